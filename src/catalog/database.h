@@ -1,0 +1,53 @@
+// The SQL database under the catalog: SQLite or PostgreSQL. Statements are written in what the two
+// share, with ? for parameters, and BIGINT, DOUBLE PRECISION and TEXT for types.
+//
+// Safe across threads: a transaction holds the connection, and other threads wait for it.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <variant>
+#include <vector>
+
+namespace cupel {
+
+struct Context;
+
+using DbValue = std::variant<std::monostate, int64_t, double, std::string>;
+
+struct DbRow {
+  std::vector<DbValue> values;
+
+  bool IsNull(size_t column) const;
+  int64_t Integer(size_t column) const;  // NULL reads as 0, or as "".
+  double Real(size_t column) const;
+  std::string Text(size_t column) const;
+};
+
+// Held until destroyed, or until its process dies.
+class Lock {
+ public:
+  virtual ~Lock() = default;
+};
+
+class Database {
+ public:
+  virtual ~Database() = default;
+
+  virtual std::vector<DbRow> Query(const std::string& sql, const std::vector<DbValue>& params) = 0;
+  // Returns the number of rows changed.
+  virtual int64_t Execute(const std::string& sql, const std::vector<DbValue>& params) = 0;
+  // Commits what `work` does, or nothing if it throws. Called within a transaction, it joins that.
+  virtual void Transaction(const std::function<void()>& work) = 0;
+
+  enum class LockMode { kShared, kExclusive };
+  // A named lock across processes and threads. Null when another holder is in the way.
+  virtual std::unique_ptr<Lock> TryLock(const std::string& name, LockMode mode) = 0;
+};
+
+// `location` is a local path, made if missing, or postgresql://….
+std::unique_ptr<Database> OpenDatabase(const std::string& location, Context& context);
+
+}  // namespace cupel

@@ -1,0 +1,64 @@
+// A command as plain data, from which parsing, help and completion all come.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/context.h"
+#include "base/time.h"
+#include "query/lakehouse.h"
+
+namespace cupel::cli {
+
+struct Option {
+  enum class Kind { kFlag, kValue, kValues };
+  std::string name;  // "--full", or "TABLE" for a positional one.
+  std::string help;
+  Kind kind = Kind::kFlag;
+  std::string value_name;  // In help: --out FILE.
+  std::vector<std::string> choices;
+  bool required = false;
+};
+
+// One command line, parsed. Options are asked for by Option::name.
+class Invocation {
+ public:
+  Invocation(std::map<std::string, std::vector<std::string>> given, Context& context);
+
+  bool Flag(const std::string& name) const;
+  std::optional<std::string> Value(const std::string& name) const;
+  std::vector<std::string> Values(const std::string& name) const;
+  // These two throw kUsage for a value of another kind.
+  std::optional<int64_t> Integer(const std::string& name) const;
+  std::optional<Micros> Duration(const std::string& name) const;
+
+  bool json() const { return Flag("--json"); }
+  std::string folder() const;  // -C
+  std::map<std::string, std::string> vars() const;
+  Context& context() const { return context_; }
+  Project ReadProject() const;
+  // Opened on first use, with what a crash left undone caught up.
+  Lakehouse& lakehouse();
+
+ private:
+  std::map<std::string, std::vector<std::string>> given_;
+  Context& context_;
+  std::unique_ptr<Lakehouse> lakehouse_;
+};
+
+struct Command {
+  std::string name;
+  std::string summary;
+  std::vector<std::string> examples;
+  std::vector<Option> options;
+  std::vector<Command> subcommands;
+  std::function<int(Invocation&)> run;  // Returns the exit code. An Error that escapes is reported.
+};
+
+std::vector<Command> AllCommands();
+
+}  // namespace cupel::cli

@@ -1,0 +1,19 @@
+// The embedded engine: DuckDB computes, and our own encoder writes the Parquet.
+#pragma once
+
+#include <memory>
+
+#include "engine/duckdb/session.h"
+#include "engine/engine.h"
+#include "storage/storage.h"
+
+namespace cupel::duck {
+
+// Its relations and bindings hold in `session`, and in no other.
+std::unique_ptr<Engine> MakeEngine(Session& session, Storage& storage);
+
+// Engine::Write, for callers that have a session and no engine. No rows, no files.
+std::vector<DataFile> WriteFiles(Session& session, Storage& storage, const std::string& sql,
+                                 const WriteSpec& spec);
+
+}  // namespace cupel::duck

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+
+#include "engine/duckdb/session.h"
+#include "engine/engine.h"
+#include "table/scan.h"
+
+namespace cupel::duck {
+
+// A parenthesised query that gives a scan's live rows with the schema's names and types, whatever
+// each file holds. It is good in any query on `session`.
+std::string ScanSql(Session& session, const Scan& scan, const ScanColumns& columns = {});
+
+}  // namespace cupel::duck

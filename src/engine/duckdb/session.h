@@ -1,0 +1,60 @@
+// DuckDB behind RAII. It runs in memory and in UTC, spills to a scratch folder, installs nothing,
+// and stops when the context is cancelled. Errors are of the kinds that engine/engine.h lists.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/context.h"
+#include "engine/rows.h"
+
+namespace cupel::duck {
+
+// One database. Safe across threads.
+class Instance {
+ public:
+  explicit Instance(Context& context);
+  ~Instance();
+
+  Context& context();
+  // Makes s3:// and https:// locations readable, if `location` is one. Cheap after the first time.
+  void Reach(const std::string& location);
+
+ private:
+  friend class Session;
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+struct ColumnType {
+  std::string name;
+  std::string type;  // DuckDB's spelling.
+};
+
+// One connection, with temporary objects of its own. One thread at a time, but for Interrupt.
+class Session {
+ public:
+  explicit Session(Instance& instance);
+  ~Session();
+
+  Instance& instance();
+
+  void Execute(const std::string& sql);
+  // Parameters are bound as text, by position. Past `max_rows` the result is marked truncated.
+  Rows Query(const std::string& sql, const std::vector<Rows::Cell>& params = {},
+             int64_t max_rows = INT64_MAX);
+  // The columns of a query, without running it.
+  std::vector<ColumnType> Describe(const std::string& sql);
+  void Interrupt();
+
+  // The duckdb_connection, for code that needs more of the C API.
+  void* handle();
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace cupel::duck

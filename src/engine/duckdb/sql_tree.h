@@ -1,0 +1,27 @@
+// Users' SQL as DuckDB's parser sees it: the JSON of json_serialize_sql. Throws kSql.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "base/json_fwd.h"
+#include "engine/duckdb/session.h"
+#include "table/table_name.h"
+
+namespace cupel::duck {
+
+// The query node of one SELECT statement, and back.
+Json ParseQuery(Session& session, const std::string& sql);
+std::string PrintQuery(Session& session, const Json& node);
+
+Json ParseExpression(Session& session, const std::string& sql);
+std::string PrintExpression(Session& session, const Json& expression);  // Without its alias.
+
+// Calls `visit` on every object in the tree, parents first.
+void Walk(const Json& tree, const std::function<void(const Json&)>& visit);
+
+// The schema-qualified tables that a tree reads, in lower case, once for each mention.
+std::vector<TableName> TablesRead(const Json& tree);
+
+}  // namespace cupel::duck

@@ -1,0 +1,25 @@
+// Between DuckDB's types and a table's.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "engine/duckdb/session.h"
+#include "table/schema.h"
+#include "table/value.h"
+
+namespace cupel::duck {
+
+std::string SqlType(const Type& type);
+std::string SqlLiteral(const Value& value, const Type& type);
+
+// A query whose columns both formats can hold without loss: HUGEINT becomes DECIMAL(38, 0),
+// unsigned integers widen, and ENUM, JSON, UUID, TIME and INTERVAL become text.
+struct StorableQuery {
+  Schema schema;                         // Without field ids.
+  std::vector<std::string> expressions;  // For each column, what makes it from the query's own.
+};
+// Throws kUnsupported, naming the column and a cast, for a type with no such form.
+StorableQuery DescribeStorable(Session& session, const std::string& sql);
+
+}  // namespace cupel::duck

@@ -1,0 +1,240 @@
+// A project folder, read and checked into plain structs. Table names are in lower case, and
+// variables are already put in. The SQL in it is not yet parsed.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "base/time.h"
+#include "table/partition.h"
+#include "table/table_name.h"
+
+namespace cupel {
+
+// A place in a project file.
+struct Origin {
+  std::string file;  // Relative to the project.
+  int line = 0;
+
+  std::string ToString() const { return line > 0 ? file + ":" + std::to_string(line) : file; }
+};
+
+// SQL that a user wrote: one text, or {duckdb: …, trino: …}.
+struct UserSql {
+  std::string text;
+  std::optional<std::string> trino;
+  Origin origin;
+};
+
+struct FileSource {
+  std::string pattern;  // A glob, a folder, s3://… or https://….
+};
+struct StreamSource {
+  std::string stream;
+};
+struct TableSource {
+  enum class Format { kIceberg, kDelta };
+  Format format = Format::kIceberg;
+  std::string location;
+};
+using Source = std::variant<FileSource, StreamSource, TableSource>;
+
+// The `read:` settings. Whatever is empty is found from the file.
+struct ReadSettings {
+  std::string format;  // csv, tsv, json, jsonl, xlsx or parquet.
+  std::string encoding;
+  std::string delimiter;
+  std::string quote;
+  std::optional<bool> header;
+  std::optional<int> skip;  // Lines above the header.
+  std::string sheet;
+  std::string decimal;  // "." or ",".
+  std::string thousands;
+  std::string date_order;  // dmy, mdy or ymd.
+  std::string date_format;
+  std::string timestamp_format;
+  std::vector<std::string> nulls;
+  std::map<std::string, std::string> types;  // Column to SQL type.
+  std::optional<bool> hive_partitioning;
+  std::optional<int64_t> max_bytes;  // Decompressed.
+};
+
+// A condition on a whole table, tried before the run publishes.
+struct Check {
+  struct NoRows {
+    UserSql sql;
+  };
+  struct RowCountChange {  // Fractions of the count before the run.
+    std::optional<double> max_decrease;
+    std::optional<double> max_increase;
+  };
+  struct Freshness {
+    std::string column;
+    Micros max_age = 0;
+  };
+  struct MaxQuarantineRate {
+    double rate = 0;  // Of the rows that the run takes in.
+  };
+  std::string name;
+  std::variant<NoRows, RowCountChange, Freshness, MaxQuarantineRate> test;
+  bool blocks = true;  // `then: fail`, or `then: warn`.
+  Origin origin;
+};
+
+struct BronzeTable {
+  TableName name;
+  std::string description;
+  std::vector<Source> from;
+  bool supersede = false;  // on_republish
+  ReadSettings read;
+  std::vector<Check> checks;
+  Origin origin;
+};
+
+struct Rule {
+  enum class Outcome { kQuarantine, kDrop, kFlag, kFix, kFail };
+  std::string name;
+  UserSql when;
+  Outcome then = Outcome::kQuarantine;
+  std::vector<std::pair<std::string, UserSql>> set;
+  Origin origin;
+};
+
+struct Unique {
+  std::vector<std::string> key;
+  bool keep_last = false;
+  std::vector<UserSql> order_by;  // Each may end in ASC or DESC. Arrival breaks ties.
+  std::optional<UserSql> delete_when;
+  bool history = false;
+  Origin origin;
+};
+
+// A left join that adds columns to a silver table's input.
+struct Lookup {
+  TableName table;
+  std::string alias;  // `as:`; the table's own name by default.
+  std::vector<std::pair<UserSql, std::string>>
+      on;  // An input expression, and the column it equals.
+  Origin origin;
+};
+
+struct Chart {
+  std::string type;  // bar, line, heatmap or none.
+  std::string x;
+  std::vector<std::string> y;
+  std::string series;
+  std::string value;
+  std::optional<int> limit;
+};
+
+// A silver or gold table. It has `from` or `sql`, never both; gold has `sql`.
+struct DerivedTable {
+  TableName name;
+  std::string description;
+  std::optional<TableName> from;
+  std::optional<UserSql> select;
+  std::optional<UserSql> sql;
+  std::vector<Lookup> lookups;
+  // Input columns that read as NULL, of this SQL type, until a file brings them.
+  std::vector<std::pair<std::string, std::string>> optional_columns;
+  std::vector<std::string> ignore;
+  bool fail_on_unmapped = false;
+  std::optional<Unique> unique;
+  std::vector<Rule> rules;
+  std::vector<PartitionTerm> partition_by;
+  std::vector<std::string> cluster_by;
+  std::vector<Check> checks;
+  std::string question;
+  std::vector<std::string> footnotes;
+  std::optional<Chart> chart;
+  Origin origin;
+  std::map<std::string, Origin> key_origins;  // Of each top-level key that is present.
+};
+
+struct Stream {
+  struct Field {
+    std::string name;
+    std::string type;  // string, integer, number, boolean, timestamp or json.
+    bool required = false;
+  };
+  std::string name;
+  std::vector<Field> fields;
+  Origin origin;
+};
+
+struct Endpoint {
+  struct Param {
+    std::string name;
+    std::string type;  // string, integer, number, boolean, date or timestamp.
+    bool required = true;
+    std::optional<std::string> default_value;
+  };
+  std::string name;
+  std::string description;
+  UserSql sql;
+  std::vector<Param> params;
+  int64_t max_rows = 10000;
+  Micros timeout = 30 * kSecond;
+  Origin origin;
+};
+
+struct AlertSettings {
+  struct Target {
+    std::string webhook;
+    std::vector<std::string> command;  // Or this: a program and its arguments.
+    std::vector<std::string> on;       // Empty: every kind.
+  };
+  std::vector<Target> targets;
+  std::optional<double> quarantine_rate;
+  std::optional<Micros> stale_after;
+  std::string base_url;  // Where `cupel serve` is reached, for links.
+};
+
+struct CostSettings {
+  std::string currency = "USD";
+  double per_hour = 0;  // Of the machine, while a run is under way.
+  double per_cpu_hour = 0;
+  double per_gb_read = 0;
+  double per_gb_written = 0;
+  double per_gb_month = 0;       // Stored.
+  std::optional<double> budget;  // For a month.
+};
+
+struct TrinoSettings {
+  std::string url;
+  std::string user = "cupel";
+  std::string password;
+  std::string token;
+  std::string catalog = "iceberg";
+  std::string ca_file;
+};
+
+struct Project {
+  std::string root;  // Absolute.
+  std::string name;
+  std::string warehouse;  // Absolute, or a URL; so is the catalog.
+  std::string catalog;
+  bool delta = true;
+  bool use_trino = false;
+  std::optional<TrinoSettings> trino;
+  std::map<std::string, std::string> vars;
+  AlertSettings alerts;
+  std::optional<CostSettings> cost;
+  std::string lineage_url;            // Where OpenLineage events go: a URL or a file.
+  std::vector<BronzeTable> bronze;    // Each list is sorted by name.
+  std::vector<DerivedTable> derived;  // Silver, then gold.
+  std::vector<Stream> streams;
+  std::vector<Endpoint> endpoints;
+
+  const BronzeTable* FindBronze(const TableName& table) const;
+  const DerivedTable* FindDerived(const TableName& table) const;
+};
+
+// `vars` are those of --var. Throws kProject with the file, the line and the likely fix.
+Project LoadProject(const std::string& folder, const std::map<std::string, std::string>& vars = {});
+
+}  // namespace cupel

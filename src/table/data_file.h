@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "table/value.h"
+
+namespace cupel {
+
+// What is known of one primitive field in one file. Whatever is present must be true: other
+// engines skip files on its word. Bounds leave out NULL and NaN; a NULL bound means unknown.
+struct ColumnStats {
+  std::optional<int64_t> values;  // NULLs and NaNs included.
+  std::optional<int64_t> nulls;
+  std::optional<int64_t> nans;
+  Value lower;
+  Value upper;
+};
+
+enum class FileContent { kData, kPositionDeletes, kEqualityDeletes };
+
+// A Parquet file of a table. Writers give whole bounds; each format shortens them its own way.
+struct DataFile {
+  FileContent content = FileContent::kData;
+  std::string location;
+  int64_t rows = 0;
+  int64_t bytes = 0;
+  int spec_id = 0;
+  std::vector<Value> partition;
+  std::map<int, ColumnStats> stats;  // By field id.
+  std::vector<int> equality_ids;
+  int64_t sequence_number = 0;  // Set on commit.
+};
+
+}  // namespace cupel
