@@ -1,0 +1,31 @@
+#include "base/scratch_folder.h"
+
+#include <fmt/format.h>
+
+#include <cerrno>
+#include <cstdlib>
+#include <filesystem>
+#include <system_error>
+
+#include "base/error.h"
+
+namespace cupel {
+
+ScratchFolder::ScratchFolder() {
+  const char* setting = std::getenv("TMPDIR");
+  const std::filesystem::path parent = setting != nullptr && *setting != '\0' ? setting : "/tmp";
+  path_ = (std::filesystem::absolute(parent) / "cupel-XXXXXX").lexically_normal();
+  if (mkdtemp(path_.data()) == nullptr) {
+    throw Error(ErrorKind::kIo,
+                fmt::format("cannot make a scratch folder in {}: {}", parent.string(),
+                            std::generic_category().message(errno)),
+                "set TMPDIR to a folder that you can write to");
+  }
+}
+
+ScratchFolder::~ScratchFolder() {
+  std::error_code ignored;
+  std::filesystem::remove_all(path_, ignored);
+}
+
+}  // namespace cupel
