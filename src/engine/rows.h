@@ -30,6 +30,7 @@ struct Rows {
   int64_t Integer(size_t row, size_t column) const;
 };
 
+std::string CellAsJsonText(const Rows::Cell& cell, Rows::Kind kind);
 // An array of objects. The text form keeps every digit of a decimal or a huge integer.
 std::string RowsAsJsonText(const Rows& rows);
 Json RowsAsJson(const Rows& rows);

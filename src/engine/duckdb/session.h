@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -11,6 +12,8 @@
 #include "engine/rows.h"
 
 namespace cupel::duck {
+
+class Functions;
 
 // One database. Safe across threads.
 class Instance {
@@ -21,6 +24,8 @@ class Instance {
   Context& context();
   // Makes s3:// and https:// locations readable, if `location` is one. Cheap after the first time.
   void Reach(const std::string& location);
+  // Cupel's own SQL functions, which are registered on first use.
+  Functions& functions();
 
  private:
   friend class Session;
@@ -45,8 +50,13 @@ class Session {
   // Parameters are bound as text, by position. Past `max_rows` the result is marked truncated.
   Rows Query(const std::string& sql, const std::vector<Rows::Cell>& params = {},
              int64_t max_rows = INT64_MAX);
+  // Hands a result of any size to `take` in batches, until it ends or `take` returns false. There
+  // is at least one batch, which may be empty. REQUIRES: `take` does not use this session.
+  void Stream(const std::string& sql, const std::vector<Rows::Cell>& params,
+              const std::function<bool(Rows)>& take);
   // The columns of a query, without running it.
   std::vector<ColumnType> Describe(const std::string& sql);
+  // Stops the statement under way, if there is one.
   void Interrupt();
 
   // The duckdb_connection, for code that needs more of the C API.

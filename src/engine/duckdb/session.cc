@@ -1,0 +1,321 @@
+#include "engine/duckdb/session.h"
+
+#include <dlfcn.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <iterator>
+#include <mutex>
+#include <utility>
+
+#include "base/quote.h"
+#include "base/scratch_folder.h"
+#include "engine/duckdb/c_api.h"
+#include "engine/duckdb/cell_reader.h"
+#include "engine/duckdb/errors.h"
+#include "engine/duckdb/watcher.h"
+#include "storage/location.h"
+
+namespace cupel::duck {
+namespace {
+
+using OwnedConfig = Owned<duckdb_config, duckdb_destroy_config>;
+using OwnedDatabase = Owned<duckdb_database, duckdb_close>;
+using OwnedPrepared = Owned<duckdb_prepared_statement, duckdb_destroy_prepare>;
+using OwnedStatements = Owned<duckdb_extracted_statements, duckdb_destroy_extracted>;
+
+// The rest is for the Parquet writer, the search for repeated keys and the program itself.
+constexpr double kDuckDbMemoryShare = 0.55;
+
+OwnedDatabase OpenDatabase(const Context& context, const std::string& scratch) {
+  const auto memory =
+      static_cast<int64_t>(static_cast<double>(context.memory_bytes) * kDuckDbMemoryShare);
+  const std::vector<std::pair<const char*, std::string>> settings = {
+      {"threads", std::to_string(context.threads)},
+      {"memory_limit", fmt::format("{}B", memory)},
+      {"temp_directory", scratch + "/spill"},
+      {"autoinstall_known_extensions", "false"},
+      {"autoload_known_extensions", "false"},
+      {"allow_community_extensions", "false"},
+      // The environment's httpfs is built by conda-forge, which cannot sign it.
+      {"allow_unsigned_extensions", "true"},
+      // One query's internal error must not take a server's other queries with it.
+      {"disable_database_invalidation", "true"},
+      // The operating system caches local files already.
+      {"enable_external_file_cache", "false"},
+  };
+  duckdb_config raw_config = nullptr;
+  duckdb_create_config(&raw_config);
+  const OwnedConfig config(raw_config);
+  for (const auto& [name, value] : settings) {
+    if (duckdb_set_config(raw_config, name, value.c_str()) == DuckDBError) {
+      throw Error(ErrorKind::kInternal, fmt::format("DuckDB refuses {} = {}", name, value));
+    }
+  }
+  duckdb_database database = nullptr;
+  char* error = nullptr;
+  if (duckdb_open_ext(nullptr, &database, raw_config, &error) == DuckDBError) {
+    throw Error(ErrorKind::kInternal, "cannot start DuckDB: " + TakeText(error));
+  }
+  return OwnedDatabase(database);
+}
+
+OwnedConnection Connect(duckdb_database database) {
+  duckdb_connection connection = nullptr;
+  if (duckdb_connect(database, &connection) == DuckDBError) {
+    throw Error(ErrorKind::kInternal, "cannot connect to DuckDB");
+  }
+  return OwnedConnection(connection);
+}
+
+class Result {
+ public:
+  Result() = default;
+  ~Result() { duckdb_destroy_result(&result_); }
+  Result(const Result&) = delete;
+  Result& operator=(const Result&) = delete;
+
+  duckdb_result* get() { return &result_; }
+
+  void Check() {
+    if (const char* error = duckdb_result_error(&result_)) throw TranslateError(error);
+  }
+
+  std::vector<Rows::Column> Columns() {
+    std::vector<Rows::Column> columns;
+    for (idx_t i = 0; i < duckdb_column_count(&result_); ++i) {
+      const OwnedType type(duckdb_column_logical_type(&result_, i));
+      columns.push_back(
+          {duckdb_column_name(&result_, i), SpellType(type.get()), KindOf(type.get())});
+    }
+    return columns;
+  }
+
+  // The next rows; none at the end.
+  std::vector<std::vector<Rows::Cell>> Fetch() {
+    const OwnedChunk chunk(duckdb_fetch_chunk(result_));
+    Check();
+    if (!chunk) return {};
+    const idx_t width = duckdb_data_chunk_get_column_count(chunk.get());
+    std::vector cells(duckdb_data_chunk_get_size(chunk.get()), std::vector<Rows::Cell>(width));
+    for (idx_t column = 0; column < width; ++column) {
+      const CellReader reader(duckdb_data_chunk_get_vector(chunk.get(), column));
+      for (idx_t row = 0; row < cells.size(); ++row) cells[row][column] = reader.Read(row);
+    }
+    return cells;
+  }
+
+  void Drain(const std::function<bool(Rows)>& take) {
+    const std::vector<Rows::Column> columns = Columns();
+    auto cells = Fetch();
+    while (take({.columns = columns, .cells = std::move(cells)})) {
+      cells = Fetch();
+      if (cells.empty()) return;
+    }
+  }
+
+ private:
+  duckdb_result result_{};
+};
+
+// The C API ends SQL at a NUL, which would run a statement other than the one given.
+const char* WholeText(const std::string& sql) {
+  if (sql.find('\0') != std::string::npos) throw Error(ErrorKind::kSql, "SQL holds a NUL byte");
+  return sql.c_str();
+}
+
+void Run(duckdb_connection connection, const std::string& sql, Result& result) {
+  duckdb_query(connection, WholeText(sql), result.get());
+  result.Check();
+}
+
+void Run(duckdb_connection connection, const std::string& sql) {
+  Result result;
+  Run(connection, sql, result);
+}
+
+// Prepares the last statement, having run those before it: a PIVOT, for one, parses as several.
+OwnedPrepared PrepareLast(duckdb_connection connection, const std::string& sql) {
+  duckdb_extracted_statements extracted = nullptr;
+  const idx_t count = duckdb_extract_statements(connection, WholeText(sql), &extracted);
+  const OwnedStatements statements(extracted);
+  if (count == 0) {
+    const char* error = duckdb_extract_statements_error(extracted);
+    throw error != nullptr ? TranslateError(error) : Error(ErrorKind::kSql, "the SQL is empty");
+  }
+  for (idx_t i = 0;; ++i) {
+    duckdb_prepared_statement raw = nullptr;
+    const duckdb_state state = duckdb_prepare_extracted_statement(connection, extracted, i, &raw);
+    OwnedPrepared prepared(raw);
+    if (state == DuckDBError) throw TranslateError(duckdb_prepare_error(raw));
+    if (i + 1 == count) return prepared;
+    Result result;
+    duckdb_execute_prepared(raw, result.get());
+    result.Check();
+  }
+}
+
+void BindParams(duckdb_prepared_statement prepared, const std::vector<Rows::Cell>& params) {
+  if (duckdb_nparams(prepared) != params.size()) {
+    throw Error(ErrorKind::kSql, fmt::format("the query takes {} parameters, but {} were given",
+                                             duckdb_nparams(prepared), params.size()));
+  }
+  for (idx_t i = 0; i < params.size(); ++i) {
+    const Rows::Cell& param = params[i];
+    const duckdb_state state =
+        param ? duckdb_bind_varchar_length(prepared, i + 1, param->data(), param->size())
+              : duckdb_bind_null(prepared, i + 1);
+    if (state == DuckDBError) {
+      throw Error(ErrorKind::kData, fmt::format("parameter {} is not UTF-8 text", i + 1));
+    }
+  }
+}
+
+// Extensions lie beside the library, in <prefix>/duckdb/extensions/<version>/<platform>/.
+std::string ExtensionPath(std::string_view name, std::string_view platform) {
+  Dl_info library{};
+  dladdr(dlsym(RTLD_DEFAULT, "duckdb_library_version"), &library);
+  const std::filesystem::path prefix =
+      std::filesystem::weakly_canonical(library.dli_fname).parent_path().parent_path();
+  return fmt::format("{}/duckdb/extensions/{}/{}/{}.duckdb_extension", prefix.string(),
+                     duckdb_library_version(), platform, name);
+}
+
+void LoadHttpfs(duckdb_connection connection) {
+  Result platform;
+  Run(connection, "PRAGMA platform", platform);
+  const std::string path = ExtensionPath("httpfs", platform.Fetch().at(0).at(0).value_or(""));
+  if (!std::filesystem::exists(path)) {
+    throw Error(ErrorKind::kUnsupported, "cannot read remote files without " + path,
+                "install the package duckdb-extension-httpfs beside libduckdb");
+  }
+  Run(connection, fmt::format("LOAD {}; SET GLOBAL allow_persistent_secrets = false; "
+                              "SET GLOBAL enable_external_file_cache = true",
+                              QuoteText(path)));
+}
+
+}  // namespace
+
+struct Instance::State {
+  explicit State(Context& owner)
+      : context(owner),
+        database(OpenDatabase(owner, scratch.path())),
+        connection(Connect(database.get())),
+        watcher(owner) {}
+
+  Context& context;
+  ScratchFolder scratch;
+  OwnedDatabase database;
+  std::mutex mutex;  // Guards what follows.
+  OwnedConnection connection;
+  bool httpfs_loaded = false;
+  Watcher watcher;
+};
+
+Instance::Instance(Context& context) : state_(std::make_unique<State>(context)) {
+  Run(state_->connection.get(), "SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian'");
+}
+
+Instance::~Instance() = default;
+
+Context& Instance::context() { return state_->context; }
+
+void Instance::Reach(const std::string& location) {
+  if (IsLocal(location)) return;
+  const std::scoped_lock lock(state_->mutex);
+  if (!state_->httpfs_loaded) LoadHttpfs(state_->connection.get());
+  state_->httpfs_loaded = true;
+}
+
+struct Session::State {
+  // Runs `work` under watch, and gives a cancellation's own reason for the interruption.
+  void Supervise(const std::string& sql, const std::function<void()>& work) const {
+    Context& context = instance.context();
+    context.log.Debug(sql);
+    const Watcher::Watch watch(instance.state_->watcher, connection.get());
+    try {
+      work();
+    } catch (const Error&) {
+      context.cancellation.Check();
+      throw;
+    }
+  }
+
+  Instance& instance;
+  OwnedConnection connection;
+};
+
+Session::Session(Instance& instance)
+    : state_(std::make_unique<State>(State{instance, Connect(instance.state_->database.get())})) {
+  if (instance.context().log.options().terminal) {
+    Run(state_->connection.get(),
+        "SET enable_progress_bar_print = false; SET enable_progress_bar = true");
+  }
+}
+
+Session::~Session() = default;
+
+Instance& Session::instance() { return state_->instance; }
+
+void Session::Execute(const std::string& sql) {
+  state_->Supervise(sql, [&] { Run(state_->connection.get(), sql); });
+}
+
+Rows Session::Query(const std::string& sql, const std::vector<Rows::Cell>& params,
+                    int64_t max_rows) {
+  Rows rows;
+  const auto collect = [&](Rows batch) {
+    rows.columns = std::move(batch.columns);
+    std::ranges::move(batch.cells, std::back_inserter(rows.cells));
+    rows.truncated = std::cmp_greater(rows.size(), max_rows);
+    if (rows.truncated) rows.cells.resize(max_rows);
+    return !rows.truncated;
+  };
+  if (!params.empty() || max_rows != INT64_MAX) {
+    Stream(sql, params, collect);
+    return rows;
+  }
+  // A prepared statement over files is bound twice, which this way avoids.
+  state_->Supervise(sql, [&] {
+    Result result;
+    Run(state_->connection.get(), sql, result);
+    result.Drain(collect);
+  });
+  return rows;
+}
+
+void Session::Stream(const std::string& sql, const std::vector<Rows::Cell>& params,
+                     const std::function<bool(Rows)>& take) {
+  state_->Supervise(sql, [&] {
+    const OwnedPrepared prepared = PrepareLast(state_->connection.get(), sql);
+    BindParams(prepared.get(), params);
+    Result result;
+    duckdb_execute_prepared_streaming(prepared.get(), result.get());
+    result.Check();
+    bool wanted = true;
+    result.Drain([&](Rows batch) { return wanted = take(std::move(batch)); });
+    // An unfinished query holds its memory until the next one starts.
+    if (!wanted) Run(state_->connection.get(), "SELECT 1");
+  });
+}
+
+std::vector<ColumnType> Session::Describe(const std::string& sql) {
+  std::vector<ColumnType> columns;
+  state_->Supervise("DESCRIBE " + sql, [&] {
+    const OwnedPrepared prepared = PrepareLast(state_->connection.get(), sql);
+    for (idx_t i = 0; i < duckdb_prepared_statement_column_count(prepared.get()); ++i) {
+      const OwnedType type(duckdb_prepared_statement_column_logical_type(prepared.get(), i));
+      // The name is the caller's to free, for all that it is const.
+      char* name = const_cast<char*>(duckdb_prepared_statement_column_name(prepared.get(), i));
+      columns.push_back({TakeText(name), SpellType(type.get())});
+    }
+  });
+  return columns;
+}
+
+void Session::Interrupt() { state_->instance.state_->watcher.Interrupt(state_->connection.get()); }
+
+void* Session::handle() { return state_->connection.get(); }
+
+}  // namespace cupel::duck
