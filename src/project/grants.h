@@ -1,0 +1,61 @@
+// Who may do what over HTTP: the statements of grants.sql. Whatever they do not allow is denied.
+// Names match whatever their case.
+#pragma once
+
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "table/table_name.h"
+
+namespace cupel {
+
+struct Project;
+
+enum class Privilege { kUseCatalog, kSelect, kInsert, kModify };
+
+struct Grant {
+  Privilege privilege = Privilege::kSelect;
+  std::string schema;  // Empty for the catalog and for a stream.
+  std::string name;    // Of a table or a stream; empty for a whole schema.
+  std::string role;
+
+  bool operator==(const Grant&) const = default;
+};
+
+class Grants {
+ public:
+  Grants() = default;
+  Grants(std::vector<Grant> grants, const Project& project);
+
+  std::vector<std::string> Roles() const;
+
+  bool MayUseCatalog(std::string_view role) const;
+  bool MaySeeSchema(std::string_view role, std::string_view schema) const;
+  // A grant on a schema leaves out its quarantine tables.
+  bool MayRead(std::string_view role, const TableName& table) const;
+  // Never true of a pipeline's table.
+  bool MayModify(std::string_view role, const TableName& table) const;
+  bool MayModifySchema(std::string_view role, std::string_view schema) const;
+  bool MayInsert(std::string_view role, std::string_view stream) const;
+
+  // Whether the pipeline, or Cupel itself, is the only writer of a table or within a schema.
+  bool IsManaged(const TableName& table) const;
+  static bool IsManagedSchema(std::string_view schema);
+
+ private:
+  bool Has(Privilege privilege, std::string_view schema, std::string_view name,
+           std::string_view role) const;
+  bool IsQuarantine(const TableName& table) const;
+
+  std::vector<Grant> grants_;
+  std::set<TableName> defined_;  // By the project's files.
+};
+
+// Throws kProject with the line.
+Grants ParseGrants(std::string_view text, const Project& project);
+// Reads the project's grants.sql. Without one, nothing is granted.
+Grants LoadGrants(const Project& project);
+
+}  // namespace cupel

@@ -1,0 +1,44 @@
+// Confined SQL sessions, lent to one request at a time. Safe across threads.
+#pragma once
+
+#include <condition_variable>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "query/sql_session.h"
+#include "server/caller.h"
+
+namespace cupel::server {
+
+struct QueryLimits {
+  Micros timeout = 30 * kSecond;  // For a request that sets none.
+  int64_t memory_bytes = int64_t{1} << 30;
+  size_t sessions = 8;  // Further requests wait.
+};
+
+class QueryPool {
+ public:
+  QueryPool(Lakehouse& lakehouse, QueryLimits limits);
+  ~QueryPool();
+
+  const QueryLimits& limits() const { return limits_; }
+
+  // One read-only query. Every table that it names passes Caller::RequireRead, with `detail` for
+  // the audit log.
+  QueryResult Execute(Caller& caller, QueryRequest request, const std::string& detail = {});
+
+ private:
+  struct Slot;
+  std::unique_ptr<Slot> Borrow(Micros patience);
+  void GiveBack(std::unique_ptr<Slot> slot);
+
+  Lakehouse& lakehouse_;
+  QueryLimits limits_;
+  std::mutex mutex_;
+  std::condition_variable returned_;
+  std::vector<std::unique_ptr<Slot>> idle_;
+  size_t lent_ = 0;
+};
+
+}  // namespace cupel::server
