@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -11,8 +12,10 @@
 
 namespace cupel::duck {
 
-// The query node of one SELECT statement, and back.
+// The query node of one SELECT statement, and back. A statement of another kind, or a PIVOT that
+// does not list its values, has no tree.
 Json ParseQuery(Session& session, const std::string& sql);
+std::optional<Json> TryParseQuery(Session& session, const std::string& sql);  // Empty: no tree.
 std::string PrintQuery(Session& session, const Json& node);
 
 Json ParseExpression(Session& session, const std::string& sql);
@@ -20,6 +23,9 @@ std::string PrintExpression(Session& session, const Json& expression);  // Witho
 
 // Calls `visit` on every object in the tree, parents first.
 void Walk(const Json& tree, const std::function<void(const Json&)>& visit);
+
+// The text under `key`; empty when there is none.
+std::string TextOf(const Json& node, const char* key);
 
 // The schema-qualified tables that a tree reads, in lower case, once for each mention.
 std::vector<TableName> TablesRead(const Json& tree);

@@ -12,6 +12,12 @@ namespace cupel::duck {
 
 std::string SqlType(const Type& type);
 std::string SqlLiteral(const Value& value, const Type& type);
+// The text that DuckDB casts to this value. REQUIRES: it is not NULL.
+std::string CastableText(const Value& value, const Type& type);
+
+// The type in which both formats hold DuckDB's `type` without loss. Throws kUnsupported, naming
+// `column` and a cast, when there is none.
+Type StorableType(const std::string& type, const std::string& column);
 
 // A query whose columns both formats can hold without loss: HUGEINT becomes DECIMAL(38, 0),
 // unsigned integers widen, and ENUM, JSON, UUID, TIME and INTERVAL become text.
