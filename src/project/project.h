@@ -10,18 +10,11 @@
 #include <vector>
 
 #include "base/time.h"
+#include "project/origin.h"
 #include "table/partition.h"
 #include "table/table_name.h"
 
 namespace cupel {
-
-// A place in a project file.
-struct Origin {
-  std::string file;  // Relative to the project.
-  int line = 0;
-
-  std::string ToString() const { return line > 0 ? file + ":" + std::to_string(line) : file; }
-};
 
 // SQL that a user wrote: one text, or {duckdb: …, trino: …}.
 struct UserSql {
@@ -98,6 +91,7 @@ struct BronzeTable {
 struct Rule {
   enum class Outcome { kQuarantine, kDrop, kFlag, kFix, kFail };
   std::string name;
+  std::string description;
   UserSql when;
   Outcome then = Outcome::kQuarantine;
   std::vector<std::pair<std::string, UserSql>> set;
@@ -117,13 +111,13 @@ struct Unique {
 struct Lookup {
   TableName table;
   std::string alias;  // `as:`; the table's own name by default.
-  std::vector<std::pair<UserSql, std::string>>
-      on;  // An input expression, and the column it equals.
+  // An input expression, and the column it equals.
+  std::vector<std::pair<UserSql, std::string>> on;
   Origin origin;
 };
 
 struct Chart {
-  std::string type;  // bar, line, heatmap or none.
+  std::string type;  // bar, line, heatmap or none. Whatever is empty is chosen from the columns.
   std::string x;
   std::vector<std::string> y;
   std::string series;
@@ -186,10 +180,12 @@ struct AlertSettings {
   struct Target {
     std::string webhook;
     std::vector<std::string> command;  // Or this: a program and its arguments.
-    std::vector<std::string> on;       // Empty: every kind.
+    // Of run_failed, set_aside, quarantine, unmapped, stale and budget. Empty: every kind.
+    std::vector<std::string> on;
   };
   std::vector<Target> targets;
   std::optional<double> quarantine_rate;
+  std::optional<int64_t> quarantine_rows;
   std::optional<Micros> stale_after;
   std::string base_url;  // Where `cupel serve` is reached, for links.
 };
@@ -216,6 +212,7 @@ struct TrinoSettings {
 struct Project {
   std::string root;  // Absolute.
   std::string name;
+  std::string description;
   std::string warehouse;  // Absolute, or a URL; so is the catalog.
   std::string catalog;
   bool delta = true;
@@ -224,11 +221,14 @@ struct Project {
   std::map<std::string, std::string> vars;
   AlertSettings alerts;
   std::optional<CostSettings> cost;
-  std::string lineage_url;            // Where OpenLineage events go: a URL or a file.
+  std::string lineage_url;  // Where OpenLineage events go: a URL or a file.
+  std::string lineage_api_key;
+  std::string lineage_namespace;
   std::vector<BronzeTable> bronze;    // Each list is sorted by name.
   std::vector<DerivedTable> derived;  // Silver, then gold.
   std::vector<Stream> streams;
   std::vector<Endpoint> endpoints;
+  std::vector<std::string> warnings;  // Likely slips that stop nothing, such as an unused --var.
 
   const BronzeTable* FindBronze(const TableName& table) const;
   const DerivedTable* FindDerived(const TableName& table) const;
