@@ -1,14 +1,22 @@
 // Changes to any number of tables that nobody else sees until Warehouse::Publish. One thread at a
-// time. A draft that is dropped unpublished removes the files that it was given.
+// time. A draft that is dropped unpublished removes the new files that it was given.
+//
+// While a draft lives, upkeep removes no file that it has written or could read. So begin one
+// before looking at a table that is to be changed.
 #pragma once
 
 #include <memory>
+#include <string>
 
+#include "table/alteration.h"
 #include "table/table.h"
 
 namespace cupel {
 
 class Warehouse;
+namespace iceberg {
+struct Commit;
+}
 
 class Draft {
  public:
@@ -23,11 +31,18 @@ class Draft {
   // the same, whatever the case, and its type is the same or a promotion; any other gets a new id.
   // Properties are replaced. Nothing changes when it fits already.
   TablePtr Define(const TableName& name, const TableDefinition& definition);
-  // Adds one snapshot.
+  // Throws kUsage, with the reason, for what the table does not allow.
+  TablePtr Alter(const TableName& name, const Alteration& alteration);
+  // Adds one snapshot. An added file that has a sequence number is not new, and is never removed.
   TablePtr Apply(const TableName& name, const Change& change);
   // Brings back a snapshot's rows, schema and partitioning, as a new snapshot.
   TablePtr Restore(const TableName& name, SnapshotId snapshot);
+  // Its files go once the draft is published. A Define that follows in the same draft replaces the
+  // table instead: it starts empty, with new columns, and its history stays.
   void Drop(const TableName& name);
+  // Iceberg's own form of a change, which may create the table. Throws kConflict when one of its
+  // requirements is not met.
+  TablePtr Update(const TableName& name, const iceberg::Commit& commit);
 
   // A file written for this draft that no change names, such as a load's original.
   void Own(const std::string& location);

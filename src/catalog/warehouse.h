@@ -4,6 +4,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -36,12 +37,32 @@ class Warehouse {
   TablePtr Find(const TableName& name);
   // As Find, but throws kNotFound with the nearest name.
   TablePtr Get(const TableName& name);
+  // The version at one of Catalog::Pointers, for readers who want several tables at one moment.
+  TablePtr Open(const TableName& name, const std::string& metadata_location);
+
+  // <warehouse>/<schema>/<table>. A character that paths or URLs give a meaning to becomes ~XX.
+  std::string FolderOf(const TableName& name) const;
+  // False for a table that another tool put elsewhere. It gets no mirror and loses no file.
+  bool InOwnFolder(const Table& table) const;
 
   Draft Begin();
   // Makes the draft's files durable, swaps all its pointers and runs `also` in one transaction of
   // the catalog, then writes the mirrors. Throws kConflict, having changed nothing, when a table
   // that the draft changed has moved.
   void Publish(Draft draft, const std::function<void()>& also = {});
+  // Applies a change that was made from draft.Find(name), and publishes it. If the table has moved
+  // since, the change goes on top of the newer version, unless another writer has touched the files
+  // that it removes or deletes from, or rows that may match `read`: then it throws kConflict, and
+  // the work must be done again. `read` covers the rows that the change depends on; an append has
+  // none. REQUIRES: the draft holds no other change.
+  TablePtr Commit(Draft draft, const TableName& name, const Change& change,
+                  const std::optional<Predicate>& read = {});
+
+  // Waits for an exclusive lock, until cancelled.
+  std::unique_ptr<Lock> WaitForLock(const std::string& name);
+  // Waits until every draft that has begun by now, in any process, has ended. It holds none up.
+  // False when one outlasts `patience`.
+  bool WaitForDrafts(Micros patience);
 
   // Finishes what a crash left undone after a commit: mirrors and version hints. Cheap otherwise.
   void CatchUp();

@@ -22,6 +22,11 @@ struct ColumnStats {
 
 enum class FileContent { kData, kPositionDeletes, kEqualityDeletes };
 
+// The columns of a position delete file: file_path and pos. Its rows are sorted by both. Exact
+// bounds for the path tie it to its data file; without them it applies to a whole partition.
+inline constexpr int kDeletePathFieldId = 2147483546;
+inline constexpr int kDeletePositionFieldId = 2147483545;
+
 // A Parquet file of a table. Writers give whole bounds; each format shortens them its own way.
 struct DataFile {
   FileContent content = FileContent::kData;

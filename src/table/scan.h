@@ -17,6 +17,8 @@ struct ScanTask {
   std::map<int, Value> constants;  // Identity partition values by field id; the file may lack them.
   std::vector<std::shared_ptr<const DataFile>> deletes;  // The delete files that apply to it.
   std::vector<int64_t> deleted_rows;                     // A deletion vector, ascending.
+  // What position delete files call this file, when that is not its location: its table has moved.
+  std::string recorded_location;
 };
 
 // How a column is found in a file.
@@ -32,7 +34,8 @@ struct Scan {
   // The names that a field may have in a file, by field id. A field left out has its own name.
   std::map<int, std::vector<std::string>> names;
   std::vector<ScanTask> tasks;
-  int64_t files_total = 0;  // Before pruning.
+  std::vector<Field> dropped_columns;  // Those that equality deletes name and `schema` lacks.
+  int64_t files_total = 0;             // Before pruning.
 };
 
 }  // namespace cupel

@@ -36,6 +36,7 @@ struct Type {
   std::vector<Field> fields;  // A struct's members; a list's "element"; a map's "key" and "value".
 
   bool nested() const { return id >= TypeId::kStruct; }
+  bool operator==(const Type& other) const;
 };
 
 struct Field {
@@ -44,11 +45,14 @@ struct Field {
   Type type;
   bool required = false;
   std::string doc;
+
+  bool operator==(const Field&) const = default;
 };
 
 struct Schema {
   int id = 0;
   std::vector<Field> fields;
+  std::vector<int> identifier_ids;  // Another writer's row key: kept, never enforced.
 
   // A top-level column, whatever its case; null when there is none.
   const Field* Find(std::string_view name) const;
@@ -56,6 +60,11 @@ struct Schema {
   const Field* FindById(int field_id) const;
   std::vector<std::string> Names() const;
 };
+
+// Every field at any depth, parents first.
+std::vector<const Field*> AllFields(const std::vector<Field>& fields);
+// The names from a column down to one of its fields; none when there is no such field.
+std::vector<std::string> PathOf(const Schema& schema, int field_id);
 
 // Equal but for field ids and docs.
 bool SameType(const Type& a, const Type& b);

@@ -21,8 +21,9 @@ namespace cupel {
 
 class Storage;
 namespace iceberg {
+class ManifestReader;
 struct TableMetadata;
-}
+}  // namespace iceberg
 
 using SnapshotId = int64_t;
 using Properties = std::map<std::string, std::string>;
@@ -41,6 +42,7 @@ struct Snapshot {
   std::optional<int> schema_id;
   std::string manifest_list;
   Properties summary;
+  std::vector<std::string> manifests;  // Format version 1 may name them in place of a list.
 };
 
 // What a table is, apart from its rows.
@@ -52,7 +54,8 @@ struct TableDefinition {
   bool name_mapping = false;  // Its files may lack field ids.
 };
 
-// One snapshot's worth of change.
+// One snapshot's worth of change. Either list may hold delete files; a position delete file that is
+// tied to a removed data file goes with it.
 struct Change {
   Operation operation = Operation::kAppend;
   std::vector<DataFile> added;
@@ -66,14 +69,25 @@ struct ScanRequest {
   Predicate filter;
 };
 
+// The data and delete files that one snapshot has and another lacks.
+struct FileChanges {
+  std::vector<DataFile> added;
+  std::vector<DataFile> removed;
+};
+
 class Table {
  public:
   Table(TableName name, std::string metadata_location,
         std::shared_ptr<const iceberg::TableMetadata> metadata, std::shared_ptr<Storage> storage);
+  // Tables that share a reader share what it has read.
+  Table(TableName name, std::string metadata_location,
+        std::shared_ptr<const iceberg::TableMetadata> metadata,
+        std::shared_ptr<iceberg::ManifestReader> manifests);
 
   const TableName& name() const { return name_; }
   const std::string& metadata_location() const { return metadata_location_; }
   const iceberg::TableMetadata& metadata() const { return *metadata_; }
+  iceberg::ManifestReader& manifests() const { return *manifests_; }
   std::string location() const;       // <warehouse>/<schema>/<table>, the Delta table.
   std::string data_location() const;  // <location>/_iceberg/data
 
@@ -81,22 +95,37 @@ class Table {
   const PartitionSpec& spec() const;
   std::vector<std::string> sort_by() const;
   const Properties& properties() const;
-  const std::vector<Snapshot>& snapshots() const;  // Oldest first.
-  const Snapshot* current_snapshot() const;        // Null while there is none.
+  bool pipeline_owned() const;
+  // Oldest first. The first call parses them all, so keep it off the path of a commit.
+  const std::vector<Snapshot>& snapshots() const;
+  const Snapshot* current_snapshot() const;  // Null while there is none.
   const Snapshot* FindSnapshot(SnapshotId id) const;
+  // That snapshot, or once it has expired, a kept one with the same rows. Null when none is left.
+  const Snapshot* FindContent(SnapshotId id) const;
+  const Snapshot* FindRef(const std::string& name) const;  // A tag or a branch.
+  // The one that was current at `time`. Throws kNotFound, saying whether it has expired.
+  const Snapshot& SnapshotAt(Micros time) const;
+  const Schema& SchemaOf(const Snapshot& snapshot) const;
 
   // Names the rows as they stand: the id of the last snapshot that changed any, which compaction
   // and expiry carry along and a rollback brings back. 0 without a snapshot.
   SnapshotId content_id() const;
 
-  // Prunes by manifest, partition and bounds. Throws kNotFound for an expired snapshot.
+  // Prunes by manifest, partition and bounds. Files come in the order of their commits. Throws
+  // kNotFound for an expired snapshot.
   Scan PlanScan(const ScanRequest& request = {}) const;
 
+  // Reads only the manifests that the two do not share. Null stands for no files at all.
+  FileChanges Diff(const Snapshot* from, const Snapshot* to) const;
+
  private:
+  struct ParsedSnapshots;
+
   TableName name_;
   std::string metadata_location_;
   std::shared_ptr<const iceberg::TableMetadata> metadata_;
-  std::shared_ptr<Storage> storage_;
+  std::shared_ptr<iceberg::ManifestReader> manifests_;
+  std::shared_ptr<ParsedSnapshots> parsed_;
 };
 
 using TablePtr = std::shared_ptr<const Table>;
