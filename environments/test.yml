@@ -19,4 +19,5 @@ dependencies:
   - ruff
   - mypy
   - shellcheck
-  - clang-tools
+  - clang-tools =22
+  - clang-22

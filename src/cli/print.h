@@ -13,6 +13,8 @@ namespace cupel::cli {
 void Print(std::string_view text);
 void PrintLine(std::string_view text = {});
 void PrintJson(const Json& value);
+// Flushes. Throws kIo if any result could not be written, unless its reader just stopped reading.
+void FinishPrinting();
 
 // Aligned columns under a header. A column of numbers is set to the right, and control characters
 // are shown as escapes.
