@@ -17,7 +17,8 @@ dependencies:
   - cpp-httplib
   - croaring
   - fmt
-  - freexl
+  - expat
+  - minizip
   - gtest
   - libcurl
   - libedit

@@ -16,7 +16,8 @@ pkg_check_modules(C_LIBRARIES REQUIRED IMPORTED_TARGET
   libcurl libedit libpq libxxhash libzstd sqlite3 zlib)
 find_library(DUCKDB_LIBRARY duckdb REQUIRED)
 find_path(DUCKDB_INCLUDE_DIR duckdb.h REQUIRED)
-find_library(FREEXL_LIBRARY freexl REQUIRED)
+find_library(EXPAT_LIBRARY expat REQUIRED)
+find_library(MINIZIP_LIBRARY minizip REQUIRED)
 find_library(ICONV_LIBRARY iconv REQUIRED)
 
 add_library(cupel_dependencies INTERFACE)
@@ -25,5 +26,5 @@ target_link_libraries(cupel_dependencies INTERFACE
   Threads::Threads OpenSSL::SSL OpenSSL::Crypto fmt::fmt nlohmann_json::nlohmann_json
   yaml-cpp::yaml-cpp roaring::roaring simdjson::simdjson Snappy::snappy hwy::hwy httplib::httplib
   CLI11::CLI11 aws-cpp-sdk-s3 aws-cpp-sdk-core PkgConfig::C_LIBRARIES ${DUCKDB_LIBRARY}
-  ${FREEXL_LIBRARY} ${ICONV_LIBRARY} ${CMAKE_DL_LIBS})
+  ${EXPAT_LIBRARY} ${MINIZIP_LIBRARY} ${ICONV_LIBRARY} ${CMAKE_DL_LIBS})
 target_link_options(cupel_dependencies INTERFACE LINKER:--as-needed)

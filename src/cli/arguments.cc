@@ -94,9 +94,10 @@ std::vector<Option> CommonOptions() {
 
 Arguments ParseArguments(const std::vector<Command>& commands, int argc, const char* const* argv) {
   Arguments arguments;
-  CLI::App app("Cupel takes files and events through bronze, silver and gold, into tables that are "
-               "Iceberg and Delta at once.",
-               "cupel");
+  CLI::App app(
+      "Cupel takes files and events through bronze, silver and gold, into tables that are "
+      "Iceberg and Delta at once.",
+      "cupel");
   app.get_formatter()->enable_footer_formatting(false);
   app.footer("Start with:\n  cupel demo\n  cupel init shop --from 'exports/*.csv'");
   for (const Option& option : CommonOptions()) AddOption(app, option, arguments);

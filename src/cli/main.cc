@@ -57,9 +57,10 @@ int PrintVersion(const Invocation& invocation) {
                {"warehouse_format", kFormatVersion},
                {"iceberg_format", 2}});
   } else {
-    PrintLine(fmt::format("cupel {}\nengine: DuckDB {}\nformats: warehouse {}, Iceberg 2, Delta "
-                          "reader 1 to 3 and writer 7",
-                          Version(), engine, kFormatVersion));
+    PrintLine(
+        fmt::format("cupel {}\nengine: DuckDB {}\nformats: warehouse {}, Iceberg 2, Delta "
+                    "reader 1 to 3 and writer 7",
+                    Version(), engine, kFormatVersion));
   }
   return 0;
 }
@@ -70,8 +71,8 @@ int Execute(const Arguments& arguments) {
   try {
     Invocation invocation(arguments.given, context);
     SetLimits(invocation, context);
-    const int code =
-        arguments.command != nullptr ? arguments.command->run(invocation) : PrintVersion(invocation);
+    const int code = arguments.command != nullptr ? arguments.command->run(invocation)
+                                                  : PrintVersion(invocation);
     context.log.Working("");
     FinishPrinting();
     return code;

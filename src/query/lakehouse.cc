@@ -14,7 +14,8 @@ struct Lakehouse::State {
         storage(files ? std::move(files) : OpenStorage(context)),
         catalog(database ? std::move(database) : OpenDatabase(project.catalog, context),
                 project.name),
-        parquet(duck::MakeParquetAccess([this]() -> duck::Instance& { return DuckDb(); }, *storage)),
+        parquet(
+            duck::MakeParquetAccess([this]() -> duck::Instance& { return DuckDb(); }, *storage)),
         warehouse({.location = project.warehouse, .delta = project.delta}, catalog, storage,
                   *parquet, context) {}
 
