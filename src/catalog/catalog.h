@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "catalog/database.h"
@@ -17,12 +18,18 @@ namespace cupel {
 // The version of what a warehouse and its catalog hold. A newer one is refused.
 inline constexpr int kFormatVersion = 1;
 
+// Schemas whose names start so hold an engine's work in progress. The catalog does not list them.
+inline constexpr std::string_view kStagingSchemaPrefix = "cupel_staging_";
+
 class Catalog {
  public:
+  // Lays out the database if it is new. Throws kUnsupported for a newer format version.
   Catalog(std::unique_ptr<Database> database, std::string name);
 
   const std::string& name() const { return name_; }
   Database& database() { return *database_; }
+  // As Database::TryLock, but apart from the locks of other projects in the same database.
+  std::unique_ptr<Lock> TryLock(const std::string& name, Database::LockMode mode);
 
   std::vector<std::string> Schemas();
   bool CreateSchema(const std::string& schema);  // False when it exists.
@@ -44,6 +51,7 @@ class Catalog {
   // Newest first, with their steps; only those before `before`, if given.
   std::vector<RunRecord> Runs(int64_t limit, std::optional<RunId> before = {});
   // For each table, its last published step at or before `run`: the warehouse as it then stood.
+  // A table whose last step is a restore to no snapshot did not exist, and is left out.
   std::map<TableName, RunStep> StepsAsOf(std::optional<RunId> run = {});
 
   LoadId LastLoadId();

@@ -1,7 +1,8 @@
 // The SQL database under the catalog: SQLite or PostgreSQL. Statements are written in what the two
 // share, with ? for parameters, and BIGINT, DOUBLE PRECISION and TEXT for types.
 //
-// Safe across threads: a transaction holds the connection, and other threads wait for it.
+// Safe across threads: a transaction holds the connection, and other threads wait for it. Transactions
+// run one at a time across processes too. A missing table throws kNotFound, and the rest kIo.
 #pragma once
 
 #include <cstdint>
@@ -40,12 +41,15 @@ class Database {
   // Returns the number of rows changed.
   virtual int64_t Execute(const std::string& sql, const std::vector<DbValue>& params) = 0;
   // Commits what `work` does, or nothing if it throws. Called within a transaction, it joins that.
+  // An error thrown after `work` has returned leaves it unknown whether the commit was made.
   virtual void Transaction(const std::function<void()>& work) = 0;
 
   enum class LockMode { kShared, kExclusive };
   // A named lock across processes and threads. Null when another holder is in the way.
   virtual std::unique_ptr<Lock> TryLock(const std::string& name, LockMode mode) = 0;
 };
+
+bool IsPostgres(const std::string& location);
 
 // `location` is a local path, made if missing, or postgresql://….
 std::unique_ptr<Database> OpenDatabase(const std::string& location, Context& context);

@@ -1,0 +1,98 @@
+#include "storage/storage.h"
+
+#include <mutex>
+
+#include "base/context.h"
+#include "base/error.h"
+#include "storage/http_storage.h"
+#include "storage/local_storage.h"
+#include "storage/location.h"
+#include "storage/s3_storage.h"
+
+namespace cupel {
+namespace {
+
+constexpr size_t kCopyBytes = size_t{1} << 20;
+
+// Hands each call to the storage for its kind of location, in that location's normal spelling.
+class AnyStorage : public Storage {
+ public:
+  explicit AnyStorage(Context& context) : context_(context), local_(MakeLocalStorage()) {}
+
+  std::string Read(const std::string& location) override {
+    return For(location).Read(NormalLocation(location));
+  }
+  std::string ReadRange(const std::string& location, int64_t offset, int64_t size) override {
+    return For(location).ReadRange(NormalLocation(location), offset, size);
+  }
+  std::unique_ptr<Input> Open(const std::string& location) override {
+    return For(location).Open(NormalLocation(location));
+  }
+  std::optional<FileInfo> Stat(const std::string& location) override {
+    return For(location).Stat(NormalLocation(location));
+  }
+  std::vector<FileInfo> List(const std::string& folder, bool recursive) override {
+    return For(folder).List(NormalLocation(folder), recursive);
+  }
+  std::unique_ptr<Output> Create(const std::string& location) override {
+    return For(location).Create(NormalLocation(location));
+  }
+  void Write(const std::string& location, std::string_view bytes) override {
+    For(location).Write(NormalLocation(location), bytes);
+  }
+  void Sync() override { local_->Sync(); }
+  bool WriteNew(const std::string& location, std::string_view bytes) override {
+    return For(location).WriteNew(NormalLocation(location), bytes);
+  }
+  void Replace(const std::string& location, std::string_view bytes) override {
+    For(location).Replace(NormalLocation(location), bytes);
+  }
+  void Remove(const std::string& location) override {
+    For(location).Remove(NormalLocation(location));
+  }
+
+  void Copy(const std::string& from, const std::string& to) override {
+    if (&For(from) == &For(to)) {
+      For(to).Copy(NormalLocation(from), NormalLocation(to));
+      return;
+    }
+    const std::unique_ptr<Input> input = Open(from);
+    const std::unique_ptr<Output> output = Create(to);
+    std::string buffer(kCopyBytes, '\0');
+    while (const size_t count = input->Read(buffer.data(), buffer.size())) {
+      context_.cancellation.Check();
+      output->Append({buffer.data(), count});
+    }
+    output->Close();
+  }
+
+ private:
+  Storage& For(const std::string& location) {
+    if (IsLocal(location)) return *local_;
+    const std::scoped_lock lock(mutex_);
+    if (IsS3(location)) {
+      if (!s3_) s3_ = MakeS3Storage(context_);
+      return *s3_;
+    }
+    if (IsHttp(location)) {
+      if (!http_) http_ = MakeHttpStorage(context_);
+      return *http_;
+    }
+    throw Error(ErrorKind::kUnsupported, "cannot reach " + WithoutSecrets(location),
+                "a location is a path, or starts with s3://, s3a://, https:// or http://");
+  }
+
+  Context& context_;
+  std::unique_ptr<Storage> local_;
+  std::mutex mutex_;
+  std::unique_ptr<Storage> s3_;
+  std::unique_ptr<Storage> http_;
+};
+
+}  // namespace
+
+std::shared_ptr<Storage> OpenStorage(Context& context) {
+  return std::make_shared<AnyStorage>(context);
+}
+
+}  // namespace cupel
