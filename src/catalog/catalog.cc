@@ -102,10 +102,10 @@ std::unique_ptr<Lock> Catalog::TryLock(const std::string& name, Database::LockMo
 
 std::vector<std::string> Catalog::Schemas() {
   std::vector<std::string> schemas;
-  for (const DbRow& row : database_->Query(
-           "SELECT namespace FROM iceberg_namespace_properties WHERE catalog_name = ? "
-           "UNION SELECT table_namespace FROM iceberg_tables WHERE catalog_name = ?",
-           {name_, name_})) {
+  for (const DbRow& row :
+       database_->Query("SELECT namespace FROM iceberg_namespace_properties WHERE catalog_name = ? "
+                        "UNION SELECT table_namespace FROM iceberg_tables WHERE catalog_name = ?",
+                        {name_, name_})) {
     if (!row.Text(0).starts_with(kStagingSchemaPrefix)) schemas.push_back(row.Text(0));
   }
   std::ranges::sort(schemas);
@@ -127,10 +127,9 @@ void Catalog::DropSchema(const std::string& schema) {
 
 std::map<TableName, std::string> Catalog::Pointers() {
   std::map<TableName, std::string> pointers;
-  for (const DbRow& row :
-       database_->Query("SELECT table_namespace, table_name, metadata_location "
-                        "FROM iceberg_tables WHERE catalog_name = ?",
-                        {name_})) {
+  for (const DbRow& row : database_->Query("SELECT table_namespace, table_name, metadata_location "
+                                           "FROM iceberg_tables WHERE catalog_name = ?",
+                                           {name_})) {
     if (row.IsNull(2) || row.Text(0).starts_with(kStagingSchemaPrefix)) continue;
     pointers[{.schema = row.Text(0), .name = row.Text(1)}] = row.Text(2);
   }
@@ -223,10 +222,10 @@ std::optional<RunRecord> Catalog::FindRun(RunId id) {
 std::vector<RunRecord> Catalog::Runs(int64_t limit, std::optional<RunId> before) {
   std::vector<RunRecord> runs;
   std::map<RunId, size_t> places;
-  for (const DbRow& row : database_->Query(
-           "SELECT record FROM cupel_runs WHERE catalog_name = ? AND id < ? "
-           "ORDER BY id DESC LIMIT ?",
-           {name_, before.value_or(INT64_MAX), std::max<int64_t>(limit, 0)})) {
+  for (const DbRow& row :
+       database_->Query("SELECT record FROM cupel_runs WHERE catalog_name = ? AND id < ? "
+                        "ORDER BY id DESC LIMIT ?",
+                        {name_, before.value_or(INT64_MAX), std::max<int64_t>(limit, 0)})) {
     runs.push_back(RunRecordFromJson(ParseJson(row.Text(0), "a run in the catalog")));
     places[runs.back().id] = runs.size() - 1;
   }

@@ -1,8 +1,9 @@
 // The SQL database under the catalog: SQLite or PostgreSQL. Statements are written in what the two
 // share, with ? for parameters, and BIGINT, DOUBLE PRECISION and TEXT for types.
 //
-// Safe across threads: a transaction holds the connection, and other threads wait for it. Transactions
-// run one at a time across processes too. A missing table throws kNotFound, and the rest kIo.
+// Safe across threads: a transaction holds the connection, and other threads wait for it.
+// Transactions run one at a time across processes too. A missing table throws kNotFound, and the
+// rest kIo.
 #pragma once
 
 #include <cstdint>

@@ -68,14 +68,16 @@ class SqliteDatabase : public Database {
   SqliteDatabase(std::string path, Context& context) : path_(std::move(path)), context_(context) {
     MakeFolders(ParentOf(path_));
     sqlite3* handle = nullptr;
-    const int code = sqlite3_open_v2(
-        path_.c_str(), &handle, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX,
-        nullptr);
+    const int code =
+        sqlite3_open_v2(path_.c_str(), &handle,
+                        SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, nullptr);
     handle_.reset(handle);
     if (code != SQLITE_OK) Fail(code);
     sqlite3_busy_handler(
         handle,
-        [](void* self, int tries) { return static_cast<SqliteDatabase*>(self)->Wait(tries) ? 1 : 0; },
+        [](void* self, int tries) {
+          return static_cast<SqliteDatabase*>(self)->Wait(tries) ? 1 : 0;
+        },
         this);
     UseWriteAheadLog();
     Run("PRAGMA synchronous = FULL", {});

@@ -1,4 +1,5 @@
-// The catalog's database as one SQLite file. Its locks are flocks on the files of a folder beside it.
+// The catalog's database as one SQLite file. Its locks are flocks on the files of a folder beside
+// it.
 #pragma once
 
 #include <memory>

@@ -1,5 +1,5 @@
-// Files on web servers, to read only. A download that breaks off is taken up where it stopped if
-// the server can vouch that the file is the same, and throws otherwise.
+// Files on web servers, to read only. A download that breaks off is taken up where it stopped, and
+// throws if the file has changed meanwhile.
 #pragma once
 
 #include <memory>

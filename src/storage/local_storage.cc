@@ -217,7 +217,8 @@ class LocalOutput : public Output {
 
 // A link to a file counts as that file. A link to a folder is not entered, so that removing what a
 // listing gave never reaches outside the folder.
-void ListInto(const std::string& folder, bool recursive, std::vector<FileInfo>& files) {
+void ListInto(const std::string& folder, bool recursive, std::string_view after,
+              std::vector<FileInfo>& files) {
   const std::unique_ptr<DIR, int (*)(DIR*)> entries(opendir(folder.c_str()), closedir);
   if (!entries && IsMissing(errno)) return;
   if (!entries) Fail("list", folder);
@@ -227,15 +228,23 @@ void ListInto(const std::string& folder, bool recursive, std::vector<FileInfo>& 
     if (entry == nullptr && errno != 0 && !IsMissing(errno)) Fail("list", folder);
     if (entry == nullptr) return;
     const std::string_view name = entry->d_name;
-    if (name == "." || name == "..") continue;
+    if (name == "." || name == ".." || name <= after) continue;
     std::string path = JoinLocation(folder, name);
     struct stat status{};
     int result = fstatat(dirfd(entries.get()), entry->d_name, &status, AT_SYMLINK_NOFOLLOW);
-    if (result == 0 && S_ISDIR(status.st_mode) && recursive) ListInto(path, recursive, files);
+    if (result == 0 && S_ISDIR(status.st_mode) && recursive) ListInto(path, true, "", files);
     if (result == 0 && S_ISLNK(status.st_mode)) result = stat(path.c_str(), &status);
     if (result != 0 && !IsMissing(errno) && errno != ELOOP) Fail("list", path);
     if (result == 0 && S_ISREG(status.st_mode)) files.push_back(InfoOf(std::move(path), status));
   }
+}
+
+std::vector<FileInfo> ListSorted(const std::string& folder, bool recursive,
+                                 std::string_view after) {
+  std::vector<FileInfo> files;
+  ListInto(folder, recursive, after, files);
+  std::ranges::sort(files, {}, &FileInfo::location);
+  return files;
 }
 
 // Only the folders of a table are ours to remove: those from "_iceberg" or "_delta_log" down, and
@@ -268,10 +277,11 @@ class LocalStorage : public Storage {
   }
 
   std::vector<FileInfo> List(const std::string& folder, bool recursive) override {
-    std::vector<FileInfo> files;
-    ListInto(folder, recursive, files);
-    std::ranges::sort(files, {}, &FileInfo::location);
-    return files;
+    return ListSorted(folder, recursive, "");
+  }
+
+  std::vector<FileInfo> ListAfter(const std::string& folder, const std::string& name) override {
+    return ListSorted(folder, /*recursive=*/false, name);
   }
 
   std::unique_ptr<Output> Create(const std::string& path) override {
@@ -289,6 +299,16 @@ class LocalStorage : public Storage {
     LocalOutput output(to, unsynced_);
     output.AppendFile(source);
     output.Close();
+  }
+
+  void Move(const std::string& from, const std::string& to) override {
+    MakeFolder(ParentOf(to), unsynced_);
+    if (rename(from.c_str(), to.c_str()) != 0) {
+      Storage::Move(from, to);  // Across file systems; any other cause is reported from there.
+      return;
+    }
+    unsynced_.Add(to);
+    unsynced_.Add(ParentOf(to));
   }
 
   void Sync() override { unsynced_.FlushAll(); }

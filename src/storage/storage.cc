@@ -34,6 +34,9 @@ class AnyStorage : public Storage {
   std::vector<FileInfo> List(const std::string& folder, bool recursive) override {
     return For(folder).List(NormalLocation(folder), recursive);
   }
+  std::vector<FileInfo> ListAfter(const std::string& folder, const std::string& name) override {
+    return For(folder).ListAfter(NormalLocation(folder), name);
+  }
   std::unique_ptr<Output> Create(const std::string& location) override {
     return For(location).Create(NormalLocation(location));
   }
@@ -66,6 +69,14 @@ class AnyStorage : public Storage {
     output->Close();
   }
 
+  void Move(const std::string& from, const std::string& to) override {
+    if (&For(from) == &For(to)) {
+      For(to).Move(NormalLocation(from), NormalLocation(to));
+    } else {
+      Storage::Move(from, to);
+    }
+  }
+
  private:
   Storage& For(const std::string& location) {
     if (IsLocal(location)) return *local_;
@@ -90,6 +101,17 @@ class AnyStorage : public Storage {
 };
 
 }  // namespace
+
+std::vector<FileInfo> Storage::ListAfter(const std::string& folder, const std::string& name) {
+  std::vector<FileInfo> files = List(folder, /*recursive=*/false);
+  std::erase_if(files, [&](const FileInfo& file) { return NameOf(file.location) <= name; });
+  return files;
+}
+
+void Storage::Move(const std::string& from, const std::string& to) {
+  Copy(from, to);
+  Remove(from);
+}
 
 std::shared_ptr<Storage> OpenStorage(Context& context) {
   return std::make_shared<AnyStorage>(context);

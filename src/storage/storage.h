@@ -53,12 +53,15 @@ class Storage {
   virtual std::optional<FileInfo> Stat(const std::string& location) = 0;
   // The files under a folder, sorted by location; none when there is no such folder.
   virtual std::vector<FileInfo> List(const std::string& folder, bool recursive) = 0;
+  // Those directly in the folder whose names sort after `name`, at little cost for the others.
+  virtual std::vector<FileInfo> ListAfter(const std::string& folder, const std::string& name);
 
-  // These three are for names that nobody reads yet. The file is durable after the next Sync.
+  // These four are for names that nobody reads yet. The file is durable after the next Sync.
   virtual std::unique_ptr<Output> Create(const std::string& location) = 0;
   virtual void Write(const std::string& location, std::string_view bytes) = 0;
   // A reflink or a server-side copy where there is one; never a hard link.
   virtual void Copy(const std::string& from, const std::string& to) = 0;
+  virtual void Move(const std::string& from, const std::string& to);
   virtual void Sync() = 0;
 
   // These two are atomic, and durable on return. WriteNew returns false when the file exists.
