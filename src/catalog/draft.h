@@ -38,7 +38,7 @@ class Draft {
   // Brings back a snapshot's rows, schema and partitioning, as a new snapshot.
   TablePtr Restore(const TableName& name, SnapshotId snapshot);
   // Its files go once the draft is published. A Define that follows in the same draft replaces the
-  // table instead: it starts empty, with new columns, and its history stays.
+  // table instead: it starts empty, and its history stays.
   void Drop(const TableName& name);
   // Iceberg's own form of a change, which may create the table. Throws kConflict when one of its
   // requirements is not met.

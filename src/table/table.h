@@ -30,6 +30,8 @@ using Properties = std::map<std::string, std::string>;
 
 // Set to "pipeline" on the tables that refuse writes by hand.
 inline constexpr const char* kOwnerProperty = "cupel.owner";
+// Set once a table has been replaced: the id of the first schema that its present files can have.
+inline constexpr const char* kFirstSchemaProperty = "cupel.first-schema-id";
 
 enum class Operation { kAppend, kOverwrite, kDelete, kReplace };  // kReplace changes no row.
 
@@ -91,7 +93,10 @@ class Table {
   std::string location() const;       // <warehouse>/<schema>/<table>, the Delta table.
   std::string data_location() const;  // <location>/_iceberg/data
 
+  const std::string& uuid() const;
+  int64_t version() const;  // Of its metadata file: it rises by one with each commit.
   const Schema& schema() const;
+  const std::vector<Schema>& schemas() const;  // Every one that it has had.
   const PartitionSpec& spec() const;
   std::vector<std::string> sort_by() const;
   const Properties& properties() const;
