@@ -26,6 +26,8 @@ struct DbRow {
   int64_t Integer(size_t column) const;  // NULL reads as 0, or as "".
   double Real(size_t column) const;
   std::string Text(size_t column) const;
+
+  bool operator==(const DbRow&) const = default;
 };
 
 // Held until destroyed, or until its process dies.

@@ -4,11 +4,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <filesystem>
 
 #include "base/text.h"
 #include "storage/backoff.h"
+#include "storage/environment.h"
 #include "storage/location.h"
 
 namespace cupel {
@@ -38,12 +38,8 @@ bool MayPass(CURLcode code) {
 }
 
 std::string Authorities(const HttpRequest& request) {
-  if (!request.ca_file.empty()) return request.ca_file;
-  for (const char* name : {"CURL_CA_BUNDLE", "SSL_CERT_FILE"}) {
-    const char* file = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): nothing sets it
-    if (file != nullptr && *file != '\0') return file;
-  }
-  return "";
+  return request.ca_file.empty() ? FirstVariable({"CURL_CA_BUNDLE", "SSL_CERT_FILE"})
+                                 : request.ca_file;
 }
 
 }  // namespace

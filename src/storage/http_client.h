@@ -11,6 +11,7 @@
 #include "base/cancellation.h"
 #include "base/error.h"
 #include "base/time.h"
+#include "storage/backoff.h"
 
 namespace cupel {
 
@@ -22,7 +23,7 @@ struct HttpRequest {
   bool follow_redirects = false;  // Never from https to http; credentials stay with their host.
   bool compressed = false;        // Lets the server compress its answer on the way.
   std::string ca_file;            // Trusted instead of SSL_CERT_FILE or the system's authorities.
-  Micros timeout = 30 * kSecond;  // Of a silence, not of the whole transfer.
+  Micros timeout = NetworkTimeout();  // Of a silence, not of the whole transfer.
   // For Send: tries in all, with backoff, while the failure is one that may pass.
   int attempts = 1;
 };

@@ -17,9 +17,12 @@ struct S3Access {
   std::string region;
   std::string endpoint;  // "host:port", addressed by path; empty for AWS itself.
   bool tls = true;
+  std::string ca_file;
   std::string key_id;  // These three are empty for anonymous access.
   std::string secret;
   std::string session_token;
+
+  std::string EndpointUrl() const { return (tls ? "https://" : "http://") + endpoint; }
 };
 
 // From the environment and the AWS profile alone: no credentials, and no request.
