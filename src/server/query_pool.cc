@@ -1,0 +1,67 @@
+#include "server/query_pool.h"
+
+#include <chrono>
+#include <set>
+#include <utility>
+
+namespace cupel::server {
+
+struct QueryPool::Slot {
+  Slot(Lakehouse& lakehouse, int64_t memory_bytes)
+      : session(lakehouse, {.authorize = [this](const TableName& table) { authorize(table); },
+                            .memory_bytes = memory_bytes}) {}
+
+  std::function<void(const TableName&)> authorize;  // For whoever has borrowed it.
+  SqlSession session;
+};
+
+QueryPool::QueryPool(Lakehouse& lakehouse, QueryLimits limits)
+    : lakehouse_(lakehouse), limits_(limits) {}
+
+QueryPool::~QueryPool() = default;
+
+QueryResult QueryPool::Execute(Caller& caller, QueryRequest request, const std::string& detail) {
+  if (request.timeout == 0) request.timeout = limits_.timeout;
+  const auto give_back = [this](Slot* slot) { GiveBack(std::unique_ptr<Slot>(slot)); };
+  const std::unique_ptr<Slot, decltype(give_back)> slot(Borrow(request.timeout).release(),
+                                                        give_back);
+  std::set<TableName> asked;
+  bool refused_by_grant = false;
+  slot->authorize = [&](const TableName& table) {
+    if (asked.contains(table)) return;
+    refused_by_grant = !caller.MayRead(table);
+    caller.RequireRead(table, detail);
+    asked.insert(table);
+  };
+  try {
+    return slot->session.Execute(request);
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::kDenied && !refused_by_grant) {
+      caller.RecordRefusal("read", "sql", request.sql);
+    }
+    throw;
+  }
+}
+
+std::unique_ptr<QueryPool::Slot> QueryPool::Borrow(Micros patience) {
+  std::unique_lock lock(mutex_);
+  if (!returned_.wait_for(lock, std::chrono::microseconds(patience),
+                          [this] { return lent_ < limits_.sessions; })) {
+    throw Error(ErrorKind::kIo, "the server is busy with other queries", "try again shortly");
+  }
+  if (idle_.empty()) idle_.push_back(std::make_unique<Slot>(lakehouse_, limits_.memory_bytes));
+  std::unique_ptr<Slot> slot = std::move(idle_.back());
+  idle_.pop_back();
+  ++lent_;
+  return slot;
+}
+
+void QueryPool::GiveBack(std::unique_ptr<Slot> slot) {
+  slot->authorize = nullptr;
+  const std::scoped_lock lock(mutex_);
+  idle_.push_back(std::move(slot));
+  --lent_;
+  returned_.notify_one();
+}
+
+}  // namespace cupel::server
