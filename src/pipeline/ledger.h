@@ -1,0 +1,35 @@
+// Sums of ledgers, and the ledger as commands and routes show it.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/json_fwd.h"
+#include "catalog/catalog.h"
+#include "catalog/records.h"
+
+namespace cupel {
+
+// Rules are matched by name, and keep the order in which they first appear.
+Ledger operator+(Ledger a, const Ledger& b);
+Ledger operator-(Ledger a, const Ledger& b);
+// The same rules, with every count 0.
+Ledger Zeroed(const Ledger& ledger);
+bool HasNegative(const Ledger& ledger);
+
+struct LedgerReport {
+  RunId run = 0;
+  std::string status = "ok";
+  std::vector<std::pair<TableName, Ledger>> tables;  // Silver first.
+};
+
+// Every table as it stands.
+LedgerReport StandingLedger(Catalog& catalog);
+// What one run took in. A table that it left alone has counts of 0.
+LedgerReport LedgerOfRun(Catalog& catalog, const RunRecord& run);
+
+// {"run", "status", "tables": [{"table", "rows_in", …, "rules"}]}
+Json ToJson(const LedgerReport& report);
+
+}  // namespace cupel
