@@ -116,12 +116,16 @@ struct Lookup {
   Origin origin;
 };
 
+// Whatever is empty is chosen from the table's columns.
 struct Chart {
-  std::string type;  // bar, line, heatmap or none. Whatever is empty is chosen from the columns.
+  std::string title;
+  std::string type;  // bar, line, heatmap or none.
   std::string x;
   std::vector<std::string> y;
   std::string series;
   std::string value;
+  std::string aggregate;  // sum, avg, min or max, over the rows that share a mark.
+  std::string per;        // A column by whose sum the measure is divided.
   std::optional<int> limit;
 };
 
@@ -144,7 +148,7 @@ struct DerivedTable {
   std::vector<Check> checks;
   std::string question;
   std::vector<std::string> footnotes;
-  std::optional<Chart> chart;
+  std::vector<Chart> charts;
   Origin origin;
   std::map<std::string, Origin> key_origins;  // Of each top-level key that is present.
 };

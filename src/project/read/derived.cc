@@ -207,12 +207,17 @@ Chart ReadChart(const YamlNode& node) {
     chart.type = ReadChartType(node);
     return chart;
   }
-  node.AllowKeys({"type", "x", "y", "series", "value", "limit"});
+  node.AllowKeys({"title", "type", "x", "y", "series", "value", "aggregate", "per", "limit"});
+  chart.title = node.TextOr("title");
   if (const YamlNode* type = node.Find("type")) chart.type = ReadChartType(*type);
   chart.x = node.TextOr("x");
   if (const YamlNode* y = node.Find("y")) chart.y = ReadColumns(*y);
   chart.series = node.TextOr("series");
   chart.value = node.TextOr("value");
+  if (const YamlNode* aggregate = node.Find("aggregate")) {
+    chart.aggregate = aggregate->OneOf({"sum", "avg", "min", "max"});
+  }
+  chart.per = node.TextOr("per");
   if (const YamlNode* limit = node.Find("limit")) {
     chart.limit = static_cast<int>(limit->Integer(1, INT_MAX));
   }
@@ -253,7 +258,7 @@ DerivedTable ReadDerived(const TableName& name, const YamlNode& file, std::optio
   for (const YamlNode& note : file.ItemsOf("footnotes")) {
     table.footnotes.emplace_back(Trim(note.Text()));
   }
-  if (const YamlNode* chart = file.Find("chart")) table.chart = ReadChart(*chart);
+  for (const YamlNode& chart : file.ItemsOf("chart")) table.charts.push_back(ReadChart(chart));
   return table;
 }
 
