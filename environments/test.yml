@@ -12,6 +12,7 @@ dependencies:
   - pytest
   - pytest-xdist
   - requests
+  - playwright-python
   - boto3
   - jsonschema
   - pyyaml

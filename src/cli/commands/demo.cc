@@ -24,7 +24,8 @@ namespace fs = std::filesystem;
 
 constexpr int64_t kDefaultRows = 200'000;
 constexpr std::array<const char*, 3> kMonths = {"2025-04", "2025-05", "2025-06"};
-constexpr const char* kLabelFile = "landing/SYNTHETIC.txt";  // It also marks a folder as the demo's.
+constexpr const char* kLabelFile =
+    "landing/SYNTHETIC.txt";  // It also marks a folder as the demo's.
 constexpr std::string_view kLabel = "`cupel demo` made these files. No trip in them took place.\n";
 
 // Files that are there already stay as they are, so a second demo keeps the user's edits.

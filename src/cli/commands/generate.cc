@@ -24,7 +24,8 @@ SyntheticTrips ReadTrips(const Invocation& invocation) {
   trips.rows = invocation.Integer("--rows").value_or(kDefaultRows);
   RequireRowCount(trips.rows);
   if (const std::optional<std::string> day = invocation.Value("--day")) {
-    if (invocation.Flag("--month")) throw Error(ErrorKind::kUsage, "give --month or --day, not both");
+    if (invocation.Flag("--month"))
+      throw Error(ErrorKind::kUsage, "give --month or --day, not both");
     trips.SetDay(*day);
   } else {
     trips.SetMonth(invocation.Value("--month").value_or(taxi ? "2025-06" : "2026-01"));
@@ -46,7 +47,8 @@ int Generate(Invocation& invocation) {
   }
   const auto bytes = static_cast<int64_t>(fs::file_size(path));
   if (invocation.json()) {
-    PrintJson({{"file", path.string()}, {"rows", trips.rows}, {"bytes", bytes}, {"synthetic", true}});
+    PrintJson(
+        {{"file", path.string()}, {"rows", trips.rows}, {"bytes", bytes}, {"synthetic", true}});
   } else {
     PrintLine(fmt::format("Wrote {}: {}, {}", path.string(), Counted(trips.rows, "synthetic row"),
                           FormatSize(bytes)));

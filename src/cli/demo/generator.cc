@@ -123,8 +123,8 @@ void DefineDraws(const SyntheticTrips& trips, duck::Session& session) {
                      kSlots));
   // As in the real files, rows come in order of time, shuffled within about an hour.
   define(fmt::format("slot_start(slot) AS [{}][slot + 1]", fmt::join(SecondSlots(trips), ",")));
-  define(fmt::format("slot_of(id) AS (id * {0} // {1} // {2} * {2} + pick(id, 30, {2}) - 1)", kSlots,
-                     std::max<int64_t>(trips.rows, 1), trips.days == 1 ? 128 : 4));
+  define(fmt::format("slot_of(id) AS (id * {0} // {1} // {2} * {2} + pick(id, 30, {2}) - 1)",
+                     kSlots, std::max<int64_t>(trips.rows, 1), trips.days == 1 ? 128 : 4));
   define(fmt::format(
       "moment(id) AS DATE '{}' + to_seconds(slot_start(slot_of(id)) + floor(chance(id, 31) * "
       "(slot_start(slot_of(id) + 1) - slot_start(slot_of(id)))))",
@@ -166,8 +166,9 @@ std::string SyntheticZones() {
 void RequireReplaceable(const fs::path& path, duck::Session& session) {
   if (!fs::exists(path)) return;
   try {
-    const Rows label = session.Query(fmt::format("FROM parquet_kv_metadata({}) WHERE key = 'synthetic'",
-                                                 duck::FileListSql({path.string()})));
+    const Rows label =
+        session.Query(fmt::format("FROM parquet_kv_metadata({}) WHERE key = 'synthetic'",
+                                  duck::FileListSql({path.string()})));
     if (!label.empty()) return;
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::kInterrupted) throw;
@@ -212,11 +213,12 @@ void WriteTrips(const SyntheticTrips& trips, const std::string& path, Context& c
   const fs::path partial = fs::absolute(path).replace_filename("." + NewUuid() + ".partial");
   OpenStorage(context)->Write(partial.string(), "");  // Makes the folder, or says why it cannot.
   try {
-    session.Execute(fmt::format(
-        "COPY ({}) TO {} (FORMAT parquet, USE_TMP_FILE false, COMPRESSION zstd, ROW_GROUP_SIZE 1048576, "
-        "DICTIONARY_SIZE_LIMIT 131072, WRITE_BLOOM_FILTER false, "
-        "KV_METADATA {{synthetic: 'made by cupel generate, seed {}'}})",
-        TripsQuery(trips), QuoteText(partial.string()), trips.seed));
+    session.Execute(
+        fmt::format("COPY ({}) TO {} (FORMAT parquet, USE_TMP_FILE false, COMPRESSION zstd, "
+                    "ROW_GROUP_SIZE 1048576, "
+                    "DICTIONARY_SIZE_LIMIT 131072, WRITE_BLOOM_FILTER false, "
+                    "KV_METADATA {{synthetic: 'made by cupel generate, seed {}'}})",
+                    TripsQuery(trips), QuoteText(partial.string()), trips.seed));
     fs::rename(partial, path);
   } catch (...) {
     std::error_code ignored;
