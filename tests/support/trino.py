@@ -30,11 +30,13 @@ class Trino:
         self.url = url
         self.http = requests.Session()
         self.http.trust_env = False
-        self.http.headers.update({
-            "X-Trino-User": "test",
-            "X-Trino-Time-Zone": "UTC",
-            "X-Trino-Client-Capabilities": "PARAMETRIC_DATETIME",
-        })
+        self.http.headers.update(
+            {
+                "X-Trino-User": "test",
+                "X-Trino-Time-Zone": "UTC",
+                "X-Trino-Client-Capabilities": "PARAMETRIC_DATETIME",
+            }
+        )
 
     def rows(self, sql):
         """A statement's rows as tuples. Dates and times are text."""
@@ -64,14 +66,14 @@ class Trino:
 
     def await_nodes(self, count):
         deadline = time.monotonic() + 300
-        while self.value("SELECT count(*) FROM system.runtime.nodes WHERE state = 'active'") != count:
+        while (
+            self.value("SELECT count(*) FROM system.runtime.nodes WHERE state = 'active'") != count
+        ):
             assert time.monotonic() < deadline, f"Trino never had {count} nodes"
             time.sleep(0.5)
 
     def _register(self, catalog, location):
         table = "t" + uuid.uuid4().hex[:12]
         self.rows(f"CREATE SCHEMA IF NOT EXISTS {catalog}.{SCHEMA}")
-        self.rows(
-            f"CALL {catalog}.system.register_table('{SCHEMA}', '{table}', {_text(location)})"
-        )
+        self.rows(f"CALL {catalog}.system.register_table('{SCHEMA}', '{table}', {_text(location)})")
         return f"{catalog}.{SCHEMA}.{table}"
