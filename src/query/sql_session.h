@@ -19,6 +19,7 @@ struct Confinement {
   // Called for each table that the query names, in any way, before anything is read. It throws
   // to refuse. Cupel's own records are in the schema "cupel".
   std::function<void(const TableName&)> authorize;
+  int64_t memory_bytes = 0;  // For one query. 0: no cap of its own.
 };
 
 struct QueryRequest {
