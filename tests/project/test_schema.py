@@ -1,0 +1,154 @@
+"""The JSON Schema and the loader take the same keys and the same words."""
+
+import copy
+import json
+import re
+
+import pytest
+import yaml
+from jsonschema import Draft7Validator
+from referencing import Registry, Resource
+
+from support.paths import EXAMPLES, REPOSITORY
+
+SCHEMAS = {path.name: json.loads(path.read_text()) for path in REPOSITORY.glob("schema/*.json")}
+DEFINITIONS = SCHEMAS["definitions.json"]["definitions"]
+REGISTRY = Registry().with_resources((n, Resource.from_contents(s)) for n, s in SCHEMAS.items())
+KINDS = {"streams": "stream", "endpoints": "endpoint"}
+
+# Between them, these reach every map of keys and every choice of words in the schema.
+SAMPLES = [
+    (
+        "cupel.yml",
+        """
+        name: test
+        engine: duckdb
+        trino: {url: "http://127.0.0.1:1"}
+        formats: [iceberg]
+        alerts: {targets: [{command: "true", "on": [stale]}]}
+        cost: {budget: 1}
+        lineage: {url: events.jsonl}
+        """,
+    ),
+    ("cupel.yml", '{name: test, engine: {trino: "http://127.0.0.1:1"}}'),
+    (
+        "bronze/t.yml",
+        """
+        from: [{delta: elsewhere}]
+        on_republish: append
+        read: {format: csv, decimal: ",", date_order: dmy}
+        checks:
+          - {row_count_change: {max_decrease: 5%}, then: warn}
+          - {freshness: {column: at, max_age: 1d}}
+        """,
+    ),
+    (
+        "silver/t.yml",
+        """
+        from: bronze.t
+        on_unmapped: warn
+        lookup: [{table: silver.u, "on": [id]}]
+        unique: {key: [id], keep: last}
+        rules: [{name: r, when: {duckdb: "true"}, then: drop}]
+        """,
+    ),
+    ("gold/t.yml", "{sql: SELECT 1, chart: [{type: bar, aggregate: sum}]}"),
+    ("streams/s.yml", "fields: [{name: a, type: string}]"),
+    ("endpoints/e.yml", "{sql: SELECT 1, params: [{name: a, type: date}]}"),
+]
+
+
+def kind_of(file):
+    folder = file.partition("/")[0].removesuffix(".yml")
+    return KINDS.get(folder, folder)
+
+
+def validator(file):
+    return Draft7Validator(SCHEMAS[kind_of(file) + ".json"], registry=REGISTRY)
+
+
+def closed_parts(schema, value, path=()):
+    """Each (path, schema) at which `value` meets a fixed set of keys or words."""
+    if "$ref" in schema:
+        schema = DEFINITIONS[schema["$ref"].rpartition("/")[2]]
+    for option in schema.get("anyOf", []) + schema.get("allOf", []):
+        yield from closed_parts(option, value, path)
+    if "enum" in schema and isinstance(value, str):
+        yield path, schema
+    if "items" in schema and isinstance(value, list):
+        for index, item in enumerate(value):
+            yield from closed_parts(schema["items"], item, (*path, index))
+    if "properties" in schema and isinstance(value, dict):
+        yield path, schema
+        for key, item in value.items():
+            yield from closed_parts(schema["properties"][key], item, (*path, key))
+
+
+def every_closed_part(schema):
+    if isinstance(schema, dict) and ("enum" in schema or "properties" in schema):
+        yield schema
+    if isinstance(schema, dict | list):
+        for child in schema.values() if isinstance(schema, dict) else schema:
+            yield from every_closed_part(child)
+
+
+def spoiled(document, path):
+    """A copy with an unknown key in the map at `path`, or an unknown word in its place."""
+    holder, key = [copy.deepcopy(document)], 0
+    root = holder
+    for step in path:
+        holder, key = holder[key], step
+    holder[key] = holder[key] | {"qqqqqq": 1} if isinstance(holder[key], dict) else "qqqqqq"
+    return root[0]
+
+
+def listed_by_loader(message):
+    listed = re.search(
+        r'the keys here are (.*)|must be one of (.*), not|must be (".*"), not', message
+    )
+    assert listed, message
+    return set(
+        re.findall(r'"(.)"', listed[3]) if listed[3] else (listed[1] or listed[2]).split(", ")
+    )
+
+
+@pytest.mark.parametrize(("file", "text"), SAMPLES, ids=[file for file, _ in SAMPLES])
+def test_the_loader_lists_what_the_schema_allows(project, file, text):
+    document = yaml.safe_load(text)
+    validator(file).validate(document)
+    project.write(file, document).cupel("ledger")
+    for path, schema in closed_parts(DEFINITIONS[kind_of(file)], document):
+        wrong = spoiled(document, path)
+        assert not validator(file).is_valid(wrong), path
+        message = project.write(file, wrong).cupel("ledger", code=2).stderr
+        assert listed_by_loader(message) == set(schema.get("enum") or schema["properties"]), path
+
+
+def test_the_samples_reach_the_whole_schema():
+    reached = {
+        id(schema)
+        for file, text in SAMPLES
+        for _, schema in closed_parts(DEFINITIONS[kind_of(file)], yaml.safe_load(text))
+    }
+    assert [part for part in every_closed_part(DEFINITIONS) if id(part) not in reached] == []
+
+
+def test_the_schema_is_one():
+    for schema in SCHEMAS.values():
+        Draft7Validator.check_schema(schema)
+
+
+def test_the_examples_fit_the_schema():
+    class Yaml12(yaml.SafeLoader):
+        """As editors read YAML: `on` is a word."""
+
+    Yaml12.add_constructor(
+        "tag:yaml.org,2002:bool",
+        lambda _, node: {"true": True, "false": False}.get(node.value, node.value),
+    )
+    patterns = ["cupel", "bronze/*", "silver/*", "gold/*", "streams/*", "endpoints/*"]
+    paths = [path for pattern in patterns for path in EXAMPLES.glob(f"*/{pattern}.yml")]
+    assert len(paths) > 10
+    for path in paths:
+        file = "/".join(path.relative_to(EXAMPLES).parts[1:])
+        validator(file).validate(yaml.load(path.read_text(), Yaml12))
