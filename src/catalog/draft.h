@@ -5,6 +5,7 @@
 // before looking at a table that is to be changed.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 
@@ -14,9 +15,6 @@
 namespace cupel {
 
 class Warehouse;
-namespace iceberg {
-struct Commit;
-}
 
 class Draft {
  public:
@@ -40,9 +38,9 @@ class Draft {
   // Its files go once the draft is published. A Define that follows in the same draft replaces the
   // table instead: it starts empty, and its history stays.
   void Drop(const TableName& name);
-  // Iceberg's own form of a change, which may create the table. Throws kConflict when one of its
-  // requirements is not met.
-  TablePtr Update(const TableName& name, const iceberg::Commit& commit);
+  // Any other change, made to a copy of the table's metadata. For an absent table that is new
+  // metadata without a schema, and the edit creates it.
+  TablePtr Edit(const TableName& name, const std::function<void(iceberg::TableMetadata&)>& edit);
 
   // A file written for this draft that no change names, such as a load's original.
   void Own(const std::string& location);

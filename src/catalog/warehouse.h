@@ -40,7 +40,8 @@ class Warehouse {
   // The version at one of Catalog::Pointers, for readers who want several tables at one moment.
   TablePtr Open(const TableName& name, const std::string& metadata_location);
 
-  // <warehouse>/<schema>/<table>. A character that paths or URLs give a meaning to becomes ~XX.
+  // <warehouse>/<schema>/<table>. A character that paths or URLs give a meaning to becomes ~XX,
+  // and so does a leading underscore, which marks the folders that are not tables.
   std::string FolderOf(const TableName& name) const;
   // False for a table that another tool put elsewhere. It gets no mirror and loses no file.
   bool InOwnFolder(const Table& table) const;
@@ -60,6 +61,8 @@ class Warehouse {
 
   // Waits for an exclusive lock, until cancelled.
   std::unique_ptr<Lock> WaitForLock(const std::string& name);
+  // Held by whoever writes a table's mirror or removes its files.
+  std::unique_ptr<Lock> LockFolder(const TableName& name);
   // Waits until every draft that has begun by now, in any process, has ended. It holds none up.
   // False when one outlasts `patience`.
   bool WaitForDrafts(Micros patience);
@@ -68,7 +71,15 @@ class Warehouse {
   void CatchUp();
 
  private:
+  friend class Draft;
   struct State;
+
+  // `name` as the catalog spells it, or would.
+  TableName Resolve(const TableName& name);
+  // The halves of Publish: up to the catalog's commit, and what follows it.
+  void Swap(Draft& draft, const std::function<void()>& also);
+  void Finish(Draft draft);
+
   std::unique_ptr<State> state_;
 };
 

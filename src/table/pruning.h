@@ -37,6 +37,7 @@ class FileFilter {
   struct Node {
     Predicate test;  // Without children.
     bool floating = false;
+    bool ordered = true;
     // What follows from the test for partition fields, by their place in the spec.
     std::vector<std::pair<size_t, Predicate>> projections;
     std::vector<Node> children;

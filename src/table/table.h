@@ -105,7 +105,7 @@ class Table {
   const std::vector<Snapshot>& snapshots() const;
   const Snapshot* current_snapshot() const;  // Null while there is none.
   const Snapshot* FindSnapshot(SnapshotId id) const;
-  // That snapshot, or once it has expired, a kept one with the same rows. Null when none is left.
+  // The newest kept snapshot that has the rows of snapshot `id`. Null when none is left.
   const Snapshot* FindContent(SnapshotId id) const;
   const Snapshot* FindRef(const std::string& name) const;  // A tag or a branch.
   // The one that was current at `time`. Throws kNotFound, saying whether it has expired.

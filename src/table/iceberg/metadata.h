@@ -6,6 +6,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,6 +15,7 @@
 
 namespace cupel::iceberg {
 
+inline constexpr const char* kIcebergFolder = "_iceberg";  // Within a table's folder.
 inline constexpr const char* kMainBranch = "main";
 inline constexpr int kFirstPartitionFieldId = 1000;
 
@@ -93,6 +95,9 @@ struct TableMetadata {
   int current_schema_id = -1;
   std::vector<PartitionSpec> specs;
   int default_spec_id = -1;
+  // Specs of earlier snapshots whose columns are gone. Iceberg's Java library cannot read a table
+  // that lists one, so the file holds them in a property.
+  std::set<int> retired_specs;
   std::vector<SortOrder> sort_orders;
   int default_sort_order_id = -1;
   Properties properties;
@@ -107,12 +112,22 @@ struct TableMetadata {
   const PartitionSpec& SpecById(int id) const;
   const SortOrder& SortOrderById(int id) const;
 
+  const Schema& schema() const { return SchemaById(current_schema_id); }
+
   const Snapshot* FindSnapshot(SnapshotId id) const;
+  const Snapshot* current_snapshot() const;
+  // Now, in whole milliseconds, but after all that the table records even if the clock went back.
+  Micros NextTime() const;
   // In the current schema, or else in the newest that has it.
   const Field* FindField(int field_id) const;
   // The types of a spec's partition values.
   std::vector<Type> PartitionTypes(const PartitionSpec& spec) const;
 };
+
+// See Table::content_id.
+SnapshotId ContentId(const Snapshot& snapshot);
+// Empty when the property is missing or not a whole number.
+std::optional<int64_t> IntegerProperty(const Properties& properties, const std::string& key);
 
 std::string_view OperationName(Operation operation);  // append, overwrite, delete, replace
 
