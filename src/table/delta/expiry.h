@@ -12,10 +12,8 @@
 namespace cupel::delta {
 
 struct Expiry {
-  std::vector<FileInfo> removed;  // Commits and checkpoints, under _delta_log/.
-  // The data files and deletion vectors that the kept versions read. Vectors lie in
-  // table.data_location(), so whoever removes orphans there removes those not named here.
-  std::set<std::string> needed;
+  std::vector<FileInfo> removed;  // Commits, checkpoints and deletion vectors.
+  std::set<std::string> needed;  // The data files and deletion vectors that the kept versions read.
 };
 
 // Drops the versions up to the last one that shows a snapshot which `table` no longer has. The

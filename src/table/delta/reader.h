@@ -16,8 +16,6 @@
 
 namespace cupel::delta {
 
-struct LogState;
-
 // Which version to read: the first of these that is set, else the latest.
 struct VersionChoice {
   std::optional<int64_t> version;
@@ -41,9 +39,10 @@ class Reader {
   Scan PlanScan(const Predicate& filter = {}) const;
 
  private:
+  struct State;
   std::string location_;
   Storage* storage_;
-  std::shared_ptr<const LogState> state_;
+  std::shared_ptr<const State> state_;
 };
 
 struct HistoryEntry {

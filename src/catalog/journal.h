@@ -1,0 +1,23 @@
+// A copy of the catalog's runs and loads, kept in the warehouse as one file for each run, from
+// which `cupel repair` rebuilds a lost catalog. Like the Delta log, it follows the catalog.
+#pragma once
+
+#include <string>
+
+#include "catalog/catalog.h"
+#include "storage/storage.h"
+
+namespace cupel {
+
+// Writes the runs that the journal lacks. Any process may call it at any time, and it costs one
+// look at the storage when there are none. REQUIRES: no transaction is open.
+void UpdateJournal(Catalog& catalog, Storage& storage, const std::string& warehouse);
+
+// Whether the journal holds a run that the catalog does not: the catalog is lost, or an old copy.
+bool JournalIsAhead(Catalog& catalog, Storage& storage, const std::string& warehouse);
+
+// Adds those runs, and their loads, to the catalog. Returns how many they are. Throws kData for a
+// damaged file.
+int64_t ReplayJournal(Catalog& catalog, Storage& storage, const std::string& warehouse);
+
+}  // namespace cupel
