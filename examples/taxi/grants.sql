@@ -6,3 +6,4 @@ GRANT USE CATALOG ON CATALOG taxi TO engineers;
 GRANT SELECT ON SCHEMA gold TO engineers;
 GRANT SELECT ON SCHEMA silver TO engineers;
 GRANT SELECT ON TABLE silver.trips_quarantine TO engineers;
+GRANT SELECT ON TABLE cupel.runs TO engineers;

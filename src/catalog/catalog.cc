@@ -251,6 +251,17 @@ std::map<TableName, RunStep> Catalog::StepsAsOf(std::optional<RunId> run) {
   return steps;
 }
 
+std::map<RunId, RunStep> Catalog::StepsOf(const TableName& table, int64_t limit) {
+  std::map<RunId, RunStep> steps;
+  for (const DbRow& row : database_->Query(
+           "SELECT run_id, record FROM cupel_steps WHERE catalog_name = ? AND table_name = ? "
+           "AND published = 1 ORDER BY run_id DESC, place DESC LIMIT ?",
+           {name_, table.ToString(), limit})) {
+    steps.emplace(row.Integer(0), ParseStep(row.Text(1)));
+  }
+  return steps;
+}
+
 LoadId Catalog::LastLoadId() {
   return database_->Query("SELECT max(id) FROM cupel_loads WHERE catalog_name = ?", {name_})
       .at(0)

@@ -53,6 +53,8 @@ class Catalog {
   // For each table, its last published step at or before `run`: the warehouse as it then stood.
   // A table whose last step is a restore to no snapshot did not exist, and is left out.
   std::map<TableName, RunStep> StepsAsOf(std::optional<RunId> run = {});
+  // A table's last published steps, by run.
+  std::map<RunId, RunStep> StepsOf(const TableName& table, int64_t limit);
 
   LoadId LastLoadId();
   void PutLoad(const Load& load);  // Adds it, or replaces the one with its id.

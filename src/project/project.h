@@ -126,6 +126,7 @@ struct Chart {
   std::string value;
   std::string aggregate;  // sum, avg, min or max, over the rows that share a mark.
   std::string per;        // A column by whose sum the measure is divided.
+  std::string order_by;   // A column that orders the values of x.
   std::optional<int> limit;
 };
 

@@ -4,6 +4,7 @@ sql: |
     CAST(t.pickup_at AS DATE) AS pickup_date,
     hour(t.pickup_at) AS pickup_hour,
     (isodow(t.pickup_at) - 1) * 24 + hour(t.pickup_at) AS hour_of_week,
+    strftime(t.pickup_at, '%a %H:00') AS weekday_hour,
     t.pickup_zone_id AS zone_id,
     z.zone,
     z.borough,
@@ -17,4 +18,10 @@ footnotes:
 chart:
   - {title: Pickups by hour, type: bar, x: pickup_hour, y: pickups}
   - {title: The busiest zones, type: bar, x: zone, y: pickups, limit: 10}
-  - {title: Zone by hour of the week, type: heatmap, x: hour_of_week, y: zone, value: pickups, limit: 15}
+  - title: Zone by hour of the week
+    type: heatmap
+    x: weekday_hour
+    order_by: hour_of_week
+    y: zone
+    value: pickups
+    limit: 15

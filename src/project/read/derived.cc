@@ -207,7 +207,8 @@ Chart ReadChart(const YamlNode& node) {
     chart.type = ReadChartType(node);
     return chart;
   }
-  node.AllowKeys({"title", "type", "x", "y", "series", "value", "aggregate", "per", "limit"});
+  node.AllowKeys(
+      {"title", "type", "x", "y", "series", "value", "aggregate", "per", "order_by", "limit"});
   chart.title = node.TextOr("title");
   if (const YamlNode* type = node.Find("type")) chart.type = ReadChartType(*type);
   chart.x = node.TextOr("x");
@@ -218,6 +219,7 @@ Chart ReadChart(const YamlNode& node) {
     chart.aggregate = aggregate->OneOf({"sum", "avg", "min", "max"});
   }
   chart.per = node.TextOr("per");
+  chart.order_by = node.TextOr("order_by");
   if (const YamlNode* limit = node.Find("limit")) {
     chart.limit = static_cast<int>(limit->Integer(1, INT_MAX));
   }
