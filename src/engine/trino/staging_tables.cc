@@ -1,0 +1,197 @@
+#include "engine/trino/staging_tables.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/ids.h"
+#include "base/parallel.h"
+#include "base/quote.h"
+#include "storage/location.h"
+#include "table/iceberg/foreign.h"
+#include "table/iceberg/metadata_file.h"
+#include "table/iceberg/name_mapping.h"
+#include "table/iceberg/snapshot_writer.h"
+
+namespace cupel::trino {
+namespace {
+
+// Iceberg's id for the metadata column _pos. Trino has no name for that column, but it fills any
+// column of this id with the row's place in its file.
+constexpr int kPositionFieldId = 2147483645;
+constexpr int kMovers = 8;
+
+int LastId(const Schema& schema) {
+  int last = 0;
+  for (const Field* field : AllFields(schema.fields)) {
+    if (field->id != kPositionFieldId) last = std::max(last, field->id);
+  }
+  return last;
+}
+
+iceberg::TableMetadata EmptyTable(const StagingTable& table, Schema schema) {
+  schema.id = 0;
+  return {.uuid = NewUuid(),
+          .location = table.folder,
+          .last_updated = Now(),
+          .last_column_id = LastId(schema),
+          .schemas = {schema},
+          .current_schema_id = 0,
+          .default_spec_id = 0,
+          .sort_orders = {{}},
+          .default_sort_order_id = 0,
+          // Should anyone drop the table, the files that it lists are not its own to delete.
+          .properties = {{"gc.enabled", "false"},
+                         {"write.format.default", "PARQUET"},
+                         {"write.metadata.metrics.default", "full"}}};
+}
+
+void Register(StagingArea& area, Storage& storage, const StagingTable& table,
+              iceberg::TableMetadata& metadata) {
+  for (const PartitionSpec& spec : metadata.specs) {
+    for (const PartitionField& field : spec.fields) {
+      metadata.last_partition_id = std::max(metadata.last_partition_id, field.id);
+    }
+  }
+  const std::string location = iceberg::NextMetadataLocation(table.folder, "");
+  storage.Write(location, iceberg::FormatMetadata(metadata));
+  area.Register(table, location);
+}
+
+Json NameMapping(const std::vector<Field>& fields, const Scan& scan) {
+  Json mapping = Json::array();
+  for (const Field& field : fields) {
+    const auto names = scan.names.find(field.id);
+    mapping.push_back(
+        {{"field-id", field.id},
+         {"names", names != scan.names.end() ? names->second : std::vector{field.name}}});
+    if (field.type.nested()) mapping.back()["fields"] = NameMapping(field.type.fields, scan);
+  }
+  return mapping;
+}
+
+std::string ColumnName(int field_id) { return fmt::format("f{}", field_id); }
+
+// Puts a file into a partition of its own, whose values are the file's constants.
+DataFile Partitioned(DataFile file, const std::map<int, Value>& constants,
+                     std::vector<PartitionSpec>& specs) {
+  PartitionSpec spec{.id = static_cast<int>(specs.size())};
+  file.partition.clear();
+  for (const auto& [id, value] : constants) {
+    spec.fields.push_back({id, iceberg::kFirstPartitionFieldId + id, ColumnName(id)});
+    file.partition.push_back(value);
+  }
+  auto same = std::ranges::find(specs, spec.fields, &PartitionSpec::fields);
+  if (same == specs.end()) same = specs.insert(same, spec);
+  file.spec_id = same->id;
+  file.sequence_number = 0;
+  return file;
+}
+
+void RequireReadable(const Scan& scan) {
+  const bool moved_deletes = std::ranges::any_of(scan.tasks, [](const ScanTask& task) {
+    return !task.deleted_rows.empty() || (!task.deletes.empty() && !task.recorded_location.empty());
+  });
+  if (moved_deletes || !scan.dropped_columns.empty() || scan.lookup == ColumnLookup::kName) {
+    throw Error(ErrorKind::kUnsupported,
+                "Trino cannot apply the deletes of a table that it is to read",
+                "rewrite the table with `cupel maintain`, or run with --engine duckdb");
+  }
+}
+
+void DropNanBounds(DataFile& file) {
+  const auto is_nan = [](const Value& value) {
+    return std::holds_alternative<double>(value) && std::isnan(std::get<double>(value));
+  };
+  for (auto& [id, stats] : file.stats) {
+    if (is_nan(stats.lower) || is_nan(stats.upper)) stats.lower = stats.upper = {};
+  }
+}
+
+}  // namespace
+
+Source StageScan(StagingArea& area, Storage& storage, const Scan& scan,
+                 const ScanColumns& columns) {
+  RequireReadable(scan);
+  const StagingTable table = area.NewTable();
+  Source source{.from = table.sql};
+  Schema schema = scan.schema;
+  const int file_id = LastId(schema) + 1;
+  if (!columns.row.empty()) schema.fields.push_back({kPositionFieldId, "", {TypeId::kLong}});
+  schema.fields.push_back({file_id, "", {TypeId::kLong}});
+  for (Field& field : schema.fields) {
+    field.name = ColumnName(field.id);
+    if (field.id != file_id || !columns.file.empty()) source.columns.push_back(field.name);
+  }
+
+  iceberg::TableMetadata metadata = EmptyTable(table, schema);
+  metadata.properties[iceberg::kNameMappingProperty] =
+      DumpJson(NameMapping(scan.schema.fields, scan));
+  Change data;
+  Change deletes{.operation = Operation::kDelete};
+  for (size_t i = 0; i < scan.tasks.size(); ++i) {
+    const ScanTask& task = scan.tasks[i];
+    std::map<int, Value> constants = task.constants;
+    std::erase_if(constants,
+                  [&](const auto& entry) { return schema.FindById(entry.first) == nullptr; });
+    constants[file_id] = static_cast<int64_t>(i);
+    data.added.push_back(Partitioned(task.file, constants, metadata.specs));
+    for (const auto& file : task.deletes) {
+      deletes.added.push_back(Partitioned(*file, constants, metadata.specs));
+    }
+  }
+  iceberg::ManifestReader reader(std::shared_ptr<Storage>(std::shared_ptr<void>(), &storage));
+  std::vector<std::string> written;
+  iceberg::AddSnapshot(data, metadata, reader, storage, written);
+  if (!deletes.added.empty()) iceberg::AddSnapshot(deletes, metadata, reader, storage, written);
+  Register(area, storage, table, metadata);
+  return source;
+}
+
+std::vector<DataFile> WriteThroughStaging(StagingArea& area, Storage& storage,
+                                          const std::string& query, const WriteSpec& spec) {
+  const StagingTable table = area.NewTable();
+  iceberg::TableMetadata metadata = EmptyTable(table, spec.schema);
+  metadata.specs = {{.id = 0, .fields = spec.spec.fields}};
+  if (!spec.sort_by.empty()) {
+    metadata.default_sort_order_id = 1;
+    metadata.sort_orders = {{.id = 1}};
+    for (const std::string& column : spec.sort_by) {
+      metadata.sort_orders[0].fields.push_back({.source_id = spec.schema.Find(column)->id});
+    }
+  }
+  Register(area, storage, table, metadata);
+
+  const std::string catalog = area.client().server().catalog;
+  const Answer answer = area.client().Run(
+      fmt::format("INSERT INTO {}\n{}", table.sql, query),
+      {{catalog + ".target_max_file_size", fmt::format("{}B", spec.target_file_bytes)},
+       {catalog + ".collect_extended_statistics_on_write", "false"}});
+
+  std::vector<DataFile> files;
+  int64_t rows = 0;
+  for (ScanTask& task : iceberg::ScanForeign(storage, table.folder).tasks) {
+    rows += task.file.rows;
+    files.push_back(std::move(task.file));
+  }
+  if (rows != answer.rows_written) {
+    throw Error(ErrorKind::kIo, fmt::format("Trino wrote {} rows, but its files at {} hold {}",
+                                            answer.rows_written, table.folder, rows));
+  }
+  ParallelFor(files.size(), kMovers, [&](size_t i) {
+    DataFile& file = files[i];
+    const std::string partition = PartitionPath(spec.spec, spec.schema, file.partition);
+    const std::string folder =
+        partition.empty() ? spec.folder : JoinLocation(spec.folder, partition);
+    const std::string target = JoinLocation(folder, NewUuid() + ".parquet");
+    storage.Move(file.location, target);
+    file.location = target;
+    file.spec_id = spec.spec.id;
+    file.sequence_number = 0;
+    DropNanBounds(file);
+  });
+  return files;
+}
+
+}  // namespace cupel::trino
