@@ -44,6 +44,9 @@ struct RouteJob {
     std::optional<WriteSpec> write;
     // The query's columns that go here: for `write`, one for each of its fields, in order.
     std::vector<std::string> columns;
+    // Promises a Write with the same spec, even of no rows. The engine may then hold this branch's
+    // files back, put that Write's rows in them too, and return them from there.
+    bool keep_open = false;
   };
   std::string sql;
   std::string route_column;  // INTEGER: an index into `branches`, or -1 for nowhere.

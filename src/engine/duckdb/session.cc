@@ -14,6 +14,7 @@
 #include "engine/duckdb/c_api.h"
 #include "engine/duckdb/cell_reader.h"
 #include "engine/duckdb/errors.h"
+#include "engine/duckdb/functions.h"
 #include "engine/duckdb/watcher.h"
 #include "storage/location.h"
 
@@ -210,6 +211,7 @@ struct Instance::State {
   std::mutex mutex;  // Guards what follows.
   OwnedConnection connection;
   bool httpfs_loaded = false;
+  std::unique_ptr<Functions> functions;
   Watcher watcher;
 };
 
@@ -226,6 +228,12 @@ void Instance::Reach(const std::string& location) {
   const std::scoped_lock lock(state_->mutex);
   if (!state_->httpfs_loaded) LoadHttpfs(state_->connection.get());
   state_->httpfs_loaded = true;
+}
+
+Functions& Instance::functions() {
+  const std::scoped_lock lock(state_->mutex);
+  if (!state_->functions) state_->functions = std::make_unique<Functions>(state_->connection.get());
+  return *state_->functions;
 }
 
 struct Session::State {
@@ -297,6 +305,17 @@ void Session::Stream(const std::string& sql, const std::vector<Rows::Cell>& para
     result.Drain([&](Rows batch) { return wanted = take(std::move(batch)); });
     // An unfinished query holds its memory until the next one starts.
     if (!wanted) Run(state_->connection.get(), "SELECT 1");
+  });
+}
+
+void Session::StreamChunks(const std::string& sql, const std::function<void(void*)>& take) {
+  state_->Supervise(sql, [&] {
+    const OwnedPrepared prepared = PrepareLast(state_->connection.get(), sql);
+    Result result;
+    duckdb_execute_prepared_streaming(prepared.get(), result.get());
+    result.Check();
+    while (const OwnedChunk chunk{duckdb_fetch_chunk(*result.get())}) take(chunk.get());
+    result.Check();
   });
 }
 

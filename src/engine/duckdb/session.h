@@ -54,6 +54,8 @@ class Session {
   // is at least one batch, which may be empty. REQUIRES: `take` does not use this session.
   void Stream(const std::string& sql, const std::vector<Rows::Cell>& params,
               const std::function<bool(Rows)>& take);
+  // The same for code that reads vectors: `take` gets each duckdb_data_chunk, in order.
+  void StreamChunks(const std::string& sql, const std::function<void(void*)>& take);
   // The columns of a query, without running it.
   std::vector<ColumnType> Describe(const std::string& sql);
   // Stops the statement under way, if there is one.

@@ -1,0 +1,222 @@
+#include "engine/duckdb/duckdb_engine.h"
+
+#include <fmt/format.h>
+
+#include <list>
+
+#include "base/ids.h"
+#include "base/quote.h"
+#include "base/text.h"
+#include "engine/duckdb/route.h"
+#include "engine/duckdb/scan_sql.h"
+#include "engine/duckdb/types.h"
+#include "engine/duckdb/visit.h"
+#include "engine/repeated_hashes.h"
+
+namespace cupel::duck {
+namespace {
+
+using parquet::TableWriter;
+
+// Shares of the context's memory, beside DuckDB's. Hashes are freed before rows are written.
+constexpr int kWriterPercent = 25;
+constexpr int kPoolPercent = 10;
+constexpr int kHashPercent = 25;
+
+int64_t Share(const Context& context, int percent) { return context.memory_bytes / 100 * percent; }
+
+std::string CastSql(const std::string& column, const std::string& type) {
+  return fmt::format("CAST({} AS {})", QuoteName(column), type);
+}
+
+std::unique_ptr<TableWriter> NewWriter(Session& session, Storage& storage, const WriteSpec& spec) {
+  Context& context = session.instance().context();
+  return std::make_unique<TableWriter>(context, storage, spec, Share(context, kWriterPercent));
+}
+
+Destination ToFiles(const Context& context, TableWriter& writer,
+                    const std::vector<std::string>& columns) {
+  const int64_t memory = Share(context, kPoolPercent) / context.threads;
+  Destination destination{
+      .open = [&writer, memory](int lane) { return MakeFileSink(writer, lane, memory); }};
+  // The writer reads vectors as the schema's types, so nothing else may reach it.
+  const std::vector<Field>& fields = writer.spec().schema.fields;
+  for (size_t i = 0; i < fields.size(); ++i) {
+    destination.select.push_back(CastSql(columns.at(i), SqlType(fields[i].type)));
+  }
+  return destination;
+}
+
+std::vector<DataFile> WriteAll(Session& session, const std::string& sql,
+                               const std::vector<std::string>& columns, TableWriter& writer) {
+  const Destination destination = ToFiles(session.instance().context(), writer, columns);
+  if (writer.ordered()) {
+    std::vector<std::string> sort_by;
+    const Schema& schema = writer.spec().schema;
+    for (const std::string& name : writer.spec().sort_by) {
+      const Field* field = schema.Find(name);
+      sort_by.push_back(field == nullptr ? name : columns.at(field - schema.fields.data()));
+    }
+    RouteInOrder(session, sql, sort_by, destination);
+  } else {
+    RouteRows(session, sql, "", {destination}, {});
+  }
+  return writer.Finish();
+}
+
+class DuckDbEngine final : public Engine {
+ public:
+  DuckDbEngine(Session& session, Storage& storage) : session_(session), storage_(storage) {}
+
+  ~DuckDbEngine() override {
+    if (database_.empty()) return;
+    try {
+      session_.Execute(fmt::format("USE {}; DETACH {}", QuoteName(former_database_), database_));
+    } catch (const Error& error) {
+      context().log.Debug(error.what());  // Cancelled: it goes with the instance.
+    }
+  }
+
+  Dialect dialect() const override { return Dialect::kDuckDb; }
+
+  std::string Relation(const Scan& scan, const ScanColumns& columns) override {
+    return ScanSql(session_, scan, columns);
+  }
+
+  void Bind(const TableName& table, const std::string& relation) override {
+    const std::string schema = Database() + "." + QuoteName(table.schema);
+    session_.Execute(fmt::format(
+        "CREATE SCHEMA IF NOT EXISTS {0};\nCREATE OR REPLACE VIEW {0}.{1} AS SELECT * FROM {2}",
+        schema, QuoteName(table.name), relation));
+  }
+
+  Rows Query(const std::string& sql) override { return session_.Query(sql); }
+
+  std::string Stage(const std::string& sql) override { return Qualified(CreateTable(sql)); }
+
+  std::vector<DataFile> Write(const std::string& sql, const WriteSpec& spec) override {
+    auto open = open_writers_.extract(spec.folder);
+    const std::unique_ptr<TableWriter> writer =
+        open ? std::move(open.mapped()) : NewWriter(session_, storage_, spec);
+    return WriteAll(session_, sql, spec.schema.Names(), *writer);
+  }
+
+  RouteResult Route(const RouteJob& job) override {
+    RouteResult result{.branches = std::vector<RouteResult::Branch>(job.branches.size())};
+    std::vector<std::unique_ptr<TableWriter>> writers;
+    std::vector<Destination> destinations;
+    for (size_t i = 0; i < job.branches.size(); ++i) {
+      const RouteJob::Branch& branch = job.branches[i];
+      writers.push_back(branch.write ? NewWriter(session_, storage_, *branch.write) : nullptr);
+      // Rows come in no order, so those of sorted files are staged first.
+      destinations.push_back(writers[i] && !writers[i]->ordered()
+                                 ? ToFiles(context(), *writers[i], branch.columns)
+                                 : ToTable(job.sql, branch.columns, result.branches[i].relation));
+    }
+    std::vector<std::string> tally;
+    for (const std::string& column : job.tally_columns) tally.push_back(CastSql(column, "BIGINT"));
+    Routed routed =
+        RouteRows(session_, job.sql, CastSql(job.route_column, "INTEGER"), destinations, tally);
+    result.tally = std::move(routed.tally);
+    for (size_t i = 0; i < writers.size(); ++i) {
+      result.branches[i].rows = routed.rows[i];
+      if (writers[i]) Conclude(job.branches[i], std::move(writers[i]), result.branches[i]);
+    }
+    return result;
+  }
+
+  RepeatedKeys FindRepeatedKeys(const std::string& fresh, const std::string& stored,
+                                const std::vector<std::string>& key) override {
+    const std::string hash = fmt::format("hash({})", QuoteNames(key));
+    RepeatedHashes hashes(context(), Share(context(), kHashPercent));
+    const auto collect = [&](const std::string& sql, RepeatedHashes::Side side) {
+      Visit(session_, {hash}, sql, [&]() -> Visitor {
+        return [&lane = hashes.NewLane(side)](const Columns& columns) {
+          lane.Add({DataOf<uint64_t>(columns.vectors[0]), columns.rows});
+        };
+      });
+    };
+    collect(fresh, RepeatedHashes::Side::kFresh);
+    if (!stored.empty()) collect(stored, RepeatedHashes::Side::kStored);
+    HashFilter filter = hashes.Find();
+    const int64_t count = filter.count();
+    if (count == 0) return {.count = 0, .condition = "false"};
+    const auto& test =
+        tests_.emplace_back(session_.instance().functions(),
+                            [filter = std::move(filter)](const Columns& columns, bool* results) {
+                              const auto* given = DataOf<uint64_t>(columns.vectors.at(0));
+                              for (idx_t row = 0; row < columns.rows; ++row)
+                                results[row] = filter.MayHave(given[row]);
+                            });
+    return {.count = count, .condition = test.TestSql(hash)};
+  }
+
+ private:
+  Context& context() { return session_.instance().context(); }
+
+  // Temporary objects can have no schema, and other connections cannot append to them. So bindings
+  // and staged rows are in a database that only this session uses.
+  const std::string& Database() {
+    if (database_.empty()) {
+      former_database_ = session_.Query("SELECT current_database()").Text(0, 0);
+      const std::string name = "cupel_" + Hex(RandomBytes(8));
+      session_.Execute(fmt::format("ATTACH ':memory:' AS {0}; USE {0}", name));
+      database_ = name;
+    }
+    return database_;
+  }
+
+  std::string Qualified(const std::string& table) { return Database() + ".main." + table; }
+
+  std::string CreateTable(const std::string& sql) {
+    std::string table = fmt::format("staged_{}", ++staged_);
+    session_.Execute(fmt::format("CREATE TABLE {} AS {}", Qualified(table), sql));
+    return table;
+  }
+
+  Destination ToTable(const std::string& sql, const std::vector<std::string>& columns,
+                      std::string& relation) {
+    const std::string table =
+        CreateTable(fmt::format("SELECT {} FROM {} LIMIT 0", QuoteNames(columns), Subquery(sql)));
+    relation = Qualified(table);
+    Destination destination{.open = [this, table](int /*lane*/) {
+      return MakeTableSink(session_.instance(), database_, table);
+    }};
+    for (const std::string& column : columns) destination.select.push_back(QuoteName(column));
+    return destination;
+  }
+
+  void Conclude(const RouteJob::Branch& branch, std::unique_ptr<TableWriter> writer,
+                RouteResult::Branch& result) {
+    if (writer->ordered()) {
+      const std::string staged = std::exchange(result.relation, "");
+      result.files = WriteAll(session_, "FROM " + staged, branch.columns, *writer);
+      session_.Execute("DROP TABLE " + staged);
+    } else if (branch.keep_open) {
+      open_writers_[writer->spec().folder] = std::move(writer);
+    } else {
+      result.files = writer->Finish();
+    }
+  }
+
+  Session& session_;
+  Storage& storage_;
+  std::string database_;
+  std::string former_database_;
+  int staged_ = 0;
+  std::map<std::string, std::unique_ptr<TableWriter>> open_writers_;  // By folder.
+  std::list<Functions::Callback> tests_;
+};
+
+}  // namespace
+
+std::unique_ptr<Engine> MakeEngine(Session& session, Storage& storage) {
+  return std::make_unique<DuckDbEngine>(session, storage);
+}
+
+std::vector<DataFile> WriteFiles(Session& session, Storage& storage, const std::string& sql,
+                                 const WriteSpec& spec) {
+  return WriteAll(session, sql, spec.schema.Names(), *NewWriter(session, storage, spec));
+}
+
+}  // namespace cupel::duck

@@ -1,0 +1,48 @@
+#include "engine/duckdb/visit.h"
+
+#include <fmt/format.h>
+
+#include <map>
+#include <mutex>
+#include <thread>
+
+#include "base/quote.h"
+#include "base/text.h"
+
+namespace cupel::duck {
+
+std::string Subquery(const std::string& sql) {
+  return fmt::format("(\n{}\n)", sql.substr(0, sql.find_last_not_of("; \t\r\n") + 1));
+}
+
+void Visit(Session& session, const std::vector<std::string>& select, const std::string& sql,
+           const std::function<Visitor()>& make_visitor) {
+  std::mutex mutex;
+  std::map<std::thread::id, Visitor> visitors;
+  const Functions::Callback callback(session.instance().functions(),
+                                     [&](const Columns& columns, bool* /*results*/) {
+                                       std::unique_lock lock(mutex);
+                                       Visitor& visit = visitors[std::this_thread::get_id()];
+                                       if (!visit) visit = make_visitor();
+                                       lock.unlock();
+                                       visit(columns);
+                                     });
+  try {
+    // An aggregate, because it lets every thread run ahead without keeping an order.
+    session.Execute(fmt::format("SELECT bool_or({})\nFROM {}",
+                                callback.VisitSql(Join(select, ", ")), Subquery(sql)));
+  } catch (const Error&) {
+    callback.RethrowFailure();
+    throw;
+  }
+}
+
+void VisitInOrder(Session& session, const std::vector<std::string>& select, const std::string& sql,
+                  const std::vector<std::string>& sort_by, const Visitor& visit) {
+  const std::string order = sort_by.empty() ? "" : "\nORDER BY " + QuoteNames(sort_by);
+  session.StreamChunks(
+      fmt::format("SELECT {}\nFROM {}{}", Join(select, ", "), Subquery(sql), order),
+      [&](void* chunk) { visit(Columns::Of(static_cast<duckdb_data_chunk>(chunk))); });
+}
+
+}  // namespace cupel::duck
