@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/error.h"
+#include "base/hash.h"
 #include "base/json.h"
 #include "catalog/record_json.h"
 #include "storage/location.h"
@@ -30,21 +31,29 @@ std::string EntryLocation(const std::string& warehouse, RunId run) {
 std::string FormatEntry(const Entry& entry) {
   Json loads = Json::array();
   for (const Load& load : entry.loads) loads.push_back(ToJson(load));
-  return DumpJson({{"format_version", kFormatVersion},
-                   {"run", ToJson(entry.run)},
-                   {"loads", std::move(loads)},
-                   {"last_load", entry.last_load},
-                   {"undone", entry.undone}});
+  Json json = {{"format_version", kFormatVersion},
+               {"run", ToJson(entry.run)},
+               {"loads", std::move(loads)},
+               {"last_load", entry.last_load},
+               {"undone", entry.undone}};
+  const std::string checksum = Sha256::Of(DumpJson(json));
+  json["sha256"] = checksum;
+  return DumpJson(json) + "\n";
 }
 
 Entry ReadEntry(Storage& storage, const std::string& location) {
-  const Json json = ParseJson(storage.Read(location), WithoutSecrets(location));
+  Json json = ParseJson(storage.Read(location), WithoutSecrets(location));
   try {
     if (json.at("format_version") > kFormatVersion) {
       throw Error(
           ErrorKind::kUnsupported,
           fmt::format("{} was written by a newer version of Cupel", WithoutSecrets(location)),
           "upgrade Cupel");
+    }
+    const Json checksum = json.at("sha256");
+    json.erase("sha256");
+    if (checksum != Sha256::Of(DumpJson(json))) {
+      throw Error(ErrorKind::kData, fmt::format("{} fails its checksum", WithoutSecrets(location)));
     }
     Entry entry{.run = RunRecordFromJson(json.at("run")),
                 .last_load = json.at("last_load").get<LoadId>(),
@@ -107,6 +116,51 @@ int64_t ReplayJournal(Catalog& catalog, Storage& storage, const std::string& war
     ++count;
   }
   return count;
+}
+
+std::vector<JournalMismatch> CompareJournal(Catalog& catalog, Storage& storage,
+                                            const std::string& warehouse, int64_t limit) {
+  std::vector<JournalMismatch> mismatches;
+  const RunId last = catalog.LastRunId();
+  for (RunId id = std::max<RunId>(last - limit, 0) + 1; id <= last; ++id) {
+    JournalMismatch mismatch{.run = id, .file = EntryLocation(warehouse, id)};
+    std::optional<RunRecord> run;
+    const auto unless_damaged = [](const auto& read) {
+      try {
+        read();
+      } catch (const Error& error) {
+        if (error.kind() != ErrorKind::kData && error.kind() != ErrorKind::kNotFound) throw;
+      }
+    };
+    unless_damaged([&] { run = catalog.FindRun(id); });
+    unless_damaged([&] { mismatch.recorded = ReadEntry(storage, mismatch.file).run; });
+    const auto text = [](const std::optional<RunRecord>& record) {
+      return record ? DumpJson(ToJson(*record)) : "";
+    };
+    if (text(run) != text(mismatch.recorded)) mismatches.push_back(std::move(mismatch));
+  }
+  return mismatches;
+}
+
+void Reconcile(const JournalMismatch& mismatch, Catalog& catalog, Storage& storage,
+               const std::string& warehouse) {
+  Database& database = catalog.database();
+  if (mismatch.recorded) {
+    database.Transaction([&] {
+      const std::vector<DbValue> key = {catalog.name(), mismatch.run};
+      database.Execute("DELETE FROM cupel_steps WHERE catalog_name = ? AND run_id = ?", key);
+      database.Execute("DELETE FROM cupel_runs WHERE catalog_name = ? AND id = ?", key);
+      catalog.AddRun(*mismatch.recorded);
+    });
+  } else if (std::optional<RunRecord> run = catalog.FindRun(mismatch.run)) {
+    // What the entry held is not known, so it takes every load as it now stands.
+    Entry entry{.run = std::move(*run), .loads = catalog.Loads(std::nullopt)};
+    for (const Load& load : entry.loads) {
+      entry.last_load = load.id;
+      if (load.undone) entry.undone.insert(load.id);
+    }
+    storage.Replace(EntryLocation(warehouse, mismatch.run), FormatEntry(entry));
+  }
 }
 
 }  // namespace cupel

@@ -2,7 +2,10 @@
 // which `cupel repair` rebuilds a lost catalog. Like the Delta log, it follows the catalog.
 #pragma once
 
+#include <cstdint>
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "catalog/catalog.h"
 #include "storage/storage.h"
@@ -19,5 +22,18 @@ bool JournalIsAhead(Catalog& catalog, Storage& storage, const std::string& wareh
 // Adds those runs, and their loads, to the catalog. Returns how many they are. Throws kData for a
 // damaged file.
 int64_t ReplayJournal(Catalog& catalog, Storage& storage, const std::string& warehouse);
+
+// A run on which the two differ. An entry has a checksum, which tells who is right.
+struct JournalMismatch {
+  RunId run = 0;
+  std::string file;
+  std::optional<RunRecord> recorded;  // Empty when it is the entry that is damaged or missing.
+};
+// Compares the newest `limit` runs. REQUIRES: no run is under way.
+std::vector<JournalMismatch> CompareJournal(Catalog& catalog, Storage& storage,
+                                            const std::string& warehouse, int64_t limit);
+// Puts right whichever is wrong.
+void Reconcile(const JournalMismatch& mismatch, Catalog& catalog, Storage& storage,
+               const std::string& warehouse);
 
 }  // namespace cupel

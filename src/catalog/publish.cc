@@ -89,6 +89,8 @@ void Warehouse::Finish(Draft draft) {
 
 void Warehouse::Publish(Draft draft, const std::function<void()>& also) {
   Swap(draft, also);
+  // Before the hints, so that a catalog rebuilt from the warehouse has no table ahead of its runs.
+  if (also) Settler(*this, state_->parquet, state_->context).Journal();
   Finish(std::move(draft));
 }
 

@@ -6,6 +6,7 @@
 
 #include "base/parallel.h"
 #include "base/text.h"
+#include "catalog/journal.h"
 #include "storage/location.h"
 #include "table/delta/mirror.h"
 #include "table/iceberg/metadata_file.h"
@@ -117,6 +118,15 @@ void Settler::Settle(const TableName& name) {
   }
 }
 
+void Settler::Journal() {
+  try {
+    UpdateJournal(warehouse_.catalog(), warehouse_.storage(), warehouse_.options().location);
+  } catch (const Error& error) {
+    context_.log.Warn(fmt::format("the journal of runs is not up to date: {}", error.what()),
+                      MayPass(error) ? "the next command finishes the work" : "run `cupel repair`");
+  }
+}
+
 bool Settler::HintIsCurrent(const TableName& name, const std::string& pointer) {
   const std::string table = JoinLocation(warehouse_.FolderOf(name), iceberg::kIcebergFolder);
   if (!IsInside(table, NormalLocation(pointer))) return true;
@@ -130,6 +140,7 @@ bool Settler::HintIsCurrent(const TableName& name, const std::string& pointer) {
 }
 
 void Settler::CatchUp() {
+  Journal();
   Catalog& catalog = warehouse_.catalog();
   const bool delta = warehouse_.options().delta;
   const bool unmirrored = catalog.Setting(kUnmirroredKey) == "true";

@@ -18,6 +18,8 @@ class Settler {
   void NoteDrop(const Table& table);
   // The commit stands whatever happens here, so a failure is a warning.
   void Settle(const TableName& name);
+  // Copies new runs to the journal. A failure is a warning here too.
+  void Journal();
   // Settles each table that is owed something.
   void CatchUp();
 

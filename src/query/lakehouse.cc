@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "catalog/home.h"
 #include "engine/duckdb/parquet_access.h"
 
 namespace cupel {
@@ -16,8 +17,13 @@ struct Lakehouse::State {
                 project.name),
         parquet(
             duck::MakeParquetAccess([this]() -> duck::Instance& { return DuckDb(); }, *storage)),
-        warehouse({.location = project.warehouse, .delta = project.delta}, catalog, storage,
-                  *parquet, context) {}
+        warehouse({.location = Enter(), .delta = project.delta}, catalog, storage, *parquet,
+                  context) {}
+
+  std::string Enter() {
+    return project.warehouse = EnterHome(
+               {.warehouse = project.warehouse, .catalog = project.catalog}, catalog, *storage);
+  }
 
   duck::Instance& DuckDb() {
     const std::scoped_lock lock(mutex);

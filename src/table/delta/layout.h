@@ -24,6 +24,7 @@ class Layout {
   Layout(const Table& table, bool partitioned);
 
   bool partitioned() const { return !partition_ids_.empty(); }
+  const MappedSchema& schema() const { return mapped_; }
   const Metadata& metadata() const { return metadata_; }
   // Changes when adds that were written before may no longer read rightly.
   std::string fingerprint() const;

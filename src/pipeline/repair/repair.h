@@ -1,0 +1,28 @@
+// Rebuilds what follows from a warehouse's own files: the catalog, the locations in a moved or
+// copied warehouse, and the Delta mirrors. It changes no row, and can be run again if it is cut
+// off.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "base/context.h"
+#include "project/project.h"
+#include "table/table_name.h"
+
+namespace cupel {
+
+struct RepairReport {
+  std::vector<TableName>
+      registered;  // Tables that the catalog had lost, or held an old version of.
+  std::vector<TableName> relocated;
+  std::vector<TableName> mirrors;
+  int64_t runs = 0;                    // Restored to the catalog, or to its journal.
+  std::vector<std::string> set_aside;  // Foreign commits and damaged catalogs, where they now are.
+  std::vector<Error> failures;         // The other tables went on.
+};
+
+RepairReport Repair(const Project& project, Context& context);
+
+}  // namespace cupel
