@@ -1,5 +1,6 @@
 #pragma once
 
+#include "pipeline/alerts/delivery.h"
 #include "pipeline/run.h"
 
 namespace cupel {
@@ -7,6 +8,6 @@ namespace cupel {
 // Tells the world about a run: opens and closes alerts, sends those that are undelivered, and emits
 // OpenLineage events. Call it after every run, a failed or an idle one too. It never throws: a
 // target that cannot be reached is a warning.
-void AfterRun(Lakehouse& lakehouse, const RunReport& report);
+void AfterRun(Lakehouse& lakehouse, const RunReport& report, Retry retry = Retry::kEagerly);
 
 }  // namespace cupel

@@ -19,11 +19,14 @@ struct Usage {
   int64_t bytes_written = 0;
 };
 
+std::string MonthOf(Micros time);  // 2026-01, in UTC.
+std::string FormatMoney(double amount, const CostSettings& rates);
+
 Usage UsageOf(const RunRecord& run);
 double CostOf(const Usage& usage, const CostSettings& rates);
 
 struct MonthCost {
-  std::string month;  // 2026-01, in UTC.
+  std::string month;
   Usage usage;
   double cost = 0;       // Of its runs.
   double always_on = 0;  // Of the same machine left on for the whole month.
@@ -36,7 +39,7 @@ std::vector<MonthCost> CostByMonth(Lakehouse& lakehouse);
 
 struct TableCost {
   TableName table;
-  Usage usage;  // A run's CPU time is shared among its steps by their wall time.
+  Usage usage;  // A run's time is shared among its steps by how long each took.
   double cost = 0;
   int64_t bytes_stored = 0;  // Now, in its current snapshot.
   double storage_per_month = 0;
