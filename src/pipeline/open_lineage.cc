@@ -95,12 +95,14 @@ class Events {
     if (step.ledger) rows = step.ledger->kept;
     Json output = Dataset(step.table);
     if (const auto lineage = lineage_.find(step.table); lineage != lineage_.end()) {
-      for (const TableName& input : lineage->second.reads) event["inputs"].push_back(Dataset(input));
+      for (const TableName& input : lineage->second.reads)
+        event["inputs"].push_back(Dataset(input));
       output["facets"]["columnLineage"] = ColumnLineage(lineage->second);
     } else if (project_.FindBronze(step.table) != nullptr) {
       rows = AddSources(step.table, event["inputs"]);
     }
-    if (const DerivedTable* table = project_.FindDerived(step.table); table != nullptr && table->sql) {
+    if (const DerivedTable* table = project_.FindDerived(step.table);
+        table != nullptr && table->sql) {
       event["job"]["facets"]["sql"] = Facet("SQLJobFacet", "1-0-1", {{"query", table->sql->text}});
     }
     if (step.snapshot) {
@@ -122,9 +124,9 @@ class Events {
       if (load.table != table || load.run != run_.id) continue;
       const bool from_stream =
           std::holds_alternative<StreamSource>(project_.FindBronze(table)->from.front());
-      inputs.push_back(from_stream ? Json{{"namespace", namespace_},
-                                          {"name", project_.name + "." + load.source}}
-                                   : DatasetAt(ResolveLocation(project_.root, load.source)));
+      inputs.push_back(
+          from_stream ? Json{{"namespace", namespace_}, {"name", project_.name + "." + load.source}}
+                      : DatasetAt(ResolveLocation(project_.root, load.source)));
       rows += load.rows;
     }
     return rows;

@@ -23,6 +23,12 @@ bool Grants::MayUseCatalog(std::string_view role) const {
   return Has(Privilege::kUseCatalog, "", "", role);
 }
 
+bool Grants::MayQuery(std::string_view role) const {
+  return MayUseCatalog(role) || std::ranges::any_of(grants_, [&](const Grant& grant) {
+           return grant.privilege == Privilege::kSelect && SameName(grant.role, role);
+         });
+}
+
 bool Grants::MaySeeSchema(std::string_view role, std::string_view schema) const {
   return !schema.empty() && std::ranges::any_of(grants_, [&](const Grant& grant) {
     return SameName(grant.role, role) && SameName(grant.schema, schema);

@@ -32,6 +32,7 @@ class Grants {
   std::vector<std::string> Roles() const;
 
   bool MayUseCatalog(std::string_view role) const;
+  bool MayQuery(std::string_view role) const;  // It has USE CATALOG, or SELECT on anything.
   bool MaySeeSchema(std::string_view role, std::string_view schema) const;
   // A grant on a schema leaves out its quarantine tables.
   bool MayRead(std::string_view role, const TableName& table) const;

@@ -18,6 +18,8 @@ bool Caller::MayUseCatalog() const {
   return identity_.owner || grants_.MayUseCatalog(identity_.role);
 }
 
+bool Caller::MayQuery() const { return identity_.owner || grants_.MayQuery(identity_.role); }
+
 bool Caller::MaySeeSchema(const std::string& schema) const {
   return identity_.owner || grants_.MaySeeSchema(identity_.role, schema);
 }
@@ -40,6 +42,10 @@ bool Caller::MayInsert(const std::string& stream) const {
 
 void Caller::RequireCatalog() {
   if (!MayUseCatalog()) Decide(false, "use", "the catalog", {}, "USE CATALOG");
+}
+
+void Caller::RequireQuery() {
+  if (!MayQuery()) Decide(false, "use", "the catalog", {}, "USE CATALOG");
 }
 
 void Caller::RequireRead(const TableName& table, const std::string& detail) {

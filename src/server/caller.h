@@ -28,13 +28,15 @@ class Caller {
   const Identity& identity() const { return identity_; }
 
   bool MayUseCatalog() const;
+  bool MayQuery() const;
   bool MaySeeSchema(const std::string& schema) const;  // It has a grant on it, or on a table in it.
   bool MayRead(const TableName& table) const;
   bool MayModify(const TableName& table) const;
   bool MayModifySchema(const std::string& schema) const;
   bool MayInsert(const std::string& stream) const;
 
-  void RequireCatalog();  // Only a refusal is written down.
+  void RequireCatalog();  // Of these two, only a refusal is written down.
+  void RequireQuery();
   void RequireRead(const TableName& table, const std::string& detail = {});
   void RequireModify(const TableName& table, const std::string& detail = {});
   void RequireModifySchema(const std::string& schema, const std::string& detail = {});

@@ -13,7 +13,7 @@ namespace cupel::server {
 
 struct QueryLimits {
   Micros timeout = 30 * kSecond;  // For a request that sets none.
-  int64_t memory_bytes = int64_t{1} << 30;
+  int64_t memory_bytes = 1'000'000'000;
   size_t sessions = 8;  // Further requests wait.
 };
 

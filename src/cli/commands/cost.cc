@@ -132,16 +132,18 @@ std::string AsText(const Statement& statement) {
     months.Add({month.month, FormatCount(month.usage.runs)}, month.usage);
   }
   const MonthCost& month = statement.month;
-  std::string summary = fmt::format("{}: {} cost an estimated {}", month.month,
-                                    Counted(month.usage.runs, "run"), FormatMoney(month.cost, rates));
+  std::string summary =
+      fmt::format("{}: {} cost an estimated {}", month.month, Counted(month.usage.runs, "run"),
+                  FormatMoney(month.cost, rates));
   if (rates.budget) {
     summary += fmt::format(", {} the budget of {}", month.cost > *rates.budget ? "over" : "within",
                            FormatMoney(*rates.budget, rates));
   }
   return runs.Text() + tables.Text() + months.Text() + summary +
-         fmt::format(".\nThe same machine left on all month would cost {}.\n"
-                     "These are estimates from the rates in cupel.yml, not a bill.\n",
-                     FormatMoney(month.always_on, rates));
+         fmt::format(
+             ".\nThe same machine left on all month would cost {}.\n"
+             "These are estimates from the rates in cupel.yml, not a bill.\n",
+             FormatMoney(month.always_on, rates));
 }
 
 int Cost(Invocation& call) {

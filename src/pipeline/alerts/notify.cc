@@ -111,9 +111,9 @@ void RunProgram(const std::vector<std::string>& words, const std::string& folder
     std::this_thread::sleep_for(std::chrono::milliseconds(5));
   }
   if (status == 0) return;
-  throw Error(ErrorKind::kIo,
-              WIFEXITED(status) ? fmt::format("the command exited with {}", WEXITSTATUS(status))
-                                : fmt::format("the command died of signal {}", WTERMSIG(status)));
+  throw Error(ErrorKind::kIo, WIFEXITED(status)
+                                  ? fmt::format("the command exited with {}", WEXITSTATUS(status))
+                                  : fmt::format("the command died of signal {}", WTERMSIG(status)));
 }
 
 }  // namespace cupel

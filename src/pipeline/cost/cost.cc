@@ -78,7 +78,8 @@ Totals ReadTotals(Catalog& catalog) {
     }
     totals.through = end;
   }
-  if (last - saved_through >= kRunsBetweenSaves) catalog.SetSetting(kTotalsSetting, DumpJson(totals));
+  if (last - saved_through >= kRunsBetweenSaves)
+    catalog.SetSetting(kTotalsSetting, DumpJson(totals));
   return totals;
 }
 
@@ -167,7 +168,8 @@ std::vector<TableCost> CostByTable(Lakehouse& lakehouse, Micros time) {
   std::vector<TableCost> costs;
   for (auto& [name, cost] : by_name) {
     cost.cost = CostOf(cost.usage, rates);
-    cost.storage_per_month = static_cast<double>(cost.bytes_stored) / kGigabyte * rates.per_gb_month;
+    cost.storage_per_month =
+        static_cast<double>(cost.bytes_stored) / kGigabyte * rates.per_gb_month;
     costs.push_back(cost);
   }
   return costs;

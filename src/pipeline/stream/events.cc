@@ -20,12 +20,18 @@ constexpr size_t kLongestQuote = 60;
 
 std::string_view Wanted(FieldType type) {
   switch (type) {
-    case FieldType::kString: return "a string";
-    case FieldType::kInteger: return "an integer of up to 64 bits";
-    case FieldType::kNumber: return "a number";
-    case FieldType::kBoolean: return "true or false";
-    case FieldType::kTimestamp: return R"(a timestamp such as "2026-01-31T05:00:00Z")";
-    case FieldType::kJson: break;
+    case FieldType::kString:
+      return "a string";
+    case FieldType::kInteger:
+      return "an integer of up to 64 bits";
+    case FieldType::kNumber:
+      return "a number";
+    case FieldType::kBoolean:
+      return "true or false";
+    case FieldType::kTimestamp:
+      return R"(a timestamp such as "2026-01-31T05:00:00Z")";
+    case FieldType::kJson:
+      break;
   }
   return "valid JSON";
 }
@@ -129,7 +135,9 @@ class Encoder {
     if (seen_[index] == Seen::kNull) return true;
     Put(events_.bytes, static_cast<uint16_t>(index + 1));
     if (Value(types_[index], value)) return true;
-    const std::string found = token == "{" ? "an object" : token == "[" ? "an array" : Shortened(token);
+    const std::string found = token == "{"   ? "an object"
+                              : token == "[" ? "an array"
+                                             : Shortened(token);
     return Refuse(fields_[index].name,
                   types_[index] == FieldType::kJson
                       ? fmt::format("must be valid JSON, nested at most {} deep", kDeepestValue)
@@ -139,9 +147,12 @@ class Encoder {
   bool Value(FieldType type, json::value& value) {
     std::string_view text;
     switch (type) {
-      case FieldType::kInteger: return Number<int64_t>(value);
-      case FieldType::kNumber: return Number<double>(value);
-      case FieldType::kBoolean: return Number<bool>(value);
+      case FieldType::kInteger:
+        return Number<int64_t>(value);
+      case FieldType::kNumber:
+        return Number<double>(value);
+      case FieldType::kBoolean:
+        return Number<bool>(value);
       case FieldType::kTimestamp: {
         if (value.get_string().get(text)) return false;
         const std::optional<Micros> time = ParseTimestamp(text);
@@ -191,9 +202,9 @@ class Encoder {
   bool Refuse(const std::string& field, const std::string& problem) {
     violation_.index = events_.count;
     violation_.field = field;
-    violation_.message = field.empty()
-                             ? fmt::format("event {} {}", events_.count, problem)
-                             : fmt::format(R"(event {}: field "{}" {})", events_.count, field, problem);
+    violation_.message =
+        field.empty() ? fmt::format("event {} {}", events_.count, problem)
+                      : fmt::format(R"(event {}: field "{}" {})", events_.count, field, problem);
     return false;
   }
 
@@ -234,11 +245,19 @@ void DecodeEvent(const std::vector<FieldType>& types, std::string_view& bytes,
     FieldValue& value = values[number - 1];
     switch (types[number - 1]) {
       case FieldType::kInteger:
-      case FieldType::kTimestamp: value = Take<int64_t>(bytes); break;
-      case FieldType::kNumber: value = Take<double>(bytes); break;
-      case FieldType::kBoolean: value = Take<uint8_t>(bytes) != 0; break;
+      case FieldType::kTimestamp:
+        value = Take<int64_t>(bytes);
+        break;
+      case FieldType::kNumber:
+        value = Take<double>(bytes);
+        break;
+      case FieldType::kBoolean:
+        value = Take<uint8_t>(bytes) != 0;
+        break;
       case FieldType::kString:
-      case FieldType::kJson: value = TakeBytes(bytes, Take<uint32_t>(bytes)); break;
+      case FieldType::kJson:
+        value = TakeBytes(bytes, Take<uint32_t>(bytes));
+        break;
     }
   }
 }

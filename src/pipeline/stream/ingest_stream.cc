@@ -73,11 +73,11 @@ TableDefinition DefinitionOf(const BronzeTable& bronze, const std::vector<const 
         schema.fields.push_back({.name = field.name, .type = {type}});
         if (json) json_columns.push_back(field.name);
       } else if (column->type.id != type || HasName(json_columns, field.name) != json) {
-        throw Error(ErrorKind::kProject,
-                    fmt::format(R"({}: field "{}" is {}, and {} has that column in another type)",
-                                stream->origin.ToString(), field.name, field.type,
-                                bronze.name.ToString()),
-                    "give the field a new name, or the stream a bronze table of its own");
+        throw Error(
+            ErrorKind::kProject,
+            fmt::format(R"({}: field "{}" is {}, and {} has that column in another type)",
+                        stream->origin.ToString(), field.name, field.type, bronze.name.ToString()),
+            "give the field a new name, or the stream a bronze table of its own");
       }
     }
   }
@@ -135,7 +135,8 @@ class LoadWriter {
                          .schema = table_.schema(),
                          .spec = table_.spec(),
                          .single_file = true};
-    for (DataFile& file : duck::WriteFiles(*session_, lakehouse_.storage(), stage_->Finish(), spec)) {
+    for (DataFile& file :
+         duck::WriteFiles(*session_, lakehouse_.storage(), stage_->Finish(), spec)) {
       files_.push_back(std::move(file));
     }
     stage_.reset();
@@ -187,7 +188,8 @@ IngestResult IngestStream(const BronzeTable& table, const IngestRequest& request
               .source = "stream." + streams[i]->name,
               .ingested_at = request.now};
     stream::LoadWriter writer(lakehouse, *defined, *streams[i], load);
-    const stream::Cursor to = log.Read(from, [&](const stream::Batch& batch) { writer.Add(batch); });
+    const stream::Cursor to =
+        log.Read(from, [&](const stream::Batch& batch) { writer.Add(batch); });
     if (load.rows == 0) continue;
     for (DataFile& file : writer.Finish()) change.added.push_back(std::move(file));
     if (from.position > 0 && !cursors.contains(manifest->id)) {

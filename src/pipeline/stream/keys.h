@@ -24,7 +24,8 @@ struct KeyUse {
 
 class KeyStore {
  public:
-  // Throws kConflict while another KeyStore has the folder, which makes its log's writer the only one.
+  // Throws kConflict while another KeyStore has the folder, which makes its log's writer the only
+  // one.
   KeyStore(const std::string& folder, Context& context);
 
   std::optional<KeyUse> Find(const std::string& key);

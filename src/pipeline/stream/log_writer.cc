@@ -13,7 +13,10 @@
 namespace cupel::stream {
 
 LogWriter::LogWriter(EventLog log, const Stream& stream, LogLimits limits, Context& context)
-    : log_(std::move(log)), limits_(limits), context_(context), saved_keys_(log_.folder(), context) {
+    : log_(std::move(log)),
+      limits_(limits),
+      context_(context),
+      saved_keys_(log_.folder(), context) {
   Recover();
   Redefine(stream);
 }

@@ -37,7 +37,8 @@ std::vector<Reader> Readers(Lakehouse& lakehouse) {
   for (const BronzeTable& bronze : project.bronze) {
     for (const Stream* stream : StreamsOf(project, bronze)) {
       const std::string id = LogOf(lakehouse, stream->name).ReadManifest().value_or(Manifest{}).id;
-      readers.push_back({bronze.name, stream->name, id, ParseCursors(steps[bronze.name].state)[id]});
+      readers.push_back(
+          {bronze.name, stream->name, id, ParseCursors(steps[bronze.name].state)[id]});
     }
   }
   return readers;

@@ -26,7 +26,8 @@ std::string FirstPositionKey(const std::string& log_id);
 std::vector<const Stream*> StreamsOf(const Project& project, const BronzeTable& table);
 EventLog LogOf(Lakehouse& lakehouse, const std::string& stream);
 
-// By stream, the cursor of the bronze table that is furthest behind. One that none reads is left out.
+// By stream, the cursor of the bronze table that is furthest behind. One that none reads is left
+// out.
 std::map<std::string, Cursor> ReadSoFar(Lakehouse& lakehouse);
 // By stream, the position up to which no run and no rollback can ask for its events.
 std::map<std::string, Position> NoLongerNeeded(Lakehouse& lakehouse);

@@ -1,0 +1,67 @@
+#include "server/site.h"
+
+#include <utility>
+
+#include "base/json.h"
+#include "catalog/alerts.h"
+#include "server/open_api.h"
+
+namespace cupel::server {
+
+Site::Site(Project project, Grants grants, Grounds& grounds)
+    : grounds_(grounds),
+      lakehouse_(std::move(project), grounds.context),
+      grants_(std::move(grants)),
+      queries_(lakehouse_, grounds.query_limits),
+      services_{lakehouse_, queries_},
+      query_routes_(services_, grounds.gate.catalog()),
+      router_([this](const Request& request) { return grounds_.gate.Admit(request, grants_); }) {
+  lakehouse_.warehouse().CatchUp();
+  grounds.streams.Open(lakehouse_);
+  grounds.streams.AddRoutes(router_, lakehouse_.project());
+  query_routes_.AddTo(router_);
+  router_.AddOpen("GET", "/healthz", [this](const Request&) { return Health(); });
+  router_.AddOpen("GET", "/metrics",
+                  [this](const Request& request) { return Measurements(request); });
+  router_.AddOpen("GET", "/openapi.json",
+                  [this](const Request& request) { return Description(request); });
+}
+
+Response Site::Health() {
+  try {
+    grounds_.gate.catalog().LastRunId();
+  } catch (const Error& error) {  // Its text names the catalog, which is not for strangers.
+    grounds_.context.log.Report(error);
+    throw Error(ErrorKind::kIo, "the catalog cannot be reached");
+  }
+  return JsonResponse({{"status", "ok"}});
+}
+
+Response Site::Measurements(const Request& request) {
+  const Caller caller = grounds_.gate.AdmitAnyone(request, grants_);
+  Catalog& catalog = grounds_.gate.catalog();
+  Metrics::Levels levels{.last_run = catalog.LastRunId(),
+                         .alerts_open = std::ssize(AlertStore(catalog).Open()),
+                         .project_valid = grounds_.project_valid};
+  for (const auto& [name, status] : grounds_.streams.Status()) {
+    stream::LogStatus& sum =
+        levels.streams[caller.MayUseCatalog() || caller.MayInsert(name) ? name : ""];
+    sum.last += status.last;
+    sum.read += status.read;
+    sum.backlog_bytes += status.backlog_bytes;
+    sum.bytes += status.bytes;
+  }
+  return {.content_type = "text/plain; version=0.0.4; charset=utf-8",
+          .body = grounds_.metrics.Text(levels)};
+}
+
+Response Site::Description(const Request& request) {
+  const Caller caller = grounds_.gate.AdmitAnyone(request, grants_);
+  std::vector<const Stream*> streams;
+  for (const Stream& stream : lakehouse_.project().streams) {
+    if (caller.identity().owner || caller.MayInsert(stream.name)) streams.push_back(&stream);
+  }
+  return JsonResponse(OpenApi(streams, query_routes_.OpenTo(caller)));
+}
+
+}  // namespace cupel::server
