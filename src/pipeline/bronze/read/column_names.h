@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace cupel::bronze {
+
+// A header's names as a table can hold them. A missing name becomes column_N, by its place from 1.
+// A name that repeats, whatever its case, or is one of Cupel's own gets a suffix: amount_2.
+// Throws kData past the limit on columns.
+std::vector<std::string> DistinctNames(const std::vector<std::string>& header);
+
+// The same for "Order ID" and order_id, which are one column where no file has both.
+std::string Folded(std::string_view name);
+
+[[noreturn]] void RefuseManyColumns();
+
+}  // namespace cupel::bronze

@@ -1,0 +1,221 @@
+#include "pipeline/bronze/read/parquet_file.h"
+
+#include <fmt/format.h>
+
+#include <filesystem>
+
+#include "base/quote.h"
+#include "base/text.h"
+#include "engine/duckdb/duckdb_engine.h"
+#include "engine/duckdb/types.h"
+#include "pipeline/bronze/read/column_names.h"
+#include "pipeline/bronze/read/convert_sql.h"
+#include "pipeline/bronze/read/parquet_footer.h"
+#include "pipeline/bronze/read/tally.h"
+
+namespace cupel::bronze {
+namespace {
+
+constexpr int64_t kLargestExactDouble = int64_t{1} << 53;
+
+bool HasIntegerBounds(TypeId id) {
+  return id == TypeId::kInt || id == TypeId::kLong || id == TypeId::kDate ||
+         id == TypeId::kTimestamp || id == TypeId::kTimestampTz;
+}
+
+class ParquetFile final : public SourceFile {
+ public:
+  ParquetFile(std::string path, const std::vector<FolderColumn>& folder_columns,
+              const ReadContext& context, std::shared_ptr<void> owner)
+      : path_(std::move(path)), context_(context), owner_(std::move(owner)) {
+    profile_.format = "parquet";
+    Decoding([&] { Inspect(folder_columns); });
+  }
+
+  const FileProfile& profile() const override { return profile_; }
+
+  void Examine() override {
+    if (profile_.complete) return;
+    duck::Session session(context_.duckdb());
+    Decoding([&] {
+      const Rows decoded = session.Query(
+          fmt::format("SELECT count(*), bit_xor(hash(*COLUMNS(*))) FROM {}", relation_));
+      if (decoded.Integer(0, 0) != footer_.rows) {
+        throw Error(ErrorKind::kData, "it does not hold as many rows as its footer says");
+      }
+    });
+    profile_.complete = true;
+  }
+
+  std::optional<DataFile> AsDataFile(const Schema& schema) const override {
+    if (!adoptable_ || footer_.rows == 0) return std::nullopt;
+    DataFile file;
+    file.rows = footer_.rows;
+    file.bytes = static_cast<int64_t>(std::filesystem::file_size(path_));
+    for (size_t i = 0; i < columns_.size(); ++i) {
+      const Field& field = schema.fields[i];
+      const Type& type = columns_[i].type;
+      // Delta readers match names by their exact spelling.
+      if (field.name != footer_.names[i]) return std::nullopt;
+      if (!SameType(type, field.type) && !CanPromote(type, field.type)) return std::nullopt;
+
+      const ParquetFooter::Leaf& leaf = footer_.leaves[i];
+      ColumnStats& stats = file.stats[field.id];
+      stats.values = footer_.rows;
+      stats.nulls = leaf.nulls;
+      if (HasIntegerBounds(type.id) && leaf.lower && leaf.upper) {
+        stats.lower = *leaf.lower;
+        stats.upper = *leaf.upper;
+      }
+    }
+    return file;
+  }
+
+  Written Write(const Target& target) override {
+    std::vector<std::string> select;
+    for (size_t i = 0; i < columns_.size(); ++i) {
+      const Field& field = target.columns[i].field;
+      select.push_back(fmt::format("{} AS {}",
+                                   ConvertSql(columns_[i].sql, columns_[i].type, field.type),
+                                   QuoteName(field.name)));
+    }
+    WriteSpec spec;
+    spec.folder = target.folder;
+    spec.schema = target.schema();
+    spec.single_file = true;
+    duck::Session session(context_.duckdb());
+    const std::vector<DataFile> files = duck::WriteFiles(
+        session, context_.storage,
+        fmt::format("SELECT {} FROM {}", cupel::Join(select, ", "), relation_), spec);
+    Written written;
+    if (!files.empty()) written.file = files.front();
+    return written;
+  }
+
+ private:
+  struct Column {
+    std::string sql;
+    Type type;
+  };
+
+  // DuckDB reports a damaged file in many ways, and names our copy of it.
+  template <typename Work>
+  void Decoding(const Work& work) const {
+    try {
+      work();
+    } catch (const Error& error) {
+      if (error.kind() == ErrorKind::kInterrupted) throw;
+      throw Error(ErrorKind::kData,
+                  "it cannot be read as Parquet: " + ReplaceAll(error.what(), path_, "…"));
+    }
+  }
+
+  void Inspect(const std::vector<FolderColumn>& folder_columns) {
+    duck::Session session(context_.duckdb());
+    footer_ = ReadParquetFooter(session, path_);
+    std::vector<std::string> names = DistinctNames(footer_.names);
+    adoptable_ = footer_.portable && names == footer_.names;
+    for (const auto& leaf : footer_.leaves) adoptable_ = adoptable_ && leaf.standard;
+
+    // Columns go by their places, since DuckDB has its own way with names that repeat.
+    std::vector<std::string> aliases;
+    for (size_t i = 0; i < names.size(); ++i) aliases.push_back(fmt::format("c{}", i));
+    relation_ = fmt::format("read_parquet({}, hive_partitioning = false) AS landed({})",
+                            ExactPathLiteral(path_), cupel::Join(aliases, ", "));
+    AddOwnColumns(session, aliases);
+
+    for (const FolderColumn& column : folder_columns) {
+      if (HasName(names, column.name)) continue;
+      Type text;
+      columns_.push_back({column.value ? QuoteText(*column.value) : "NULL::VARCHAR", text});
+      shapes_.push_back(ShapeOfFolderValue(column.value));
+      names.push_back(column.name);
+    }
+    for (const size_t i : with_nanoseconds_) {
+      Type integer;
+      integer.id = TypeId::kInt;
+      columns_.push_back(
+          {fmt::format("CAST((epoch_ns(c{}) % 1000 + 1000) % 1000 AS INTEGER)", i), integer});
+      shapes_.push_back(ShapeOf(integer));
+      names.push_back(names[i] + "_nanos");
+      profile_.notices.push_back(
+          fmt::format("column \"{}\" is finer than a microsecond; the rest is in \"{}\"", names[i],
+                      names.back()));
+    }
+    adoptable_ = adoptable_ && names.size() == footer_.names.size();
+    names = DistinctNames(names);
+    for (size_t i = 0; i < names.size(); ++i) {
+      FileColumn& column = profile_.columns.emplace_back();
+      column.name = names[i];
+      column.shape = std::move(shapes_[i]);
+    }
+  }
+
+  void AddOwnColumns(duck::Session& session, const std::vector<std::string>& aliases) {
+    const std::string query = "SELECT * FROM " + relation_;
+    const duck::StorableQuery storable = duck::DescribeStorable(session, query);
+    const std::vector<duck::ColumnType> raw = session.Describe(query);
+    size_t leaf = 0;
+    for (size_t i = 0; i < aliases.size(); ++i) {
+      Column column{storable.expressions[i], storable.schema.fields[i].type};
+      if (raw[i].type == "TIMESTAMP_NS") {
+        column.type.id = footer_.leaves.at(leaf).zoned ? TypeId::kTimestampTz : TypeId::kTimestamp;
+        column.sql = fmt::format(
+            "CAST(make_timestamp((epoch_ns({0}) - (epoch_ns({0}) % 1000 + 1000) % 1000) // 1000) "
+            "AS {1})",
+            aliases[i], duck::SqlType(column.type));
+        if (Any(session, fmt::format("epoch_ns({}) % 1000 <> 0", aliases[i]))) {
+          with_nanoseconds_.push_back(i);
+        }
+      }
+      Shape shape = ShapeOf(column.type);
+      const bool bounded = footer_.leaves.at(leaf).lower.has_value();
+      Refine(shape, leaf);
+      if (column.type.id == TypeId::kLong && !bounded) {
+        shape.number.fits_double = !Any(
+            session, fmt::format("{0} NOT BETWEEN -{1} AND {1}", column.sql, kLargestExactDouble));
+      }
+      columns_.push_back(std::move(column));
+      shapes_.push_back(std::move(shape));
+    }
+  }
+
+  // Adds what the footer knows of the leaves from `next` on, and moves that past them.
+  void Refine(Shape& shape, size_t& next) const {
+    for (Member& member : shape.members) Refine(member.shape, next);
+    if (!shape.members.empty()) return;
+    const ParquetFooter::Leaf& leaf = footer_.leaves.at(next++);
+    if (leaf.null_type) shape = Shape{};
+    if (shape.number.integer_bits == 64 && leaf.lower && leaf.upper) {
+      shape.number.fits_double =
+          *leaf.lower >= -kLargestExactDouble && *leaf.upper <= kLargestExactDouble;
+    }
+  }
+
+  bool Any(duck::Session& session, const std::string& condition) const {
+    return !session.Query(fmt::format("SELECT 1 FROM {} WHERE {} LIMIT 1", relation_, condition))
+                .empty();
+  }
+
+  std::string path_;
+  const ReadContext& context_;
+  std::shared_ptr<void> owner_;
+  ParquetFooter footer_;
+  std::string relation_;
+  std::vector<Column> columns_;
+  std::vector<Shape> shapes_;
+  std::vector<size_t> with_nanoseconds_;
+  bool adoptable_ = false;
+  FileProfile profile_;
+};
+
+}  // namespace
+
+std::unique_ptr<SourceFile> OpenParquetFile(const std::string& path,
+                                            const std::vector<FolderColumn>& folder_columns,
+                                            const ReadContext& context,
+                                            std::shared_ptr<void> owner) {
+  return std::make_unique<ParquetFile>(path, folder_columns, context, std::move(owner));
+}
+
+}  // namespace cupel::bronze

@@ -1,0 +1,38 @@
+// What a landed Parquet file says of itself.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/duckdb/session.h"
+
+namespace cupel::bronze {
+
+struct ParquetFooter {
+  struct Leaf {
+    bool null_type = false;
+    bool nanoseconds = false;
+    bool zoned = false;
+    // Stored as Iceberg asks for its type, so that other engines read it.
+    bool standard = false;
+    std::optional<int64_t> nulls;
+    // Of integers, dates and microsecond timestamps, when every row group has them. Bounds of
+    // other types are not to be trusted: writers disagree on NaN, on truncation and on order.
+    std::optional<int64_t> lower;
+    std::optional<int64_t> upper;
+  };
+  std::vector<std::string> names;  // Of the top-level columns.
+  std::vector<Leaf> leaves;        // Depth first.
+  int64_t rows = 0;
+  // It has no field ids of its own, and no codec or encoding that some engine lacks.
+  bool portable = true;
+};
+
+ParquetFooter ReadParquetFooter(duck::Session& session, const std::string& path);
+
+// A path as a literal that DuckDB takes for that one file, and not for a pattern.
+std::string ExactPathLiteral(const std::string& path);
+
+}  // namespace cupel::bronze
