@@ -1,0 +1,148 @@
+#include "cli/run_output.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/json.h"
+#include "base/text.h"
+#include "catalog/record_json.h"
+#include "cli/exit_code.h"
+#include "cli/print.h"
+
+namespace cupel::cli {
+namespace {
+
+std::string Describe(const RunStep& step) {
+  if (step.action == "load") return "loaded " + step.reason;
+  if (step.action == "restore") return "restored: " + step.reason;
+  if (step.action == "update") {
+    if (step.ledger && step.ledger->rows_in > 0)
+      return "took in " + Counted(step.ledger->rows_in, "row");
+    return step.reason.empty() ? "no row changed" : step.reason;
+  }
+  std::string text = step.reason == "it is new" ? "built" : "rebuilt, as " + step.reason;
+  if (step.moved_to_silver + step.moved_to_quarantine > 0) {
+    text +=
+        fmt::format("; {} left quarantine and {} entered it", Counted(step.moved_to_silver, "row"),
+                    FormatCount(step.moved_to_quarantine));
+  }
+  return text;
+}
+
+// A side table's step says nothing that its table's does not.
+bool IsSide(const RunStep& step) {
+  return step.reason.empty() && !step.ledger && step.state.empty();
+}
+
+void PrintRules(const LedgerReport& ledger) {
+  std::vector<std::vector<std::string>> rows;
+  for (const auto& [table, counts] : ledger.tables) {
+    for (const auto& [rule, matches] : counts.rules) {
+      const double share =
+          static_cast<double>(matches) /
+          static_cast<double>(std::max<int64_t>(counts.rows_in - counts.superseded, 1));
+      rows.push_back(
+          {table.ToString(), rule, FormatCount(matches), fmt::format("{:.2f}%", 100 * share)});
+    }
+  }
+  if (!rows.empty()) Print("\n" + FormatTable({"table", "rule", "rows", "share"}, rows));
+}
+
+}  // namespace
+
+void PrintLedger(const LedgerReport& ledger) {
+  std::vector<std::vector<std::string>> rows;
+  rows.reserve(ledger.tables.size());
+  for (const auto& [table, counts] : ledger.tables) {
+    rows.push_back({table.ToString(), FormatCount(counts.rows_in), FormatCount(counts.kept),
+                    FormatCount(counts.quarantined), FormatCount(counts.dropped),
+                    FormatCount(counts.duplicates), FormatCount(counts.superseded)});
+  }
+  Print(FormatTable(
+      {"table", "rows in", "kept", "quarantined", "dropped", "duplicates", "superseded"}, rows));
+  PrintRules(ledger);
+}
+
+void PrintSteps(const RunRecord& run) {
+  std::vector<std::vector<std::string>> rows;
+  for (const RunStep& step : run.steps) {
+    if (IsSide(step)) continue;
+    rows.push_back(
+        {step.table.ToString(), FormatDuration(step.ended_at - step.started_at), Describe(step)});
+  }
+  if (!rows.empty()) Print(FormatTable({"table", "time", "work"}, rows));
+}
+
+void PrintWork(const RunRecord& run) {
+  PrintSteps(run);
+  LedgerReport ledger;
+  for (const RunStep& step : run.steps) {
+    if (step.ledger && step.ledger->rows_in > 0)
+      ledger.tables.emplace_back(step.table, *step.ledger);
+  }
+  if (ledger.tables.empty()) return;
+  PrintLine();
+  PrintLedger(ledger);
+}
+
+Json StepsAsJson(const RunRecord& run) {
+  Json steps = Json::array();
+  for (const RunStep& step : run.steps) {
+    steps.push_back(ToJson(step));
+    steps.back().erase("state");
+  }
+  return steps;
+}
+
+Json RunAsJson(Lakehouse& lakehouse, const RunReport& report) {
+  const RunRecord& run = report.record;
+  Json json = ToJson(LedgerOfRun(lakehouse.catalog(), run));
+  json["error"] = run.error.empty() ? Json() : Json(run.error);
+  json["steps"] = StepsAsJson(run);
+  json["loads"] = json["set_aside"] = json["unmapped"] = Json::array();
+  for (const Load& load : report.loads) {
+    if (load.run != run.id) continue;
+    json["loads"].push_back({{"id", load.id},
+                             {"table", load.table.ToString()},
+                             {"source", load.source},
+                             {"sha256", load.sha256},
+                             {"bytes", load.bytes},
+                             {"rows", load.rows}});
+  }
+  for (const Error& error : report.set_aside) json["set_aside"].push_back(error.what());
+  for (const UnmappedColumn& column : report.unmapped) {
+    json["unmapped"].push_back({{"table", column.table.ToString()}, {"column", column.column}});
+  }
+  json["notices"] = run.notices;
+  return json;
+}
+
+int ReportTrouble(Log& log, const RunReport& report) {
+  for (const std::string& notice : report.record.notices) {
+    const auto same = [&](const Error& error) { return notice == error.what(); };
+    if (std::ranges::none_of(report.set_aside, same)) log.Warn(notice);
+  }
+  for (const Error& error : report.set_aside) log.Report(error);
+  if (!report.failure) return report.set_aside.empty() ? 0 : 1;
+  log.Report(*report.failure);
+  return ExitCode(*report.failure);
+}
+
+int PrintRun(Lakehouse& lakehouse, const RunReport& report, bool json) {
+  const RunRecord& run = report.record;
+  if (json) {
+    PrintJson(RunAsJson(lakehouse, report));
+  } else if (!report.failure && run.steps.empty()) {
+    PrintLine(report.set_aside.empty() ? "Nothing new: every table is up to date."
+                                       : "No table changed.");
+  } else if (!report.failure) {
+    PrintWork(run);
+    PrintLine(fmt::format("\nRun {} published in {}.", run.id,
+                          FormatDuration(run.ended_at - run.started_at)));
+  }
+  FinishPrinting();
+  return ReportTrouble(lakehouse.context().log, report);
+}
+
+}  // namespace cupel::cli

@@ -1,0 +1,169 @@
+#include "pipeline/draft_run.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "pipeline/bronze/ingest.h"
+#include "pipeline/build/derive.h"
+#include "pipeline/checks.h"
+
+namespace cupel {
+namespace {
+
+template <typename T>
+void Append(std::vector<T>& to, const std::vector<T>& more) {
+  to.insert(to.end(), more.begin(), more.end());
+}
+
+// One try at a run.
+class Attempt {
+ public:
+  Attempt(const RunOptions& options, bool careful, DraftRun& run)
+      : options_(options),
+        careful_(careful),
+        run_(run),
+        record_(run.report.record),
+        bench_(*run.bench) {}
+
+  void Make() {
+    graph_ = OrderTables(bench_, options_.tables);
+    next_load_ = bench_.lakehouse().catalog().LastLoadId() + 1;
+    for (const BronzeTable* table : graph_.bronze) Ingest(*table);
+    DeriveTables(graph_, options_.full, bench_, derived_);
+    TakeSteps();
+    std::vector<Error> blocking = TryChecks(graph_, record_.steps, bench_);
+    if (blocking.empty()) return;
+    for (size_t i = 1; i < blocking.size(); ++i) bench_.Notice(blocking[i].what());
+    run_.report.failure = blocking[0];
+  }
+
+  void TakeSteps() {
+    Append(record_.steps, std::exchange(derived_.steps, {}));
+    for (const auto& [table, built] : std::exchange(derived_.built, {})) {
+      if (built.unmapped.empty()) continue;
+      for (const std::string& column : built.unmapped)
+        run_.report.unmapped.push_back({table, column});
+      bench_.Notice(fmt::format(
+          "{} neither reads nor ignores these unmapped columns of {}: {}", table.ToString(),
+          bench_.project().FindDerived(table)->from->ToString(), Join(built.unmapped, ", ")));
+    }
+  }
+
+  // Whether a file went into bronze without having been decoded.
+  bool trusted_a_file() const { return trusted_a_file_; }
+
+ private:
+  // Silver's pass decodes every column of every new row, for the quarantine's sake.
+  bool SilverDecodes(const BronzeTable& table) const {
+    return !careful_ && !bench_.on_trino() &&
+           std::ranges::any_of(graph_.derived, [&](const TableNode& node) {
+             return node.table->from == table.name &&
+                    std::ranges::all_of(node.inputs, [&](const TableName& input) {
+                      return input == table.name || bench_.Find(input) != nullptr;
+                    });
+           });
+  }
+
+  void Ingest(const BronzeTable& table) {
+    RequireOwnName(table.name, table.origin, bench_);
+    bench_.log().Working(table.name.ToString());
+    const RunStep* last = bench_.LastStep(table.name);
+    const IngestRequest request{.run = record_.id,
+                                .first_load = next_load_,
+                                .now = record_.started_at,
+                                .settle = options_.settle,
+                                .decode = !SilverDecodes(table),
+                                .state = last != nullptr ? last->state : ""};
+    RunStep step{.action = "load", .started_at = Now()};
+    const bool events = std::holds_alternative<StreamSource>(table.from.at(0));
+    IngestResult result =
+        (events ? IngestStream : IngestFiles)(table, request, bench_.lakehouse(), bench_.draft());
+    Append(run_.seen, result.seen);
+    Append(run_.report.set_aside, result.set_aside);
+    for (std::string& notice : result.notices) bench_.Notice(std::move(notice));
+    const bool created = !bench_.Before(table.name) && bench_.Find(table.name);
+    if (result.loads.empty() && !created) return;
+
+    bench_.AddLoads(result.loads);
+    int64_t loads = 0;
+    int64_t rows = 0;
+    for (const Load& load : result.loads) {
+      next_load_ = std::max(next_load_, load.id + 1);
+      if (load.run != record_.id) continue;
+      ++loads;
+      rows += load.rows;
+      step.bytes_read += load.bytes;
+      // Silver will not read a load that is superseded as it arrives.
+      if (!request.decode && !events && bench_.Superseded(table.name).contains(load.id)) {
+        trusted_a_file_ = true;
+        throw Error(ErrorKind::kIo, load.source + " has to be decoded");
+      }
+    }
+    trusted_a_file_ = trusted_a_file_ || (!request.decode && !events && loads > 0);
+    step.reason =
+        events ? Counted(rows, "event") : Counted(loads, "file") + ", " + Counted(rows, "row");
+    step.state = std::move(result.state);
+    CloseStep(table.name, bench_, step);
+    record_.steps.push_back(std::move(step));
+    Append(run_.report.loads, result.loads);
+  }
+
+  const RunOptions& options_;
+  const bool careful_;
+  DraftRun& run_;
+  RunRecord& record_;
+  Workbench& bench_;
+  Graph graph_;
+  Derived derived_;
+  LoadId next_load_ = 1;
+  bool trusted_a_file_ = false;
+};
+
+bool UsesTrino(const Project& project, const RunOptions& options) {
+  const bool trino = options.use_trino.value_or(project.use_trino);
+  if (trino && !project.trino) {
+    throw Error(ErrorKind::kUsage, "the project names no Trino cluster",
+                "add `engine: {trino: http://host:8080}` to cupel.yml");
+  }
+  return trino;
+}
+
+}  // namespace
+
+RunRecord NewRecord(Catalog& catalog) {
+  const std::vector<RunRecord> last = catalog.Runs(1);
+  if (last.empty()) return {.id = 1, .started_at = Now()};
+  return {.id = last[0].id + 1, .started_at = std::max(Now(), last[0].started_at + kMillisecond)};
+}
+
+DraftRun PrepareRun(Lakehouse& lakehouse, const RunOptions& options) {
+  const bool trino = UsesTrino(lakehouse.project(), options);
+  RunRecord record = NewRecord(lakehouse.catalog());
+  record.engine = trino ? "trino" : "duckdb";
+  for (bool careful = false;; careful = true) {
+    DraftRun run{.report = {.record = record},
+                 .bench = std::make_unique<Workbench>(lakehouse, trino)};
+    Attempt attempt(options, careful, run);
+    try {
+      attempt.Make();
+    } catch (const Error& error) {
+      if (error.kind() == ErrorKind::kUsage) throw;
+      const bool about_data =
+          error.kind() != ErrorKind::kProject && error.kind() != ErrorKind::kInterrupted;
+      if (about_data && attempt.trusted_a_file()) {
+        // A damaged file may be the cause. Bronze will find it and set it aside.
+        lakehouse.context().log.Debug(fmt::format("starting again, after: {}", error.what()));
+        continue;
+      }
+      attempt.TakeSteps();
+      run.report.failure = error;
+    }
+    lakehouse.context().log.Working("");
+    run.report.record.notices = run.bench->notices();
+    return run;
+  }
+}
+
+}  // namespace cupel

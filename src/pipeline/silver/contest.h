@@ -1,0 +1,34 @@
+// Decides among rows that share a key: which stand, and which are duplicates. New rows meet the
+// stored rows of their key, so the outcome does not depend on how rows were split into runs.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "pipeline/build/workbench.h"
+#include "pipeline/silver/row_query.h"
+
+namespace cupel {
+
+// One of the two tables in which a key's row can stand: the table itself, and its deleted keys.
+struct Ground {
+  TablePtr table;
+  Scan stored;            // The files that may hold a key of the new rows.
+  int64_t won = 0;        // New rows that stand here.
+  int64_t displaced = 0;  // Stored rows that a new one beat.
+  Change change;
+};
+
+struct Contest {
+  const Unique& unique;
+  const RowQuery& query;
+  // A relation of new rows, with the columns of RowQuery::kept and the fate.
+  std::string entrants;
+  // Whether _load_id and _row tell every row apart. REQUIRES: if not, nothing is stored.
+  bool has_arrival = false;
+};
+
+// `grounds` are the table, then its deleted keys if it has them. Adds to their counts and changes.
+void Decide(const Contest& contest, std::vector<Ground>& grounds, Workbench& bench);
+
+}  // namespace cupel

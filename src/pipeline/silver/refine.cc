@@ -1,0 +1,206 @@
+#include "pipeline/silver/refine.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "pipeline/bronze/ingest.h"
+#include "pipeline/build/graph.h"
+#include "pipeline/build/side_tables.h"
+#include "pipeline/ledger.h"
+#include "pipeline/silver/guards.h"
+#include "pipeline/silver/sort_rows.h"
+#include "pipeline/sql/facts.h"
+#include "pipeline/sql/layer.h"
+#include "pipeline/sql/user_sql.h"
+
+namespace cupel {
+namespace {
+
+// Whether rows stored under `stored` are what `wanted` gives for them: any new column is NULL.
+bool Extends(const Schema& wanted, const Schema& stored) {
+  return std::ranges::all_of(stored.fields, [&](const Field& field) {
+    const Field* same = wanted.Find(field.name);
+    return same != nullptr && SameType(same->type, field.type);
+  });
+}
+
+class Refinery {
+ public:
+  Refinery(const BuildJob& job, Workbench& bench)
+      : job_(job),
+        table_(job.table),
+        bench_(bench),
+        source_(BindSource(table_, job.now, bench)),
+        query_(BuildRowQuery(table_, source_, bench, {.volatile_inputs = job.volatile_inputs})) {}
+
+  Built Run() {
+    Built built{.unmapped = FindUnmapped(table_, source_, query_),
+                .volatile_columns = query_.volatile_columns,
+                .volatile_rows = query_.volatile_rows};
+    RunStep& step = built.step;
+    step.reason = job_.before ? WhyRebuild() : job_.reason;
+    rebuild_ = !step.reason.empty();
+    if (rebuild_ && table_.from) fresh_ = bench_.Find(*table_.from)->PlanScan();
+    const int64_t superseded =
+        source_.is_bronze ? LeaveOutLoads(fresh_, job_.now.inputs.at(*table_.from).superseded) : 0;
+    DefineTables();
+
+    Sorted sorted = SortFresh();
+    sorted.ledger.rows_in += superseded;
+    sorted.ledger.superseded = superseded;
+    for (const TableName& name : TablesOf(table_)) {
+      sorted.changes[name].remove_all = rebuild_;
+      Commit(bench_, name, std::move(sorted.changes[name]));
+    }
+    step.action = rebuild_ ? "rebuild" : "update";
+    step.bytes_read = BytesOf(fresh_);
+    Account(sorted, step);
+    return built;
+  }
+
+ private:
+  // Empty when the stored rows can stay. `fresh_` then holds the rows to add.
+  std::string WhyRebuild() {
+    const std::vector<TableName> changed = ChangedInputs(*job_.before, job_.now);
+    if (changed.empty()) return {};
+    if (!table_.from)
+      return changed[0].ToString() + " changed, and a query with rules is run whole";
+    const TableName& from = *table_.from;
+    for (const TableName& input : changed) {
+      if (input != from) return "the lookup " + input.ToString() + " changed";
+    }
+    if (std::ranges::count(TablesNamed(table_, bench_.session()), from) > 1) {
+      return "it also looks up its own input, " + from.ToString();
+    }
+    std::string reason = ColumnsChanged(job_, from, query_.names_at_stake);
+    if (!reason.empty()) return reason;
+    if (!Extends(query_.kept, bench_.Find(table_.name)->schema())) return "its columns changed";
+
+    const InputState& before = job_.before->inputs.at(from);
+    std::optional<InputChange> change = ChangeSince(from, before.content, bench_);
+    if (!change) return "what changed in " + from.ToString() + " is no longer known";
+    if (!change->removed.tasks.empty()) return "rows of " + from.ToString() + " were rewritten";
+    if (before.superseded != job_.now.inputs.at(from).superseded) {
+      return "a file of " + from.ToString() + " was republished";
+    }
+    if (table_.unique && !source_.is_bronze)
+      return "its input is not bronze, so has no order of arrival";
+    fresh_ = std::move(change->added);
+    return {};
+  }
+
+  void DefineTables() {
+    const std::string name = table_.name.ToString();
+    const std::vector<TableDefinition> definitions = {
+        DefinitionOf(table_, query_.kept),
+        SideDefinition(query_.quarantine, "The rows that the rules of " + name + " set aside."),
+        SideDefinition(query_.kept, "The changes that deleted a key of " + name + ".")};
+    const std::vector<TableName> names = TablesOf(table_);
+    for (size_t i = 0; i < names.size(); ++i) {
+      if (rebuild_) {
+        DefineAnew(bench_, names[i], definitions[i]);
+      } else {
+        bench_.draft().Define(names[i], definitions[i]);
+      }
+    }
+  }
+
+  std::string FreshRelation() {
+    if (table_.from) return bench_.Relation(*bench_.Find(*table_.from), fresh_);
+    // Keys are read in a pass of their own, and the query need not run again for it.
+    return table_.unique ? bench_.engine().Stage("FROM " + source_.stand_in) : source_.stand_in;
+  }
+
+  Sorted SortFresh() {
+    if (table_.from ? fresh_.tasks.empty() : !rebuild_) return {.ledger = EmptyLedger(table_)};
+    for (const Lookup& lookup : table_.lookups) RequireUniqueLookup(lookup, bench_);
+    const std::string rows = FreshRelation();
+    const auto sort = [&] {
+      return SortRows({table_, query_, rows, source_.is_bronze, !rebuild_}, bench_);
+    };
+    Sorted sorted;
+    try {
+      sorted = sort();
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::kData) throw;
+      bench_.log().Debug(fmt::format("trying again with guards, after: {}", error.what()));
+      query_ = BuildRowQuery(table_, source_, bench_, {.guarded = true});
+      sorted = sort();
+    }
+    RequireNoFailRule(table_, query_, rows, sorted.ledger, bench_);
+    if (source_.is_bronze && sorted.ledger.rows_in != RowsOf(fresh_)) {
+      throw Error(ErrorKind::kData,
+                  fmt::format("{} took in {} but accounts for {}", table_.name.ToString(),
+                              Counted(RowsOf(fresh_), "row"), FormatCount(sorted.ledger.rows_in)),
+                  "if it has a lookup, cast the key to the type of the column that it matches");
+    }
+    return sorted;
+  }
+
+  void Account(const Sorted& sorted, RunStep& step) {
+    const RunStep* last = bench_.LastStep(table_.name);
+    const Ledger before = last != nullptr && last->total ? *last->total : Ledger();
+    step.ledger = sorted.ledger;
+    step.total = rebuild_ ? sorted.ledger : before + sorted.ledger + sorted.displaced;
+    if (!rebuild_ || last == nullptr) return;
+    // When it was the data that forced a rebuild, what the run took in is the difference.
+    const Ledger gained = sorted.ledger - before;
+    if (job_.before && gained.rows_in > 0 && !HasNegative(gained)) step.ledger = gained;
+    const TableName quarantine = QuarantineOf(table_.name);
+    step.moved_to_silver = Shared(bench_.Before(quarantine), bench_.Find(table_.name));
+    step.moved_to_quarantine = Shared(bench_.Before(table_.name), bench_.Find(quarantine));
+  }
+
+  // How many source rows are in both tables.
+  int64_t Shared(const TablePtr& a, const TablePtr& b) {
+    std::vector<std::string> relations;
+    for (const TablePtr& table : {a, b}) {
+      if (!table || table->schema().Find(kLoadIdColumn) == nullptr ||
+          table->schema().Find(kRowColumn) == nullptr) {
+        return 0;
+      }
+      const Scan scan = table->PlanScan();
+      if (scan.tasks.empty()) return 0;
+      relations.push_back(bench_.Relation(*table, scan));
+    }
+    return bench_.engine()
+        .Query(fmt::format("SELECT count(*) FROM {} AS a SEMI JOIN {} AS b USING ({}, {})",
+                           relations[0], relations[1], kLoadIdColumn, kRowColumn))
+        .Integer(0, 0);
+  }
+
+  const BuildJob& job_;
+  const DerivedTable& table_;
+  Workbench& bench_;
+  const RowSource source_;
+  RowQuery query_;
+  bool rebuild_ = false;
+  Scan fresh_;
+};
+
+}  // namespace
+
+Built Refine(const BuildJob& job, Workbench& bench) {
+  Built built = Refinery(job, bench).Run();
+  if (job.table.sql) {
+    built.volatile_rows |=
+        !VolatileCall(ParseUserQuery(bench.session(), *job.table.sql, "the query")).empty();
+  }
+  return built;
+}
+
+RowSource BindSource(const DerivedTable& table, const TableState& state, Workbench& bench) {
+  if (table.sql) {
+    BoundQuery query = BindQuery(table, state, bench);
+    return {.alias = table.name.name,
+            .columns = std::move(query.schema.fields),
+            .stand_in = "(\n" + query.sql + "\n)"};
+  }
+  std::vector<TableName> named = TablesNamed(table, bench.session());
+  named.erase(named.begin());
+  for (const TableName& name : std::set(named.begin(), named.end())) bench.Bind(name, true);
+  return SourceOf(*bench.Find(*table.from));
+}
+
+}  // namespace cupel

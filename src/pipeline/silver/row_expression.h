@@ -1,0 +1,41 @@
+// A user's expression over one row, in two forms: as written, and guarded so that a row on which
+// it fails gives NULL and says so.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/json.h"
+#include "engine/duckdb/session.h"
+#include "project/project.h"
+
+namespace cupel {
+
+// A column that is always true. Guarded expressions need it in the layer below.
+inline constexpr const char* kAlwaysColumn = "cupel:always";
+
+struct RowExpression {
+  std::string sql;
+  std::string guarded;
+  std::string failed;  // A condition. Empty when it cannot fail, or cannot be guarded.
+  std::vector<std::string> reads;
+  bool is_volatile = false;
+  bool is_column = false;  // It only names one.
+  UserSql written;
+  std::string what;  // For messages.
+};
+
+struct ExpressionForm {
+  std::string before;  // SQL around the expression, such as a cast.
+  std::string after;
+  bool native = false;  // Use the text that was written for Trino.
+};
+
+// TRUE or FALSE, never NULL; and an AND stops at its first false term.
+ExpressionForm ConditionForm(bool on_trino);
+
+// REQUIRES: `tree` names the columns as the layer below has them.
+RowExpression CompileExpression(duck::Session& session, const Json& tree, const UserSql& written,
+                                const std::string& what, const ExpressionForm& form);
+
+}  // namespace cupel

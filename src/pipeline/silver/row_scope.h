@@ -1,0 +1,61 @@
+// The columns that a table's expressions can read: its input's, and those of its lookups. Each is
+// carried under a name of ours, so that it outlives a selected column that hides its own.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/json.h"
+#include "engine/duckdb/session.h"
+#include "project/project.h"
+#include "table/schema.h"
+
+namespace cupel {
+
+// A name for a column of our own making, which no column of a user's has.
+inline std::string Inner(const std::string& name) { return "cupel:" + name; }
+
+struct InputColumn {
+  std::string table;  // Its alias.
+  std::string name;
+  bool visible = true;  // By its bare name.
+  bool starred = true;  // Part of *.
+
+  std::string carried() const { return Inner(table + "." + name); }
+};
+
+struct SelectItem {
+  std::string name;
+  Json tree;
+  std::optional<std::string> trino;
+  bool from_star = false;
+};
+
+class RowScope {
+ public:
+  RowScope(std::string alias, const std::vector<std::string>& columns,
+           std::vector<std::string> json_columns);
+
+  // Returns the columns that it adds. One whose name is taken is read only as alias.name.
+  std::vector<InputColumn> AddLookup(const Lookup& lookup, const Schema& schema);
+
+  const std::vector<InputColumn>& columns() const { return columns_; }
+  std::vector<std::string> VisibleNames() const;
+
+  // Turns alias.column into the carried column, and dots after a JSON column into its members.
+  Json Resolve(Json tree) const;
+  // One item for each column, stars expanded, each resolved. `excluded` gains the names that a star
+  // leaves out.
+  std::vector<SelectItem> Expand(duck::Session& session, const std::optional<UserSql>& select,
+                                 std::vector<std::string>& excluded) const;
+
+ private:
+  std::vector<InputColumn> StarColumns(duck::Session& session, const Json& star) const;
+  void ExpandStar(duck::Session& session, const Json& item, const Json& star,
+                  std::vector<SelectItem>& items) const;
+
+  std::vector<InputColumn> columns_;
+  std::vector<std::string> json_columns_;
+};
+
+}  // namespace cupel
