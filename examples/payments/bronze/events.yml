@@ -1,0 +1,2 @@
+description: Every billing event, as it was posted.
+from: stream.raw_events
