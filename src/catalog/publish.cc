@@ -5,6 +5,7 @@
 
 #include "catalog/draft_state.h"
 #include "catalog/settle.h"
+#include "catalog/table_lock.h"
 #include "catalog/warehouse_state.h"
 #include "storage/location.h"
 #include "table/iceberg/conflicts.h"
@@ -104,7 +105,7 @@ TablePtr Warehouse::Commit(Draft draft, const TableName& name, const Change& cha
   Draft::State::Entry& entry = state.Existing(name);
 
   // Writers here take turns, so that none loses every race. Other engines race all the same.
-  std::unique_ptr<Lock> turn = WaitForLock(TableLockName("commit", entry.name));
+  std::unique_ptr<Lock> turn = LockTable(*this, entry.name, TableLock::kCommit);
   while (true) {
     const TablePtr newest = Find(entry.name);
     if (!newest) throw Moved(entry.name);

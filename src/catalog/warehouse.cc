@@ -4,7 +4,7 @@
 
 #include <array>
 
-#include "base/hash.h"
+#include "catalog/table_lock.h"
 #include "base/text.h"
 #include "catalog/draft_state.h"
 #include "catalog/settle.h"
@@ -45,11 +45,6 @@ std::unique_ptr<Lock> LockBy(Micros deadline, const std::string& name, Catalog& 
 }
 
 }  // namespace
-
-std::string TableLockName(std::string_view purpose, const TableName& name) {
-  constexpr size_t kDigits = 16;
-  return fmt::format("{}-{}", purpose, Sha256::Of(name.ToString()).substr(0, kDigits));
-}
 
 TablePtr Warehouse::State::Recall(const TableName& name, const std::string& metadata_location) {
   const std::scoped_lock lock(mutex);
@@ -171,7 +166,7 @@ std::unique_ptr<Lock> Warehouse::WaitForLock(const std::string& name) {
 }
 
 std::unique_ptr<Lock> Warehouse::LockFolder(const TableName& name) {
-  return WaitForLock(TableLockName("folder", name));
+  return LockTable(*this, name, TableLock::kFolder);
 }
 
 void Warehouse::CatchUp() { Settler(*this, state_->parquet, state_->context).CatchUp(); }

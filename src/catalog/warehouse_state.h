@@ -10,9 +10,6 @@
 
 namespace cupel {
 
-// Short whatever the table's name.
-std::string TableLockName(std::string_view purpose, const TableName& name);
-
 struct Warehouse::State {
   TablePtr Recall(const TableName& name, const std::string& metadata_location);
   void Remember(const TableName& name, TablePtr table);
