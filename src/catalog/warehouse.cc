@@ -4,10 +4,10 @@
 
 #include <array>
 
-#include "catalog/table_lock.h"
 #include "base/text.h"
 #include "catalog/draft_state.h"
 #include "catalog/settle.h"
+#include "catalog/table_lock.h"
 #include "catalog/warehouse_state.h"
 #include "storage/location.h"
 #include "table/iceberg/metadata_file.h"

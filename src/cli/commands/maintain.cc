@@ -17,7 +17,8 @@ UpkeepOptions ReadOptions(const Invocation& invocation) {
                                  .orphans_older_than = invocation.Duration("--orphans-older-than"),
                                  .dry_run = invocation.Flag("--dry-run")};
   if (options.keep_snapshots.value_or(1) < 1) {
-    throw Error(ErrorKind::kUsage, "--keep-snapshots must be at least 1", "the current snapshot always stays");
+    throw Error(ErrorKind::kUsage, "--keep-snapshots must be at least 1",
+                "the current snapshot always stays");
   }
   return options;
 }
@@ -30,9 +31,11 @@ std::vector<TableName> ChosenTables(const std::vector<std::string>& given, Wareh
   for (const TableName& name : all) spelled.push_back(name.ToString());
   std::vector<TableName> chosen;
   for (const std::string& word : given) {
-    const auto found = std::ranges::find_if(all, [&](const TableName& name) { return SameName(name.ToString(), word); });
+    const auto found = std::ranges::find_if(
+        all, [&](const TableName& name) { return SameName(name.ToString(), word); });
     if (found == all.end()) {
-      throw Error(ErrorKind::kUsage, fmt::format("there is no table {}", word), DidYouMean(word, spelled));
+      throw Error(ErrorKind::kUsage, fmt::format("there is no table {}", word),
+                  DidYouMean(word, spelled));
     }
     chosen.push_back(*found);
   }
@@ -74,7 +77,8 @@ void PrintReports(const std::vector<UpkeepReport>& reports, bool dry_run) {
                     FormatCount(std::ssize(report.removed)), FormatSize(BytesRemoved(report))});
   }
   Print(FormatTable({"table", "compacted", "deletes folded", "written", "snapshots expired", "kept",
-                     "files removed", "freed"}, rows));
+                     "files removed", "freed"},
+                    rows));
   if (dry_run) PrintLine("This was a dry run: nothing has changed. --json lists the files.");
 }
 
@@ -96,7 +100,8 @@ int RunUpkeep(Invocation& invocation) {
     tables.push_back(ToJson(report, options.dry_run));
   }
   if (invocation.json()) {
-    PrintJson({{"status", failed ? "failed" : "ok"}, {"dry_run", options.dry_run}, {"tables", tables}});
+    PrintJson(
+        {{"status", failed ? "failed" : "ok"}, {"dry_run", options.dry_run}, {"tables", tables}});
   } else if (reports.empty()) {
     PrintLine("There are no tables yet.");
   } else {
@@ -117,8 +122,11 @@ Command MaintainCommand() {
           {
               {"TABLE", "Which tables; all by default", Kind::kValues},
               {"--keep-snapshots", "Keep the last N snapshots of each table", Kind::kValue, "N"},
-              {"--older-than", "Expire only snapshots this old; 7d unless --keep-snapshots is given", Kind::kValue, "AGE"},
-              {"--orphans-older-than", "Remove only orphans this old; 1d, or --older-than if less", Kind::kValue, "AGE"},
+              {"--older-than",
+               "Expire only snapshots this old; 7d unless --keep-snapshots is given", Kind::kValue,
+               "AGE"},
+              {"--orphans-older-than", "Remove only orphans this old; 1d, or --older-than if less",
+               Kind::kValue, "AGE"},
               {"--dry-run", "Show what would be done, and change nothing"},
           },
       .run = RunUpkeep,

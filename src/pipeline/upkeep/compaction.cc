@@ -21,8 +21,9 @@ constexpr int64_t kRoutineFileBytes = int64_t{8} << 20;  // It keeps a routine m
 constexpr size_t kRoutineFiles = 8;
 
 int64_t TargetBytes(const Table& table) {
-  return std::max<int64_t>(1, iceberg::IntegerProperty(table.properties(), "write.target-file-size-bytes")
-      .value_or(WriteSpec().target_file_bytes));
+  return std::max<int64_t>(
+      1, iceberg::IntegerProperty(table.properties(), "write.target-file-size-bytes")
+             .value_or(WriteSpec().target_file_bytes));
 }
 
 // Names the job that would rewrite a file. Empty for a file that is fine as it is.
@@ -81,10 +82,12 @@ WriteSpec WriteSpecOf(const Table& table) {
   return spec;
 }
 
-std::vector<DataFile> Rewrite(duck::Session& session, Storage& storage, const Scan& scan, WriteSpec spec) {
+std::vector<DataFile> Rewrite(duck::Session& session, Storage& storage, const Scan& scan,
+                              WriteSpec spec) {
   int64_t bytes = 0;
   for (const ScanTask& task : scan.tasks) bytes += task.file.bytes;
-  spec.single_file = bytes <= spec.target_file_bytes && scan.tasks.front().file.spec_id == spec.spec.id;
+  spec.single_file =
+      bytes <= spec.target_file_bytes && scan.tasks.front().file.spec_id == spec.spec.id;
   std::string sql = "SELECT * FROM " + duck::ScanSql(session, scan);
   if (spec.single_file && !spec.sort_by.empty()) {
     sql += " ORDER BY " + QuoteNames(std::exchange(spec.sort_by, {}));
@@ -93,12 +96,14 @@ std::vector<DataFile> Rewrite(duck::Session& session, Storage& storage, const Sc
 }
 
 // A file that holds other rows than its manifest says must not be replaced by what was read of it.
-void CheckRows(const Table& table, const std::vector<ScanTask>& job, const std::vector<DataFile>& written) {
+void CheckRows(const Table& table, const std::vector<ScanTask>& job,
+               const std::vector<DataFile>& written) {
   int64_t before = 0;
   int64_t after = 0;
   for (const ScanTask& task : job) before += task.file.rows;
   for (const DataFile& file : written) after += file.rows;
-  const bool deletes = std::ranges::any_of(job, [](const ScanTask& task) { return !task.deletes.empty(); });
+  const bool deletes =
+      std::ranges::any_of(job, [](const ScanTask& task) { return !task.deletes.empty(); });
   if (deletes ? after <= before : after == before) return;
   throw Error(ErrorKind::kData,
               fmt::format("cannot compact {}: files that should hold {} rows gave {}",

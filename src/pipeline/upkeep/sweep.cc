@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "catalog/table_lock.h"
 #include "base/parallel.h"
 #include "base/text.h"
+#include "catalog/table_lock.h"
 #include "storage/location.h"
 #include "table/delta/expiry.h"
 #include "table/iceberg/metadata_file.h"
@@ -65,7 +65,8 @@ void RemoveUnneededFiles(Lakehouse& lakehouse, const Sweep& sweep, UpkeepReport&
   std::unique_ptr<Lock> mirroring = warehouse.LockFolder(report.table);
   const TablePtr table = warehouse.Find(report.table);
   if (!table || !warehouse.InOwnFolder(*table)) return;
-  delta::Expiry versions = delta::ExpireVersions(*table, lakehouse.storage(), lakehouse.parquet(), false);
+  delta::Expiry versions =
+      delta::ExpireVersions(*table, lakehouse.storage(), lakehouse.parquet(), false);
   mirroring.reset();
   report.removed = std::move(versions.removed);
 
@@ -81,7 +82,8 @@ void RemoveUnneededFiles(Lakehouse& lakehouse, const Sweep& sweep, UpkeepReport&
 
 void PreviewUnneededFiles(Lakehouse& lakehouse, const Sweep& sweep, const Table& table,
                           const std::vector<DataFile>& released, UpkeepReport& report) {
-  delta::Expiry versions = delta::ExpireVersions(table, lakehouse.storage(), lakehouse.parquet(), true);
+  delta::Expiry versions =
+      delta::ExpireVersions(table, lakehouse.storage(), lakehouse.parquet(), true);
   std::set<std::string> needed = NeededFiles(lakehouse, table);
   needed.merge(versions.needed);
   for (const DataFile& file : released) needed.erase(NormalLocation(file.location));

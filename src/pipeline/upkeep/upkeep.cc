@@ -25,8 +25,11 @@ constexpr Micros kRoutineHistory = 2 * kMinute;
 
 // The table's own properties, and for what they leave open, the defaults given.
 iceberg::Retention RetentionOf(const Table& table, int64_t last, Micros age) {
-  const auto property = [&](const char* key) { return iceberg::IntegerProperty(table.properties(), key); };
-  const int64_t millis = property("history.expire.max-snapshot-age-ms").value_or(age / kMillisecond);
+  const auto property = [&](const char* key) {
+    return iceberg::IntegerProperty(table.properties(), key);
+  };
+  const int64_t millis =
+      property("history.expire.max-snapshot-age-ms").value_or(age / kMillisecond);
   return {.last = property("history.expire.min-snapshots-to-keep").value_or(last),
           .after = Now() - (std::clamp<int64_t>(millis, 0, Now() / kMillisecond) * kMillisecond)};
 }
@@ -49,7 +52,8 @@ bool MayLoseFiles(Lakehouse& lakehouse, const Table& table, UpkeepReport& report
     return false;
   }
   if (lakehouse.warehouse().InOwnFolder(table)) return true;
-  report.notices.emplace_back("kept every snapshot and file, since the table lies outside its folder");
+  report.notices.emplace_back(
+      "kept every snapshot and file, since the table lies outside its folder");
   return false;
 }
 
@@ -72,10 +76,13 @@ void CompactTable(Lakehouse& lakehouse, Effort effort, UpkeepReport& report) {
       continue;
     }
     Count(plan, report);
-    const auto moved = [&](const auto& job) { return job.front().file.spec_id != table->spec().id; };
+    const auto moved = [&](const auto& job) {
+      return job.front().file.spec_id != table->spec().id;
+    };
     if (std::ranges::none_of(plan.jobs, moved)) return;
   }
-  report.notices.emplace_back("put off compaction, since other writers kept changing the same files");
+  report.notices.emplace_back(
+      "put off compaction, since other writers kept changing the same files");
 }
 
 // Returns the files that the table named until now.
@@ -84,7 +91,8 @@ std::set<std::string> ExpireSnapshots(Lakehouse& lakehouse, const iceberg::Reten
   std::set<std::string> named;
   for (int attempt = 1; attempt <= kAttempts; ++attempt) {
     Draft draft = lakehouse.warehouse().Begin();
-    const std::unique_ptr<Lock> turn = LockTable(lakehouse.warehouse(), report.table, TableLock::kCommit);
+    const std::unique_ptr<Lock> turn =
+        LockTable(lakehouse.warehouse(), report.table, TableLock::kCommit);
     const TablePtr table = draft.Find(report.table);
     if (!table) return named;
     const std::set<SnapshotId> expired = iceberg::ExpiredSnapshots(*table, retention);
@@ -107,14 +115,16 @@ std::set<std::string> ExpireSnapshots(Lakehouse& lakehouse, const iceberg::Reten
 }
 
 // `pipeline` is the pipeline's lock, if it is needed. Removing files does not need it.
-void Perform(Lakehouse& lakehouse, const Table& table, Effort effort, const iceberg::Retention& retention,
-             Sweep sweep, std::unique_ptr<Lock> pipeline, UpkeepReport& report) {
+void Perform(Lakehouse& lakehouse, const Table& table, Effort effort,
+             const iceberg::Retention& retention, Sweep sweep, std::unique_ptr<Lock> pipeline,
+             UpkeepReport& report) {
   CompactTable(lakehouse, effort, report);
   report.snapshots_kept = std::ssize(lakehouse.warehouse().Get(report.table)->metadata().snapshots);
   if (!MayLoseFiles(lakehouse, table, report)) return;
   sweep.named = ExpireSnapshots(lakehouse, retention, report);
   pipeline.reset();
-  if (effort == Effort::kFull || report.snapshots_expired > 0) RemoveUnneededFiles(lakehouse, sweep, report);
+  if (effort == Effort::kFull || report.snapshots_expired > 0)
+    RemoveUnneededFiles(lakehouse, sweep, report);
 }
 
 void Preview(Lakehouse& lakehouse, const UpkeepOptions& options, UpkeepReport& report) {
@@ -135,7 +145,8 @@ void Preview(Lakehouse& lakehouse, const UpkeepOptions& options, UpkeepReport& r
   }
   const auto as_table = [&](const iceberg::TableMetadata& changed) {
     return Table(table->name(), table->metadata_location(),
-                 std::make_shared<const iceberg::TableMetadata>(changed), lakehouse.shared_storage());
+                 std::make_shared<const iceberg::TableMetadata>(changed),
+                 lakehouse.shared_storage());
   };
   std::set<SnapshotId> expired = iceberg::ExpiredSnapshots(as_table(metadata), retention);
   report.snapshots_expired = std::ssize(expired);
@@ -144,8 +155,9 @@ void Preview(Lakehouse& lakehouse, const UpkeepOptions& options, UpkeepReport& r
   const bool current_goes = !plan.empty() && expired.erase(table->current_snapshot()->id) > 0;
   metadata.refs = table->metadata().refs;
   iceberg::RemoveSnapshots(expired, metadata);
-  PreviewUnneededFiles(lakehouse, {.named = iceberg::ReachableFiles(*table), .orphan_age = OrphanAge(options)},
-                       as_table(metadata), current_goes ? plan.Removed() : std::vector<DataFile>(), report);
+  PreviewUnneededFiles(
+      lakehouse, {.named = iceberg::ReachableFiles(*table), .orphan_age = OrphanAge(options)},
+      as_table(metadata), current_goes ? plan.Removed() : std::vector<DataFile>(), report);
 }
 
 void MaintainIfDue(Lakehouse& lakehouse, const Table& table) {
@@ -156,7 +168,8 @@ void MaintainIfDue(Lakehouse& lakehouse, const Table& table) {
   if (!pipeline) return;
   lakehouse.catalog().SetSetting(key, std::to_string(table.version()));
   UpkeepReport report = {.table = table.name()};
-  Perform(lakehouse, table, Effort::kRoutine, RetentionOf(table, kRoutineSnapshots, kRoutineHistory),
+  Perform(lakehouse, table, Effort::kRoutine,
+          RetentionOf(table, kRoutineSnapshots, kRoutineHistory),
           {.orphan_age = kHour, .patience = kSecond}, std::move(pipeline), report);
 }
 
@@ -171,7 +184,8 @@ UpkeepReport Maintain(Lakehouse& lakehouse, const TableName& table, const Upkeep
       Preview(lakehouse, options, report);
       return report;
     }
-    auto pipeline = found->pipeline_owned() ? lakehouse.warehouse().WaitForLock(kPipelineLock) : nullptr;
+    auto pipeline =
+        found->pipeline_owned() ? lakehouse.warehouse().WaitForLock(kPipelineLock) : nullptr;
     Perform(lakehouse, *found, Effort::kFull, RetentionOf(*found, options),
             {.orphan_age = OrphanAge(options)}, std::move(pipeline), report);
   } catch (const Error& error) {
@@ -187,8 +201,8 @@ void MaintainRoutinely(Lakehouse& lakehouse) {
       if (table && table->pipeline_owned()) MaintainIfDue(lakehouse, *table);
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::kInterrupted) return;
-      lakehouse.context().log.Warn(fmt::format("upkeep of {} failed: {}", name.ToString(), error.what()),
-                                   error.hint());
+      lakehouse.context().log.Warn(
+          fmt::format("upkeep of {} failed: {}", name.ToString(), error.what()), error.hint());
     }
   }
 }

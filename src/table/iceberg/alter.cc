@@ -112,9 +112,13 @@ class Alterer {
 
   void operator()(const ChangeProperties& change) {
     CheckProperties(change.set);
-    for (const std::string& key : change.unset) metadata_.properties.erase(Settable(key));
+    for (const std::string& key : change.unset) {
+      CheckSettable(key);
+      metadata_.properties.erase(key);
+    }
     for (const auto& [key, value] : change.set) {
-      if (key != "format-version") metadata_.properties[Settable(key)] = value;
+      CheckSettable(key);
+      if (key != "format-version") metadata_.properties[key] = value;
     }
   }
 
@@ -184,11 +188,6 @@ class Alterer {
     if (std::ranges::count(metadata_.schema().identifier_ids, id) > 0) {
       Refuse("drop", path, "it is one of the table's identifier fields");
     }
-  }
-
-  static const std::string& Settable(const std::string& key) {
-    if (!key.starts_with("cupel.")) return key;
-    throw Error(ErrorKind::kUsage, fmt::format("the property {} is Cupel's own", key));
   }
 
   void Save() {

@@ -138,6 +138,11 @@ void CheckProperties(const Properties& properties) {
   MappedNames(properties);
 }
 
+void CheckSettable(const std::string& key) {
+  if (key.starts_with("cupel."))
+    throw Error(ErrorKind::kUsage, fmt::format("the property {} is Cupel's own", key));
+}
+
 void UseSchema(Schema schema, TableMetadata& metadata) {
   CheckFields(schema.fields);
   AssignIds(schema.fields, metadata.last_column_id);

@@ -31,5 +31,7 @@ void Reconcile(TableMetadata& metadata);
 
 void CheckFields(const std::vector<Field>& fields);
 void CheckProperties(const Properties& properties);
+// Refuses the properties that are Cupel's own.
+void CheckSettable(const std::string& key);
 
 }  // namespace cupel::iceberg

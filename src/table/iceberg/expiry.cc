@@ -13,7 +13,8 @@ namespace {
 void Spare(const Table& table, const SnapshotRef& ref, std::set<SnapshotId>& expired) {
   const Snapshot* snapshot = table.FindSnapshot(ref.snapshot);
   for (int64_t kept = 0; snapshot != nullptr && kept < std::ssize(table.snapshots()); ++kept) {
-    const bool young = (Now() - snapshot->time) / kMillisecond < ref.max_snapshot_age_ms.value_or(INT64_MIN);
+    const bool young =
+        (Now() - snapshot->time) / kMillisecond < ref.max_snapshot_age_ms.value_or(INT64_MIN);
     if (kept > 0 && kept >= ref.min_snapshots_to_keep.value_or(1) && !young) return;
     expired.erase(snapshot->id);
     snapshot = snapshot->parent ? table.FindSnapshot(*snapshot->parent) : nullptr;
@@ -39,7 +40,8 @@ void RemoveSnapshots(const std::set<SnapshotId>& ids, TableMetadata& metadata) {
                 fmt::format("cannot remove snapshot {}, which \"{}\" names", ref.snapshot, name));
   }
   std::erase_if(metadata.snapshots, [&](const auto& stored) { return ids.contains(stored->id()); });
-  std::erase_if(metadata.statistics, [&](const StatisticsFile& file) { return ids.contains(file.snapshot); });
+  std::erase_if(metadata.statistics,
+                [&](const StatisticsFile& file) { return ids.contains(file.snapshot); });
   auto& log = metadata.snapshot_log;
   const auto last = std::find_if(log.rbegin(), log.rend(), [&](const SnapshotLogEntry& entry) {
     return ids.contains(entry.snapshot);

@@ -8,8 +8,8 @@
 
 namespace cupel::iceberg {
 
-// A snapshot is kept when it is among the `last` newest, is later than `after`, or a tag or a branch
-// holds it.
+// A snapshot is kept when it is among the `last` newest, is later than `after`, or a tag or a
+// branch holds it.
 struct Retention {
   int64_t last = 1;
   Micros after = INT64_MAX;
