@@ -173,6 +173,11 @@ TEST_F(EngineTest, RoutesCountsAndKeepsFilesOpen) {
   ExpectSameRows("FROM range(9000) t(i) WHERE i % 3 > 0", files);
 }
 
+TEST_F(EngineTest, RunsTheOriginalWhenItsFasterFormDoesNotBind) {
+  const std::string sql = "SELECT md5(i || '') AS h FROM range(9) t(i) GROUP BY md5(i || '')";
+  ExpectSameRows(sql, engine_->Write(sql, SpecOf(sql)));
+}
+
 TEST_F(EngineTest, BindingsHoldInOneSession) {
   engine_->Bind({"silver", "a b"}, engine_->Stage("SELECT 7 AS n"));
   EXPECT_EQ(engine_->Query(R"(FROM silver."a b")").Integer(0, 0), 7);

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/ids.h"
+#include "engine/duckdb/fast_md5.h"
 
 namespace cupel::duck {
 namespace {
@@ -28,6 +29,14 @@ OwnedFunction Declare(const char* name, duckdb_type result, duckdb_scalar_functi
 void Register(duckdb_connection connection, const OwnedFunction& function) {
   if (duckdb_register_scalar_function(connection, function.get()) == DuckDBError) {
     throw Error(ErrorKind::kInternal, "cannot register a function with DuckDB");
+  }
+}
+
+void CallMd5(duckdb_function_info info, duckdb_data_chunk input, duckdb_vector output) {
+  try {
+    Md5OfParts(Columns::Of(input), output);
+  } catch (const std::exception& error) {
+    duckdb_scalar_function_set_error(info, error.what());
   }
 }
 
@@ -56,6 +65,7 @@ Functions::Functions(duckdb_connection connection) {
     if (visit) duckdb_scalar_function_set_volatile(function.get());
     Register(connection, function);
   }
+  Register(connection, Declare(kMd5Function, DUCKDB_TYPE_VARCHAR, CallMd5));
 }
 
 void Functions::Dispatch(duckdb_function_info info, duckdb_data_chunk input, duckdb_vector output) {

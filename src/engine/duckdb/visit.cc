@@ -8,6 +8,7 @@
 
 #include "base/quote.h"
 #include "base/text.h"
+#include "engine/duckdb/fast_md5.h"
 
 namespace cupel::duck {
 
@@ -27,14 +28,23 @@ void Visit(Session& session, const std::vector<std::string>& select, const std::
                                        lock.unlock();
                                        visit(columns);
                                      });
+  const auto run = [&](const std::string& query) {
+    try {
+      // An aggregate, because it lets every thread run ahead without keeping an order.
+      session.Execute(fmt::format("SELECT bool_or({})\nFROM {}",
+                                  callback.VisitSql(Join(select, ", ")), Subquery(query)));
+    } catch (const Error&) {
+      callback.RethrowFailure();
+      throw;
+    }
+  };
   try {
-    // An aggregate, because it lets every thread run ahead without keeping an order.
-    session.Execute(fmt::format("SELECT bool_or({})\nFROM {}",
-                                callback.VisitSql(Join(select, ", ")), Subquery(sql)));
-  } catch (const Error&) {
-    callback.RethrowFailure();
-    throw;
+    if (const std::optional<std::string> fast = WithFastMd5(session, sql)) return run(*fast);
+  } catch (const Error& error) {
+    // The original may bind; if not, its error is in the user's own words.
+    if (error.kind() != ErrorKind::kSql || !visitors.empty()) throw;
   }
+  run(sql);
 }
 
 void VisitInOrder(Session& session, const std::vector<std::string>& select, const std::string& sql,

@@ -1,0 +1,37 @@
+#include "engine/duckdb/fast_md5.h"
+
+#include <fmt/format.h>
+#include <gtest/gtest.h>
+
+namespace cupel::duck {
+namespace {
+
+constexpr const char* kRows = R"(
+    SELECT i, nullif(repeat('é', i % 70), 'é') AS s, (hash(i) >> (i % 63 + 1))::BIGINT * (i % 3 - 1) AS n,
+      CASE i WHEN 0 THEN 'infinity' WHEN 1 THEN '-infinity' WHEN 2 THEN '0001-01-01'
+        WHEN 3 THEN '9999-12-31 23:59:59.999999' WHEN 4 THEN '10000-01-01' WHEN 5 THEN NULL
+        ELSE make_timestamp(n // (10 ** (i % 7))::BIGINT // 2 * (10 ** (i % 7))::BIGINT) END AS ts,
+      ts::DATE AS day, (i - 99)::INT AS small, i / 7 AS real
+    FROM (SELECT range AS i FROM range(2500)))";
+
+TEST(FastMd5, EqualsDuckDbsOwn) {
+  Context context;
+  Instance instance(context);
+  instance.functions();
+  Session session(instance);
+  session.Execute(fmt::format("CREATE TABLE t AS {}", kRows));
+  for (const char* text :
+       {"s", "''", "NULL", "s || CAST(ts AS VARCHAR) || n::VARCHAR", "day || '-' || small",
+        "real::VARCHAR || s || to_json(s) || [i]::VARCHAR || (i > 9)", "encode(s) || 'a'::BLOB",
+        "([i] || [n])::VARCHAR", "md5(s) || ts::TIMESTAMPTZ", "repeat(s, 400 * (i < 70)::INT)"}) {
+    const std::string sql = fmt::format(
+        "SELECT md5({0}) AS h, CASE WHEN i % 3 = 0 THEN md5({0}) END AS g FROM t", text);
+    const std::optional<std::string> fast = WithFastMd5(session, sql);
+    ASSERT_TRUE(fast) << text;
+    EXPECT_TRUE(session.Query(*fast).cells == session.Query(sql).cells) << text;
+  }
+  EXPECT_FALSE(WithFastMd5(session, "SELECT md5(s), md5(unnest([s])) AS u FROM t"));
+}
+
+}  // namespace
+}  // namespace cupel::duck
