@@ -71,7 +71,7 @@ DataFile FileWriter::Close() {
   meta.I64(3, file_.rows).List(4, Kind::kStruct, group_count_);
   footer.Append(groups_.view());
   // Some readers trust the bounds of text only when this has the form they know.
-  meta.Binary(6, fmt::format("cupel version {} (build release)", Version()));
+  meta.Binary(6, fmt::format("cupel version {} {}", Version(), Seal::kBlank));
   meta.List(7, Kind::kStruct, layout_.leaves.size());
   for (size_t i = 0; i < layout_.leaves.size(); ++i) {
     Thrift order(footer);
@@ -81,12 +81,14 @@ DataFile FileWriter::Close() {
   meta.End();
   footer.Put(static_cast<uint32_t>(footer.size()));
   footer.Append(kMagic);
+  seal_.Close({footer.data(), footer.size()});
   Append(footer.view());
   output_->Close();
   return std::move(file_);
 }
 
 void FileWriter::Append(std::string_view bytes) {
+  seal_.Add(bytes);
   output_->Append(bytes);
   file_.bytes += std::ssize(bytes);
 }

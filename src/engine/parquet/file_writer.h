@@ -7,6 +7,7 @@
 
 #include "engine/parquet/encoder.h"
 #include "engine/parquet/layout.h"
+#include "engine/parquet/seal.h"
 #include "storage/storage.h"
 #include "table/data_file.h"
 
@@ -28,6 +29,7 @@ class FileWriter {
   const Layout& layout_;
   std::unique_ptr<Output> output_;
   DataFile file_;
+  Seal seal_;
   Buffer groups_;  // The footer's list of RowGroup.
   size_t group_count_ = 0;
 };
