@@ -64,7 +64,9 @@ class WarehouseTest : public testing::Test {
     return file;
   }
 
-  DataFile Stored(int64_t key) { return Current()->PlanScan({.filter = KeyIs(key)}).tasks.at(0).file; }
+  DataFile Stored(int64_t key) {
+    return Current()->PlanScan({.filter = KeyIs(key)}).tasks.at(0).file;
+  }
 
   // Commits `ours`, which was made before `theirs` went in.
   std::optional<ErrorKind> Race(const cupel::Change& ours, const std::optional<Predicate>& read,
@@ -84,7 +86,8 @@ class WarehouseTest : public testing::Test {
   std::shared_ptr<Storage> storage_ = OpenStorage(context_);
   Catalog catalog_{OpenDatabase(folder_.path() + "/catalog.db", context_), "test"};
   std::unique_ptr<delta::ParquetAccess> parquet_ = duck::MakeParquetAccess({}, *storage_);
-  Warehouse warehouse_{{.location = folder_.path(), .delta = false}, catalog_, storage_, *parquet_, context_};
+  Warehouse warehouse_{
+      {.location = folder_.path(), .delta = false}, catalog_, storage_, *parquet_, context_};
 };
 
 TEST_F(WarehouseTest, AFailedPublishLeavesNothing) {
@@ -109,12 +112,16 @@ TEST_F(WarehouseTest, AStaleDraftConflicts) {
 TEST_F(WarehouseTest, ACommitGoesOnTopUnlessItsRowsChanged) {
   Apply({.added = {File(1), File(2), File(3), File(4)}});
   EXPECT_EQ(Race({.added = {File(5)}}, {}, {.added = {File(5)}}), std::nullopt);
-  EXPECT_EQ(Race({.removed = {Stored(1)}}, KeyIs(1), {.added = {DeletesFrom(Stored(2))}}), std::nullopt);
+  EXPECT_EQ(Race({.removed = {Stored(1)}}, KeyIs(1), {.added = {DeletesFrom(Stored(2))}}),
+            std::nullopt);
 
-  EXPECT_EQ(Race({.removed = {Stored(2)}}, {}, {.added = {DeletesFrom(Stored(2))}}), ErrorKind::kConflict);
-  EXPECT_EQ(Race({.added = {DeletesFrom(Stored(3))}}, {}, {.removed = {Stored(3)}}), ErrorKind::kConflict);
+  EXPECT_EQ(Race({.removed = {Stored(2)}}, {}, {.added = {DeletesFrom(Stored(2))}}),
+            ErrorKind::kConflict);
+  EXPECT_EQ(Race({.added = {DeletesFrom(Stored(3))}}, {}, {.removed = {Stored(3)}}),
+            ErrorKind::kConflict);
   EXPECT_EQ(Race({.added = {File(6)}}, KeyIs(6), {.added = {File(6)}}), ErrorKind::kConflict);
-  EXPECT_EQ(Race({.added = {File(7)}}, KeyIs(4), {.added = {DeletesFrom(Stored(4))}}), ErrorKind::kConflict);
+  EXPECT_EQ(Race({.added = {File(7)}}, KeyIs(4), {.added = {DeletesFrom(Stored(4))}}),
+            ErrorKind::kConflict);
   EXPECT_EQ(Race({.added = {File(7)}}, KeyIs(4),
                  {.operation = Operation::kReplace, .added = {File(4)}, .removed = {Stored(4)}}),
             std::nullopt);
@@ -159,19 +166,24 @@ TEST_F(WarehouseTest, OldMetadataFilesGo) {
     });
   }
   const auto files = storage_->List(ParentOf(Current()->metadata_location()), false);
-  EXPECT_EQ(std::ranges::count_if(files, [](const FileInfo& file) {
-    return iceberg::MetadataVersion(file.location).has_value(); }), 3);
+  EXPECT_EQ(std::ranges::count_if(files,
+                                  [](const FileInfo& file) {
+                                    return iceberg::MetadataVersion(file.location).has_value();
+                                  }),
+            3);
 }
 
 TEST_F(WarehouseTest, ContentOutlivesCompactionAndComesBackWithARestore) {
   const SnapshotId first = Apply({.added = {File(1)}})->content_id();
-  const TablePtr compacted = Apply({.operation = Operation::kReplace, .added = {File(1)}, .removed = {Stored(1)}});
+  const TablePtr compacted =
+      Apply({.operation = Operation::kReplace, .added = {File(1)}, .removed = {Stored(1)}});
   EXPECT_EQ(compacted->content_id(), first);
   const TablePtr later = Apply({.added = {DeletesFrom(Stored(1)), File(2)}});
   EXPECT_EQ(later->FindContent(first)->id, compacted->current_snapshot()->id);
 
   Apply({.operation = Operation::kDelete, .remove_all = true});
-  const TablePtr restored = Change([&](Draft& draft) { draft.Restore(name_, later->content_id()); });
+  const TablePtr restored =
+      Change([&](Draft& draft) { draft.Restore(name_, later->content_id()); });
   EXPECT_EQ(restored->content_id(), later->content_id());
   EXPECT_EQ(restored->PlanScan({.filter = KeyIs(1)}).tasks.at(0).deletes.size(), 1U);
   EXPECT_EQ(Stored(1).sequence_number, 2);
@@ -194,7 +206,8 @@ TEST_F(WarehouseTest, AMappedColumnComesBackAsItself) {
   Define(wide);
   Define(narrow);
   const TablePtr table = Define(wide);
-  EXPECT_EQ(iceberg::MappedNames(table->properties()).at(table->schema().Find("extra")->id).at(0), "extra");
+  EXPECT_EQ(iceberg::MappedNames(table->properties()).at(table->schema().Find("extra")->id).at(0),
+            "extra");
 }
 
 TEST_F(WarehouseTest, ASpecWithoutItsColumnIsKeptOutOfTheList) {
@@ -205,7 +218,9 @@ TEST_F(WarehouseTest, ASpecWithoutItsColumnIsKeptOutOfTheList) {
   });
   const std::string bytes = storage_->Read(table->metadata_location());
   EXPECT_NE(bytes.find(R"("partition-specs":[{"spec-id":1,"fields":[]}])"), std::string::npos);
-  const Table reopened(name_, "", std::make_shared<iceberg::TableMetadata>(iceberg::ParseMetadata(bytes, "")), storage_);
+  const Table reopened(name_, "",
+                       std::make_shared<iceberg::TableMetadata>(iceberg::ParseMetadata(bytes, "")),
+                       storage_);
   EXPECT_EQ(reopened.PlanScan({.snapshot = old}).tasks.size(), 1U);
   EXPECT_TRUE(reopened.PlanScan().tasks.empty());
 }
@@ -240,7 +255,8 @@ TEST_F(WarehouseTest, WaitingForDraftsIgnoresThoseThatBeginLater) {
 }
 
 TEST_F(WarehouseTest, NamesStayInsideTheWarehouse) {
-  EXPECT_EQ(warehouse_.FolderOf({.schema = "..", .name = "_a/b c_d"}), folder_.path() + "/~2E~2E/~5Fa~2Fb~20c_d");
+  EXPECT_EQ(warehouse_.FolderOf({.schema = "..", .name = "_a/b c_d"}),
+            folder_.path() + "/~2E~2E/~5Fa~2Fb~20c_d");
   EXPECT_EQ(warehouse_.Find({.schema = "S", .name = "T"})->name(), name_);
 }
 

@@ -27,7 +27,8 @@ TEST(Partition, BucketsFollowTheSpec) {
   expect(TypeId::kTime, (22 * kHour) + (31 * kMinute) + (8 * kSecond), -662762989);
   expect(TypeId::kTimestamp, *ParseTimestamp("2017-11-16T22:31:08"), -2047944441);
   expect(TypeId::kString, "iceberg"s, 1210000089);
-  expect(TypeId::kUuid, "\xf7\x9c\x3e\x09\x67\x7c\x4b\xbd\xa4\x79\x3f\x34\x9c\xb7\x85\xe7"s, 1488055340);
+  expect(TypeId::kUuid, "\xf7\x9c\x3e\x09\x67\x7c\x4b\xbd\xa4\x79\x3f\x34\x9c\xb7\x85\xe7"s,
+         1488055340);
   expect(TypeId::kBinary, "\0\1\2\3"s, -188683207);
 }
 
@@ -36,7 +37,8 @@ TEST(Partition, TimeRoundsDownBefore1970) {
     EXPECT_EQ(Of(term, TypeId::kTimestamp, int64_t{-1}), Value(int64_t{-1})) << term;
     EXPECT_EQ(Of(term, TypeId::kTimestamp, int64_t{0}), Value(int64_t{0})) << term;
   }
-  EXPECT_EQ(FormatPartitionValue({.kind = Kind::kMonth}, {.id = TypeId::kDate}, int64_t{-1}), "1969-12");
+  EXPECT_EQ(FormatPartitionValue({.kind = Kind::kMonth}, {.id = TypeId::kDate}, int64_t{-1}),
+            "1969-12");
 }
 
 TEST(Partition, TruncatesDownAndByCharacter) {

@@ -37,20 +37,25 @@ struct Sample {
       definition.schema.fields.push_back({.name = name, .type = type});
       definition.partition_by.push_back({.column = name});
       file.partition.push_back(value);
-      file.stats[static_cast<int>(file.partition.size())] = {.values = 3, .nulls = 1, .lower = value, .upper = value};
+      file.stats[static_cast<int>(file.partition.size())] = {
+          .values = 3, .nulls = 1, .lower = value, .upper = value};
     }
     Define(definition, false, metadata);
   }
 
-  std::string Bytes() const { return FormatManifest({{.snapshot = 5, .file = file}}, manifest, metadata); }
+  std::string Bytes() const {
+    return FormatManifest({{.snapshot = 5, .file = file}}, manifest, metadata);
+  }
 
   TableMetadata metadata = NewMetadata("/table");
   ManifestFile manifest = {.sequence_number = 7, .added_by = 5};
-  DataFile file = {.location = "/table/data/a.parquet", .rows = 3, .bytes = 9, .sequence_number = 7};
+  DataFile file = {
+      .location = "/table/data/a.parquet", .rows = 3, .bytes = 9, .sequence_number = 7};
 };
 
 // Each damaged copy must read, or throw our own error.
-void ExpectSurvivesDamage(const std::string& bytes, const std::function<void(const std::string&)>& parse) {
+void ExpectSurvivesDamage(const std::string& bytes,
+                          const std::function<void(const std::string&)>& parse) {
   std::mt19937 random(1);
   int refused = 0;
   for (int trial = 0; trial < 200; ++trial) {
