@@ -2,8 +2,7 @@
 // read, and then by its content.
 #include <fmt/format.h>
 
-#include <map>
-#include <set>
+#include <list>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -11,6 +10,7 @@
 #include "base/json.h"
 #include "base/parallel.h"
 #include "base/text.h"
+#include "pipeline/bronze/foreign_table.h"
 #include "pipeline/bronze/ingest.h"
 #include "pipeline/bronze/loader.h"
 #include "pipeline/bronze/sources.h"
@@ -85,6 +85,9 @@ class Ingestion {
   IngestResult Run() {
     FindCandidates();
     TakeUpUndone();
+    for (const Source& source : table_.from) {
+      if (const auto* foreign = std::get_if<TableSource>(&source)) FindVersion(*foreign);
+    }
     LandCandidates();
     if (!job_.arrivals.empty() || job_.read_again) LoadAll();
     return std::move(result_);
@@ -146,6 +149,40 @@ class Ingestion {
       SetAside(WithoutSecrets(pattern), error);
       return {};
     }
+  }
+
+  void FindVersion(const TableSource& source) {
+    const std::string name = WithoutSecrets(source.location);
+    const auto seen = seen_.find(name);
+    const std::string last = seen == seen_.end() ? "" : seen->second.version;
+    try {
+      const ForeignTable table(source, lakehouse_);
+      if (table.version() == last) return;
+      std::vector<Load> loads = lakehouse_.catalog().Loads(table_.name);
+      std::erase_if(loads, [&](const Load& load) { return load.source != name; });
+      const std::string folder = exports_.emplace_back().path();
+      const std::optional<std::string> file =
+          table_.supersede || loads.empty()
+              ? table.ExportAll(folder)
+              : table.ExportNew(folder, last, [&] { return OriginalsOf(loads); });
+      if (file) {
+        candidates_.push_back({{name, {.location = *file, .version = table.version()}, true}});
+      } else {
+        result_.seen.push_back({table_.name, name, table.version(), loads.back().sha256, ""});
+      }
+    } catch (const Error& error) {
+      if (error.kind() == ErrorKind::kInterrupted) throw;
+      SetAside(name, error);
+    }
+  }
+
+  std::vector<DataFile> OriginalsOf(const std::vector<Load>& loads) const {
+    std::vector<DataFile> files;
+    for (const Load& load : loads) {
+      files.push_back(
+          {.location = originals_.LocationOf(load), .rows = load.rows, .bytes = load.bytes});
+    }
+    return files;
   }
 
   void TakeUpUndone() {
@@ -220,7 +257,8 @@ class Ingestion {
     const bool replaces =
         table_.supersede && current != current_content_.end() && current->second != original.sha256;
     const auto first = first_with_content_.find(ContentKey(source, original.sha256));
-    if (first != first_with_content_.end() && !replaces) {
+    const bool new_rows = found.table && !table_.supersede;
+    if (first != first_with_content_.end() && !replaces && !new_rows) {
       copies_.emplace_back(source, first->second);
       if (!seen_at_.contains(source)) return;
       result_.notices.push_back(
@@ -289,6 +327,7 @@ class Ingestion {
   LoadJob job_;
   IngestResult result_;
   std::unordered_map<std::string, SeenSource> seen_;
+  std::list<ScratchFolder> exports_;
   std::vector<Candidate> candidates_;
   std::unordered_map<std::string, size_t> seen_at_;  // A source's place in the result's `seen`.
   std::unordered_map<std::string, std::string> first_with_content_;  // A source, by ContentKey.

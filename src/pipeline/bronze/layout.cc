@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "pipeline/bronze/ingest.h"
 #include "pipeline/bronze/read/column_names.h"
+#include "table/json_columns.h"
 
 namespace cupel::bronze {
 namespace {
@@ -160,7 +161,7 @@ TableDefinition Layout::Definition() const {
     fields.push_back(MakeField(column.name, TypeOf(column.shape)));
     if (column.shape.json) json_columns.push_back(column.name);
   }
-  if (!json_columns.empty()) definition.properties["cupel.json-columns"] = DumpJson(json_columns);
+  if (!json_columns.empty()) definition.properties[kJsonColumnsProperty] = DumpJson(json_columns);
   fields.push_back(MakeField(kSourceFileColumn, TypeId::kString));
   fields.push_back(MakeField(kIngestedAtColumn, TypeId::kTimestampTz));
   fields.push_back(MakeField(kLoadIdColumn, TypeId::kLong));

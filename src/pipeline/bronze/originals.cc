@@ -65,7 +65,7 @@ Original Originals::Land(const std::string& location, const std::string& name) {
 }
 
 std::optional<Original> Originals::Reopen(const Load& load) {
-  const std::string location = ResolveLocation(warehouse_, load.original);
+  const std::string location = LocationOf(load);
   if (!storage_.Stat(location)) return std::nullopt;
   const std::string path = IsLocal(location) ? location : Copy(location, NewScratchPath()).path;
   return Original{path, location, load.sha256, load.bytes};
@@ -84,6 +84,10 @@ void Originals::Place(Original& original, const std::string& location) {
   }
   Track(location);
   original.location = location;
+}
+
+std::string Originals::LocationOf(const Load& load) const {
+  return ResolveLocation(warehouse_, load.original);
 }
 
 std::string Originals::Relative(const std::string& location) const {

@@ -39,6 +39,7 @@ class Originals {
   void Keep(Original& original, const std::string& name);
   // Puts the bytes at `location`, which then is where they are kept.
   void Place(Original& original, const std::string& location);
+  std::string LocationOf(const Load& load) const;
   // A location as Load::original has it.
   std::string Relative(const std::string& location) const;
 

@@ -13,6 +13,7 @@ namespace cupel::bronze {
 struct Found {
   std::string source;  // As _source_file shows it: relative to the project, and without secrets.
   FileInfo info;
+  bool table = false;  // It is an export of another tool's table.
 };
 
 // The files that match, less those that no one means: hidden files, unfinished downloads, the
