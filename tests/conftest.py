@@ -12,7 +12,7 @@ from support.readers import Readers  # noqa: E402
 
 pytest_plugins = [
     f"support.{name}"
-    for name in ("stack", "cases")
+    for name in ("stack", "cases", "server")
     if (Path(__file__).parent / "support" / f"{name}.py").exists()
 ]
 
