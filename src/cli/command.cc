@@ -52,7 +52,11 @@ std::map<std::string, std::string> Invocation::vars() const {
   return vars;
 }
 
-Project Invocation::ReadProject() const { return LoadProject(folder(), vars()); }
+Project Invocation::ReadProject() const {
+  Project project = LoadProject(folder(), vars());
+  for (const std::string& warning : project.warnings) context_.log.Warn(warning);
+  return project;
+}
 
 Lakehouse& Invocation::lakehouse() {
   if (!lakehouse_) {

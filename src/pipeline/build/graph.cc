@@ -160,7 +160,8 @@ Graph OrderTables(Workbench& bench, const std::vector<std::string>& wanted) {
   return sorter.Finish();
 }
 
-TableName ChooseTable(const std::string& text, const std::vector<TableName>& known) {
+TableName ChooseTable(const std::string& text, const std::vector<TableName>& known,
+                      const std::string& noun) {
   std::vector<TableName> matches;
   for (const TableName& table : known) {
     if (SameName(table.ToString(), text)) return table;
@@ -170,9 +171,8 @@ TableName ChooseTable(const std::string& text, const std::vector<TableName>& kno
   const auto silver = std::ranges::find(matches, "silver", &TableName::schema);
   if (silver != matches.end()) return *silver;
   throw Error(ErrorKind::kUsage,
-              fmt::format(fmt::runtime(matches.empty() ? "there is no table \"{}\""
-                                                       : "several schemas have a table \"{}\""),
-                          text),
+              fmt::format("there is {} {} named \"{}\"", matches.empty() ? "no" : "more than one",
+                          noun, text),
               NearestTable(text, known));
 }
 

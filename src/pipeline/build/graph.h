@@ -27,6 +27,7 @@ Graph OrderTables(Workbench& bench, const std::vector<std::string>& wanted = {})
 
 // The one table among `known` that `text` names, with or without its schema; where several
 // schemas have the name, silver's. Throws kUsage, with the nearest name.
-TableName ChooseTable(const std::string& text, const std::vector<TableName>& known);
+TableName ChooseTable(const std::string& text, const std::vector<TableName>& known,
+                      const std::string& noun = "table");
 
 }  // namespace cupel

@@ -14,8 +14,8 @@
 namespace cupel {
 namespace {
 
-const Field& RequireColumn(const DerivedTable& table, const Schema& schema, const char* key,
-                           const std::string& column) {
+const Field& NamedColumn(const DerivedTable& table, const Schema& schema, const char* key,
+                         const std::string& column) {
   if (const Field* field = schema.Find(column)) return *field;
   std::string hint = DidYouMean(column, schema.Names());
   FailAt(table.key_origins.at(key),
@@ -46,7 +46,7 @@ bool SameColumns(const Schema& a, const Schema& b) {
 TableDefinition DefinitionOf(const DerivedTable& table, Schema schema) {
   TableDefinition definition{.properties = PropertiesOf(table)};
   for (const PartitionTerm& term : table.partition_by) {
-    const Field& field = RequireColumn(table, schema, "partition_by", term.column);
+    const Field& field = NamedColumn(table, schema, "partition_by", term.column);
     if (!CanTransform(term.transform, field.type)) {
       FailAt(table.key_origins.at("partition_by"),
              fmt::format("cannot partition by {}, as {} is of type {}", FormatPartitionTerm(term),
@@ -56,7 +56,7 @@ TableDefinition DefinitionOf(const DerivedTable& table, Schema schema) {
     definition.partition_by.push_back({field.name, term.transform});
   }
   for (const std::string& column : table.cluster_by) {
-    definition.sort_by.push_back(RequireColumn(table, schema, "cluster_by", column).name);
+    definition.sort_by.push_back(NamedColumn(table, schema, "cluster_by", column).name);
   }
   definition.schema = std::move(schema);
   return definition;

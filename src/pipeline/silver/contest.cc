@@ -184,7 +184,7 @@ class Judge {
   void Write(size_t place, const std::vector<size_t>& touched) {
     Ground& ground = grounds_[place];
     std::vector<std::string> parts;
-    if (ground.won > 0) {
+    if (ground.won > 0 || place == 0) {
       parts.push_back(
           RowsSql(entrants_, "JOIN", fmt::format("ground = {} AND file = {}", place, kNew)));
     }

@@ -29,6 +29,7 @@ struct Contest {
 };
 
 // `grounds` are the table, then its deleted keys if it has them. Adds to their counts and changes.
+// It always writes to the first, if only no rows: see RouteJob::Branch::keep_open.
 void Decide(const Contest& contest, std::vector<Ground>& grounds, Workbench& bench);
 
 }  // namespace cupel

@@ -61,6 +61,7 @@ RouteJob PlanRoute(const SortJob& job, const RepeatedKeys& repeated, Workbench& 
   if (repeated.count == 0) return route;
   const std::string fate = QuoteName(RowQuery::FateColumn());
   route.route_column = Inner("route");
+  route.branches[RowQuery::kKept].keep_open = true;
   route.sql =
       Select({"*", As(fmt::format("CASE WHEN {0} IN ({1}, {2}) AND ({3}) THEN {4} ELSE {0} END",
                                   fate, +RowQuery::kKept, +RowQuery::kDeleted, repeated.condition,
@@ -112,7 +113,7 @@ Sorted SortRows(const SortJob& job, Workbench& bench) {
   ledger.quarantined = result.branches[RowQuery::kQuarantined].rows;
   ledger.duplicates = repeated.count > 0 ? result.branches.back().rows : 0;
   ledger.dropped = ledger.rows_in - ledger.kept - ledger.quarantined - ledger.duplicates;
-  if (ledger.duplicates == 0) return sorted;
+  if (repeated.count == 0) return sorted;
 
   Decide({*job.table.unique, job.query, result.branches.back().relation, job.has_arrival}, grounds,
          bench);

@@ -1,0 +1,55 @@
+#include "pipeline/ledger.h"
+
+#include <fmt/format.h>
+
+#include "base/json.h"
+#include "cli/command.h"
+#include "cli/print.h"
+#include "cli/run_output.h"
+#include "pipeline/build/graph.h"
+
+namespace cupel::cli {
+namespace {
+
+LedgerReport ReadLedger(Catalog& catalog, std::optional<RunId> id) {
+  if (!id) return StandingLedger(catalog);
+  const std::optional<RunRecord> run = catalog.FindRun(*id);
+  if (!run) {
+    throw Error(ErrorKind::kNotFound, fmt::format("there is no run {}", *id),
+                "`cupel history` lists them");
+  }
+  return LedgerOfRun(catalog, *run);
+}
+
+int ShowLedger(Invocation& invocation) {
+  LedgerReport ledger = ReadLedger(invocation.lakehouse().catalog(), invocation.Integer("--run"));
+  if (const auto text = invocation.Value("TABLE")) {
+    std::vector<TableName> known;
+    known.reserve(ledger.tables.size());
+    for (const auto& entry : ledger.tables) known.push_back(entry.first);
+    const TableName wanted = ChooseTable(*text, known, "table with a ledger");
+    std::erase_if(ledger.tables, [&](const auto& entry) { return entry.first != wanted; });
+  }
+  if (invocation.json()) {
+    PrintJson(ToJson(ledger));
+  } else if (ledger.tables.empty()) {
+    PrintLine("No table has a ledger yet. `cupel run` builds silver.");
+  } else {
+    PrintLedger(ledger);
+  }
+  return 0;
+}
+
+}  // namespace
+
+Command LedgerCommand() {
+  using Kind = Option::Kind;
+  return {.name = "ledger",
+          .summary = "Shows where every row went: as it stands, or in one run",
+          .examples = {"cupel ledger", "cupel ledger silver.trips --run 7 --json"},
+          .options = {{"TABLE", "Only this table", Kind::kValue},
+                      {"--run", "The rows that this run took in", Kind::kValue, "N"}},
+          .run = ShowLedger};
+}
+
+}  // namespace cupel::cli

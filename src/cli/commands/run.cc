@@ -1,0 +1,125 @@
+#include "pipeline/run.h"
+
+#include <algorithm>
+#include <thread>
+
+#include "base/text.h"
+#include "cli/run_options.h"
+#include "cli/run_output.h"
+#include "pipeline/after_run.h"
+
+namespace cupel::cli {
+namespace {
+
+constexpr Micros kDefaultSettle = 2 * kSecond;
+constexpr Micros kPoll = 500 * kMillisecond;
+constexpr Micros kLongestRest = kMinute;
+
+// Cancels the work when its time is up.
+class Deadline {
+ public:
+  Deadline(Cancellation& work, Micros time)
+      : timer_([this, &work, time] {
+          if (ended_.Sleep(time))
+            work.Cancel("the run passed its timeout of " + FormatDuration(time));
+        }) {}
+  ~Deadline() {
+    ended_.Cancel("ended");
+    timer_.join();
+  }
+  Deadline(const Deadline&) = delete;
+  Deadline& operator=(const Deadline&) = delete;
+
+ private:
+  Cancellation ended_;
+  std::thread timer_;
+};
+
+// Runs whenever there is something new, in the files or in the project, until it is cancelled. What
+// it has just said, it does not say again.
+class Watch {
+ public:
+  Watch(Invocation& invocation, RunOptions options)
+      : invocation_(invocation), context_(invocation.context()), options_(std::move(options)) {}
+
+  void Loop() {
+    context_.log.Info("Watching for files. Ctrl-C stops.");
+    Micros rest = kPoll;
+    do {
+      rest = RunOnce() ? kPoll : std::min(2 * rest, kLongestRest);
+    } while (context_.cancellation.Sleep(rest));
+  }
+
+ private:
+  // False when the run failed, and would cost as much to fail again.
+  bool RunOnce() {
+    try {
+      Lakehouse lakehouse(LoadProject(invocation_.folder(), invocation_.vars()), context_);
+      lakehouse.warehouse().CatchUp();
+      const RunReport report = Run(lakehouse, options_);
+      if (report.failure && context_.cancellation.requested()) return true;
+      options_.full = options_.full && report.failure;
+      AfterRun(lakehouse, report);
+      const bool news = IsNews(report.record.error + Join(report.record.notices, "\n"));
+      if (report.recorded) {
+        PrintRun(lakehouse, report, invocation_.json());
+      } else if (news) {
+        ReportTrouble(context_.log, report);
+      }
+      return !report.failure || report.failure->kind() == ErrorKind::kProject;
+    } catch (const Error& error) {
+      if (error.kind() == ErrorKind::kUsage) throw;
+      if (error.kind() != ErrorKind::kInterrupted && IsNews(error.what()))
+        context_.log.Report(error);
+      return error.kind() == ErrorKind::kProject;
+    }
+  }
+
+  bool IsNews(const std::string& trouble) { return std::exchange(said_, trouble) != trouble; }
+
+  Invocation& invocation_;
+  Context& context_;
+  RunOptions options_;
+  std::string said_;
+};
+
+int RunTables(Invocation& invocation) {
+  RunOptions options = ReadRunOptions(invocation);
+  const bool watch = invocation.Flag("--watch");
+  options.settle = invocation.Duration("--settle").value_or(watch ? kDefaultSettle : 0);
+  std::optional<Deadline> deadline;
+  if (const auto timeout = invocation.Duration("--timeout")) {
+    deadline.emplace(invocation.context().cancellation, *timeout);
+  }
+  if (watch) {
+    invocation.ReadProject();  // A project that is wrong from the start is not waited for.
+    Watch(invocation, options).Loop();
+    return 0;
+  }
+  Lakehouse& lakehouse = invocation.lakehouse();
+  const RunReport report = Run(lakehouse, options);
+  const int code = PrintRun(lakehouse, report, invocation.json());
+  AfterRun(lakehouse, report);
+  return code;
+}
+
+}  // namespace
+
+Command RunCommand() {
+  using Kind = Option::Kind;
+  std::vector<Option> options = SharedRunOptions();
+  options.insert(
+      options.end(),
+      {{"--watch", "Stay, and run again whenever a file lands or the project changes"},
+       {"--settle", "Leave files changed less long ago than this; 2s with --watch", Kind::kValue,
+        "AGE"},
+       {"--timeout", "Stop after this long, publishing nothing unfinished", Kind::kValue, "AGE"}});
+  return {.name = "run",
+          .summary = "Brings every table up to date, doing only the new work",
+          .examples = {"cupel run", "cupel run gold.revenue --full", "cupel run --watch",
+                       "cupel run --json --timeout 30m"},
+          .options = std::move(options),
+          .run = RunTables};
+}
+
+}  // namespace cupel::cli

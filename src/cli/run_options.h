@@ -1,0 +1,24 @@
+// The options that `run` and `plan` share.
+#pragma once
+
+#include <vector>
+
+#include "cli/command.h"
+#include "pipeline/run.h"
+
+namespace cupel::cli {
+
+inline std::vector<Option> SharedRunOptions() {
+  using Kind = Option::Kind;
+  return {{"TABLE", "Only these tables, and those that they read", Kind::kValues},
+          {"--full", "Rebuild silver and gold from bronze"},
+          {"--engine", "In place of the project's own", Kind::kValue, "NAME", {"duckdb", "trino"}}};
+}
+
+inline RunOptions ReadRunOptions(const Invocation& invocation) {
+  RunOptions options{.tables = invocation.Values("TABLE"), .full = invocation.Flag("--full")};
+  if (const auto engine = invocation.Value("--engine")) options.use_trino = *engine == "trino";
+  return options;
+}
+
+}  // namespace cupel::cli
