@@ -3,12 +3,13 @@
 // says what happens there:
 //
 //   FAULT_ROOT     the folder
-//   FAULT_TRACE    a file that gets one line for each step: a write, sync, rename, removal and so on
-//   FAULT_KIND     crash: die at a step, halfway through it if it is a write
+//   FAULT_TRACE    a file that gets one line for each step: a write, sync, rename, removal and so
+//   on FAULT_KIND     crash: die at a step, halfway through it if it is a write
 //                  full: from a step on, whatever needs space fails
 //                  read: the steps are reads, and one of them fails
 //   FAULT_STEP     which step, from 1
-//   FAULT_DURABLE  a folder that gets, by inode, each file's bytes and each folder's names when they
+//   FAULT_DURABLE  a folder that gets, by inode, each file's bytes and each folder's names when
+//   they
 //                  are synced: what a power cut would leave
 //   FAULT_CLOCK    seconds to add to the time of day
 #include <dirent.h>
@@ -106,7 +107,8 @@ void RecordNames(int folder, int record) {
         fstatat(folder, entry->d_name, &status, 0) != 0) {
       continue;
     }
-    dprintf(record, "%lu %c %s\n", status.st_ino, S_ISDIR(status.st_mode) ? 'd' : 'f', entry->d_name);
+    dprintf(record, "%lu %c %s\n", status.st_ino, S_ISDIR(status.st_mode) ? 'd' : 'f',
+            entry->d_name);
   }
   if (entries != nullptr) closedir(entries);
 }
@@ -117,7 +119,8 @@ void RecordBytes(int file, int record) {
   const int source = write_only ? REAL(open)(LinkOf(file).data(), O_RDONLY) : file;
   std::array<char, 1 << 16> buffer;
   ssize_t size = 0;
-  for (off_t at = 0; (size = REAL(pread)(source, buffer.data(), buffer.size(), at)) > 0; at += size) {
+  for (off_t at = 0; (size = REAL(pread)(source, buffer.data(), buffer.size(), at)) > 0;
+       at += size) {
     if (REAL(write)(record, buffer.data(), size) != size) abort();
   }
   if (write_only) close(source);
@@ -160,16 +163,21 @@ int open64(const char* path, int flags, ...) __attribute__((alias("open")));
 
 ssize_t write(int file, const void* bytes, size_t size) {
   const auto tear = [&] { REAL(write)(file, bytes, size / 2); };
-  return Fails("write", PathOf(file).data(), Need::kSpace, tear) ? -1 : REAL(write)(file, bytes, size);
+  return Fails("write", PathOf(file).data(), Need::kSpace, tear) ? -1
+                                                                 : REAL(write)(file, bytes, size);
 }
 
 ssize_t pwrite(int file, const void* bytes, size_t size, off_t at) {
   const auto tear = [&] { REAL(pwrite)(file, bytes, size / 2, at); };
-  return Fails("write", PathOf(file).data(), Need::kSpace, tear) ? -1 : REAL(pwrite)(file, bytes, size, at);
+  return Fails("write", PathOf(file).data(), Need::kSpace, tear)
+             ? -1
+             : REAL(pwrite)(file, bytes, size, at);
 }
-ssize_t pwrite64(int file, const void* bytes, size_t size, off_t at) __attribute__((alias("pwrite")));
+ssize_t pwrite64(int file, const void* bytes, size_t size, off_t at)
+    __attribute__((alias("pwrite")));
 
-ssize_t copy_file_range(int from, off_t* from_at, int to, off_t* to_at, size_t size, unsigned flags) {
+ssize_t copy_file_range(int from, off_t* from_at, int to, off_t* to_at, size_t size,
+                        unsigned flags) {
   if (Fails("write", PathOf(to).data(), Need::kSpace)) return -1;
   return REAL(copy_file_range)(from, from_at, to, to_at, size, flags);
 }
@@ -182,15 +190,19 @@ int ftruncate64(int file, off_t size) noexcept __attribute__((alias("ftruncate")
 int fsync(int file) { return Sync(file); }
 int fdatasync(int file) { return Sync(file); }
 
-int renameat2(int from_folder, const char* from, int to_folder, const char* to, unsigned flags) noexcept {
+int renameat2(int from_folder, const char* from, int to_folder, const char* to,
+              unsigned flags) noexcept {
   if (Fails("rename", to, Need::kSpace)) return -1;
   Pin(to);
   return REAL(renameat2)(from_folder, from, to_folder, to, flags);
 }
-int rename(const char* from, const char* to) noexcept { return renameat2(AT_FDCWD, from, AT_FDCWD, to, 0); }
+int rename(const char* from, const char* to) noexcept {
+  return renameat2(AT_FDCWD, from, AT_FDCWD, to, 0);
+}
 
 int mkdir(const char* path, mode_t mode) noexcept {
-  return access(path, F_OK) != 0 && Fails("mkdir", path, Need::kSpace) ? -1 : REAL(mkdir)(path, mode);
+  return access(path, F_OK) != 0 && Fails("mkdir", path, Need::kSpace) ? -1
+                                                                       : REAL(mkdir)(path, mode);
 }
 
 int unlink(const char* path) noexcept {
@@ -205,11 +217,15 @@ int rmdir(const char* path) noexcept {
 }
 
 ssize_t read(int file, void* bytes, size_t size) {
-  return KindIs("read") && Fails("read", PathOf(file).data(), Need::kRead) ? -1 : REAL(read)(file, bytes, size);
+  return KindIs("read") && Fails("read", PathOf(file).data(), Need::kRead)
+             ? -1
+             : REAL(read)(file, bytes, size);
 }
 
 ssize_t pread(int file, void* bytes, size_t size, off_t at) {
-  return KindIs("read") && Fails("read", PathOf(file).data(), Need::kRead) ? -1 : REAL(pread)(file, bytes, size, at);
+  return KindIs("read") && Fails("read", PathOf(file).data(), Need::kRead)
+             ? -1
+             : REAL(pread)(file, bytes, size, at);
 }
 ssize_t pread64(int file, void* bytes, size_t size, off_t at) __attribute__((alias("pread")));
 
