@@ -1,0 +1,1 @@
+"""The pipelines of examples/rides and examples/taxi, in the tools that Cupel is compared to."""
