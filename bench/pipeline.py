@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from bench import harness
@@ -73,7 +74,7 @@ def contestants(threads: int) -> dict[str, Contestant]:
     plain = script("test", "run_duckdb", scripts.plain_duckdb)
     planned = script("test", "run_duckdb", scripts.planned_duckdb)
     return {
-        "cupel": Contestant("Cupel", lambda *args: run_cupel(*args, threads), queried=True),
+        "cupel": Contestant("Cupel", partial(run_cupel, threads=threads), queried=True),
         "floor": Contestant("Only decoding the input", script("test", "run_duckdb", scripts.floor)),
         "planned": Contestant("DuckDB with Cupel's plan", planned),
         "polars": Contestant("Polars with delta-rs", polars, own_ids=True),
@@ -145,7 +146,9 @@ def chart(title: str, outcomes: dict[str, Outcome]) -> str:
 def main() -> None:
     parser = harness.options(__doc__)
     parser.add_argument("--rows", type=int, nargs="+", default=[5_000_000])
-    parser.add_argument("--examples", nargs="+", choices=["rides", "taxi"], default=["rides", "taxi"])
+    parser.add_argument(
+        "--examples", nargs="+", choices=["rides", "taxi"], default=["rides", "taxi"]
+    )
     parser.add_argument("--peers", nargs="*", choices=[*PEERS, "all"], default=PEERS[:4])
     parser.add_argument("--chart", type=Path, help="write the first table as an SVG file")
     options = parser.parse_args()

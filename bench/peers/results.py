@@ -13,7 +13,15 @@ from bench.peers.workload import Workload
 
 Row = tuple[object, ...]
 # The columns that tell gold's rows apart, by which they are sorted.
-_GROUPS = {"pickup_date", "pickup_hour", "dq_flags", "hvfhs_license_num", "vendor_id", "payment", "zone_id"}
+_GROUPS = {
+    "pickup_date",
+    "pickup_hour",
+    "dq_flags",
+    "hvfhs_license_num",
+    "vendor_id",
+    "payment",
+    "zone_id",
+}
 
 
 def _files(folder: Path, table: str) -> str:
@@ -56,7 +64,9 @@ class Results:
                 continue
             theirs = other.tables[name]
             if len(rows) != len(theirs):
-                sys.exit(f"error: {name} has {len(rows)} rows in Cupel, and {len(theirs)} in {peer}")
+                sys.exit(
+                    f"error: {name} has {len(rows)} rows in Cupel, and {len(theirs)} in {peer}"
+                )
             for ours, row in zip(rows, theirs, strict=True):
                 if not all(_close(a, b, tolerance) for a, b in zip(ours, row, strict=True)):
                     sys.exit(f"error: {name} differs\n  Cupel: {ours}\n  {peer}: {row}")

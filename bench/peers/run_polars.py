@@ -37,9 +37,26 @@ def names_of(rules: dict[str, pl.Expr]) -> pl.Expr:
 
 def rides(source: Path) -> None:
     pickup, dropoff = col("pickup_datetime"), col("dropoff_datetime")
-    miles, fare, minutes = col("trip_miles"), col("base_passenger_fare"), col("trip_duration_minutes")
-    key = ["hvfhs_license_num", "pickup_datetime", "dropoff_datetime", "PULocationID", "DOLocationID"]
-    fees = ["tolls", "bcf", "sales_tax", "congestion_surcharge", "airport_fee", "cbd_congestion_fee"]
+    miles, fare, minutes = (
+        col("trip_miles"),
+        col("base_passenger_fare"),
+        col("trip_duration_minutes"),
+    )
+    key = [
+        "hvfhs_license_num",
+        "pickup_datetime",
+        "dropoff_datetime",
+        "PULocationID",
+        "DOLocationID",
+    ]
+    fees = [
+        "tolls",
+        "bcf",
+        "sales_tax",
+        "congestion_surcharge",
+        "airport_fee",
+        "cbd_congestion_fee",
+    ]
     options = ["shared_request", "shared_match", "access_a_ride", "wav_request", "wav_match"]
     flags = {
         "NULL_PICKUP_DT": pickup.is_null(),
@@ -113,7 +130,13 @@ def rides(source: Path) -> None:
 def judged_trips(source: Path) -> pl.LazyFrame:
     money = {"fare": "fare_amount", "tip": "tip_amount", "tolls": "tolls_amount"}
     money |= {"total": "total_amount", "airport_fee": "Airport_fee"}
-    same = ["extra", "mta_tax", "improvement_surcharge", "congestion_surcharge", "cbd_congestion_fee"]
+    same = [
+        "extra",
+        "mta_tax",
+        "improvement_surcharge",
+        "congestion_surcharge",
+        "cbd_congestion_fee",
+    ]
     money |= {name: name for name in same}
     whole = {"vendor_id": "VendorID", "rate_code": "RatecodeID", "payment_type": "payment_type"}
     whole |= {"pickup_zone_id": "PULocationID", "dropoff_zone_id": "DOLocationID"}
@@ -147,7 +170,9 @@ def taxi(source: Path) -> None:
     write(judged.filter(col("_reasons").is_not_null()), "silver/trips_quarantine")
     key = ["vendor_id", "pickup_at", "dropoff_at", "trip_distance", "fare"]
     first = pl.struct(*key, "pickup_zone_id", "dropoff_zone_id").is_first_distinct()
-    silver = judged.filter(col("_reasons").is_null()).filter(first).drop("_reasons").collect().lazy()
+    silver = (
+        judged.filter(col("_reasons").is_null()).filter(first).drop("_reasons").collect().lazy()
+    )
     write(silver, "silver/trips", "part")
     pickup = col("pickup_at").dt
     trips = silver.with_columns(pickup_date=pickup.date())

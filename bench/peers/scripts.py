@@ -1,7 +1,5 @@
 """The statements of the DuckDB and Spark peers. They write under the working folder."""
 
-
-
 from bench.peers.workload import ZONE_COLUMNS, Workload
 
 USUAL = "FORMAT parquet, COMPRESSION zstd"
@@ -74,7 +72,9 @@ def spark(work: Workload) -> list[str]:
         bad = f"SELECT * FROM ({judged}) WHERE _reasons IS NOT NULL"
         statements.append(write(f"silver.{work.table}_quarantine", bad))
     if work.zones:
-        statements.append(f"CREATE TEMP VIEW z USING csv OPTIONS (path '{work.zones}', header true)")
+        statements.append(
+            f"CREATE TEMP VIEW z USING csv OPTIONS (path '{work.zones}', header true)"
+        )
         statements.append(write("silver.zones", f"SELECT {ZONE_COLUMNS} FROM z"))
     statements += [write(f"gold.{name}", query) for name, query in work.gold.items()]
     return [_in_spark(statement) for statement in statements]

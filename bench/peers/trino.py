@@ -28,7 +28,9 @@ class Server:
         # which hold them unchanged. That step is not timed.
         project = harness.example(work.name, folder / "landed", work.source.parent)
         harness.cupel(project, "run", *(f"bronze.{path.stem}" for path in project.glob("bronze/*")))
-        landed = {path.name: self.client.iceberg(path) for path in project.glob("warehouse/bronze/*")}
+        landed = {
+            path.name: self.client.iceberg(path) for path in project.glob("warehouse/bronze/*")
+        }
         script = statements(work, landed, folder)
         start, cpu_before = time.perf_counter(), harness.process_usage(self.pid)[0]
         for statement in script:

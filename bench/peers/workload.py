@@ -30,7 +30,9 @@ class Workload:
     def of(name: str, rows: int) -> "Workload":
         folder = harness.REPOSITORY / "examples" / name
         table = {"rides": "rides", "taxi": "trips"}[name]
-        gold = {path.stem: yaml.safe_load(path.read_text())["sql"] for path in folder.glob("gold/*")}
+        gold = {
+            path.stem: yaml.safe_load(path.read_text())["sql"] for path in folder.glob("gold/*")
+        }
         return Workload(
             name,
             rows,
@@ -77,7 +79,9 @@ class Workload:
 
     def columns(self) -> list[str]:
         """Those that `select` gives."""
-        return list(duckdb.sql(self._selected(f"(SELECT *, 0 AS _row FROM '{self.source}')")).columns)[:-2]
+        return list(
+            duckdb.sql(self._selected(f"(SELECT *, 0 AS _row FROM '{self.source}')")).columns
+        )[:-2]
 
     def judged(self, bronze: str) -> str:
         """Each row of `bronze`, which has `_row`, with `_reasons` to quarantine it, or NULL."""
@@ -104,10 +108,14 @@ class Workload:
         )
 
     def _any(self, outcome: str) -> str:
-        return f"coalesce({' OR '.join(f'({rule["when"]})' for rule in self.rules(outcome))}, false)"
+        return (
+            f"coalesce({' OR '.join(f'({rule["when"]})' for rule in self.rules(outcome))}, false)"
+        )
 
     def _names(self, outcome: str) -> str:
-        names = [f"CASE WHEN {rule['when']} THEN '{rule['name']}' END" for rule in self.rules(outcome)]
+        names = [
+            f"CASE WHEN {rule['when']} THEN '{rule['name']}' END" for rule in self.rules(outcome)
+        ]
         if not names:
             return "CAST(NULL AS VARCHAR)"
         return f"CASE WHEN {self._any(outcome)} THEN concat_ws('|', {', '.join(names)}) END"
