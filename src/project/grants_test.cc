@@ -52,10 +52,11 @@ TEST(Grants, ErrorsNameTheLine) {
             R"(grants.sql:1: there is no stream "click")");
   for (const char* wrong :
        {"GRANT MODIFY ON SCHEMA gold TO a", "GRANT MODIFY ON TABLE Silver.Orders TO a",
-        "GRANT MODIFY ON TABLE silver.orders_quarantine TO a", "GRANT MODIFY ON TABLE cupel.audit TO a",
-        "GRANT SELECT ON STREAM clicks TO a", "GRANT SELECT ON TABLE orders TO a",
-        "GRANT SELECT ON SCHEMA other.gold TO a", "REVOKE SELECT ON SCHEMA gold FROM a",
-        "GRANT USE CATALOG TO a GRANT USE CATALOG TO b", "GRANT USE CATALOG TO \"a", "/*"}) {
+        "GRANT MODIFY ON TABLE silver.orders_quarantine TO a",
+        "GRANT MODIFY ON TABLE cupel.audit TO a", "GRANT SELECT ON STREAM clicks TO a",
+        "GRANT SELECT ON TABLE orders TO a", "GRANT SELECT ON SCHEMA other.gold TO a",
+        "REVOKE SELECT ON SCHEMA gold FROM a", "GRANT USE CATALOG TO a GRANT USE CATALOG TO b",
+        "GRANT USE CATALOG TO \"a", "/*"}) {
     EXPECT_TRUE(ErrorOf(wrong).starts_with("grants.sql:1: ")) << wrong;
   }
 }

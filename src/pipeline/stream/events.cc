@@ -166,6 +166,8 @@ class Encoder {
         // Taking the raw text skips over the value, so a second parser checks it.
         if (value.raw_json().get(text)) return false;
         text = Trim(text);
+        // Skipping a string that a colon follows would swallow what comes after it.
+        if (text.starts_with('"') && value.get_raw_json_string().error()) return false;
         if (checker_.parse(text.data(), text.size(), false).error()) return false;
         break;
     }

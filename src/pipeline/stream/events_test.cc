@@ -31,12 +31,15 @@ TEST(Events, AreRefusedWithTheirPlace) {
   EXPECT_EQ(Refusal(R"({"id": null})"), R"(event 0: field "id" is required, and null)");
   for (const std::string body :
        {R"({"id": 1.5})", R"({"id": 9223372036854775808})", R"([{"id": 1}] x)", R"([{"id": 1},])",
-        R"({"id": 1} {"id": 2})", R"({"id": 1, "name": "\ud800"})", "{\"id\": 1, \"name\": \"\xff\"}",
-        R"({"id": 1, "payload": {"a": tru}})", R"({"id": 1, "payload": [1 2]})",
-        R"({"id": 1, "payload": 01})", R"({"id": 1, "payload": [1e]})"}) {
+        R"({"id": 1} {"id": 2})", R"({"id": 1, "name": "\ud800"})",
+        "{\"id\": 1, \"name\": \"\xff\"}", R"({"id": 1, "payload": {"a": tru}})",
+        R"({"id": 1, "payload": [1 2]})", R"({"id": 1, "payload": 01})",
+        R"({"id": 1, "payload": [1e]})"}) {
     EXPECT_NE(Refusal(body), "") << body;
   }
-  EXPECT_NE(Refusal(R"({"id": 1, "payload": )" + std::string(500, '[') + std::string(500, ']') + "}"), "");
+  EXPECT_NE(
+      Refusal(R"({"id": 1, "payload": )" + std::string(500, '[') + std::string(500, ']') + "}"),
+      "");
 }
 
 // One value that is not JSON in bronze would fail every query that reads the column.

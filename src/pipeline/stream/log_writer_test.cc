@@ -99,7 +99,8 @@ TEST_F(LogWriterTest, ATailTornAtAnyByteIsCutOff) {
   for (size_t size = first; size < whole.size(); ++size) {
     writer_.reset();
     // Either the file ends there, or it has its full length and the rest never arrived.
-    log_.storage().Replace(path, whole.substr(0, size) + std::string((whole.size() - size) * (size % 2), '?'));
+    log_.storage().Replace(
+        path, whole.substr(0, size) + std::string((whole.size() - size) * (size % 2), '?'));
     Open();
     EXPECT_EQ(Append(3, "key").first, 2);
     EXPECT_EQ(Numbers(), (std::vector<int64_t>{1, 3})) << size;
