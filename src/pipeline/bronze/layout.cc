@@ -110,6 +110,22 @@ char Layout::DecimalMark(const FileProfile& profile, const FileColumn& column) c
                           OrTextHint(column.name)));
 }
 
+std::vector<Doubt> Layout::Doubts(const FileProfile& profile) const {
+  std::vector<Doubt> doubts;
+  for (const FileColumn& column : profile.columns) {
+    try {
+      DateOrder(column);
+      DecimalMark(profile, column);
+    } catch (const Error&) {
+      doubts.push_back(
+          column.unclear_number.empty()
+              ? Doubt{column.name, column.date_order.example, "date_order: dmy  # or mdy"}
+              : Doubt{column.name, column.unclear_number, R"(decimal: ","  # or ".")"});
+    }
+  }
+  return doubts;
+}
+
 // The place of each of a file's columns among the table's, which gains those that are new.
 std::vector<size_t> Layout::Place(const FileProfile& profile, const ReadContext& context) {
   std::map<std::string, size_t> by_name;

@@ -11,6 +11,13 @@
 
 namespace cupel::bronze {
 
+// A column that can be read in two ways, with nothing to decide between them.
+struct Doubt {
+  std::string column;
+  std::string example;
+  std::string setting;  // That would decide.
+};
+
 class Layout {
  public:
   static Layout FromJson(const Json& json);
@@ -21,6 +28,8 @@ class Layout {
   // Takes in a file's columns, and returns how to read it, with no folder, types or ids yet. Throws
   // kData, having changed nothing, when its dates or numbers could be misread.
   Target Take(const FileProfile& profile, const ReadContext& context, char known_decimal);
+  // The columns for which Take would throw.
+  std::vector<Doubt> Doubts(const FileProfile& profile) const;
   void AddProblemColumns() { problems_ = true; }
   bool has_problem_columns() const { return problems_; }
 

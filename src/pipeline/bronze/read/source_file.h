@@ -32,7 +32,6 @@ struct FileColumn {
   char decimal = 0;            // The decimal mark, when the column or its file shows it.
   std::string unclear_number;  // An example, when a value such as 1,234 needs the decimal mark.
   std::optional<Shape> comma_shape;  // The shape instead, should that mark be a comma.
-  std::string stray;                 // Of a doubtful column: its first value that does not fit.
   std::string notice;                // What to tell of the column, after its name.
 
   const Shape& ShapeWith(char mark) const {

@@ -226,7 +226,6 @@ FileColumn Tally::Decide(const std::string& name, const ReadSettings& settings, 
     column.shape = ShapeOf(*declared);
     column.comma_shape.reset();
   } else if (column.shape.doubtful && texts_.count > 0) {
-    column.stray = texts_.text;
     column.notice =
         fmt::format("is text, because {}; if that means no value, list it in `nulls` under `read:`",
                     texts_.Example());

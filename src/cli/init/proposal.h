@@ -1,0 +1,46 @@
+// A first silver and gold table for a bronze table, from what its rows show.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "engine/duckdb/session.h"
+#include "table/table.h"
+
+namespace cupel::cli {
+
+struct Proposal {
+  struct Column {
+    std::string name;
+    std::string sql_name;    // Quoted if it must be.
+    std::string expression;  // Over bronze.
+    Type type;
+    int64_t missing = 0;
+    int64_t distinct = 0;  // Roughly.
+  };
+  struct Rule {
+    std::string name;
+    std::string when;
+    std::string then;
+    int64_t matches = 0;
+  };
+  struct Summary {
+    std::string name;  // After the table's own: by_month.
+    std::string question;
+    std::vector<std::string> select;
+  };
+
+  int64_t rows = 0;
+  std::vector<Column> columns;
+  std::vector<std::string> key;
+  int64_t duplicates = 0;
+  std::vector<Rule> rules;
+  Summary summary;
+};
+
+// The columns in `as_text` are not cast, whatever they hold.
+Proposal Propose(const Table& bronze, const std::vector<std::string>& as_text,
+                 duck::Session& session);
+
+}  // namespace cupel::cli
