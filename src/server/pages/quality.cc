@@ -1,0 +1,169 @@
+// Rules over runs, and the rows that they caught.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/json.h"
+#include "base/quote.h"
+#include "base/text.h"
+#include "server/pages/data.h"
+
+namespace cupel::server {
+namespace {
+
+constexpr int64_t kChartedRuns = 60;
+constexpr int64_t kRowsOnAPage = 50;
+
+const DerivedTable& RequireDerived(Site& site, const TableName& table) {
+  if (const DerivedTable* derived = site.project().FindDerived(table)) return *derived;
+  throw Error(ErrorKind::kNotFound, table.ToString() + " has no rules",
+              "rules belong to the silver and gold tables of the project");
+}
+
+std::string_view OutcomeName(Rule::Outcome outcome) {
+  switch (outcome) {
+    case Rule::Outcome::kQuarantine:
+      return "quarantine";
+    case Rule::Outcome::kDrop:
+      return "drop";
+    case Rule::Outcome::kFlag:
+      return "flag";
+    case Rule::Outcome::kFix:
+      return "fix";
+    case Rule::Outcome::kFail:
+      break;
+  }
+  return "fail";
+}
+
+// The written rules, then the reasons that Cupel itself gave, such as a failed cast.
+Json RulesJson(const DerivedTable& table, const Ledger& total) {
+  std::map<std::string, int64_t> counts(total.rules.begin(), total.rules.end());
+  Json rules = Json::array();
+  for (const Rule& rule : table.rules) {
+    rules.push_back({{"name", rule.name},
+                     {"description", rule.description},
+                     {"when", Trim(rule.when.text)},
+                     {"outcome", OutcomeName(rule.then)},
+                     {"rows", counts[rule.name]}});
+    counts.erase(rule.name);
+  }
+  for (const auto& [name, rows] : counts) {
+    rules.push_back(
+        {{"name", name}, {"description", ""}, {"when", ""}, {"outcome", "quarantine"}, {"rows", rows}});
+  }
+  return rules;
+}
+
+// A rebuild takes in every load so far, and an update those since the table's step before.
+std::string TakenInBy(Site& site, const TableName& table, RunId run) {
+  const std::map<RunId, RunStep> steps = site.catalog().StepsOf(table, INT64_MAX);
+  const auto step = steps.find(run);
+  if (step == steps.end()) return "false";
+  const bool whole = step == steps.begin() || step->second.action != "update";
+  const RunId before = whole ? 0 : std::prev(step)->first;
+  LoadId first = INT64_MAX;
+  LoadId last = 0;
+  for (const Load& load : site.catalog().Loads({})) {
+    if (load.run <= before || load.run > run) continue;
+    first = std::min(first, load.id);
+    last = std::max(last, load.id);
+  }
+  return fmt::format("_load_id BETWEEN {} AND {}", first, last);
+}
+
+std::string AnyColumnHolds(const Schema& schema, const std::string& text) {
+  std::vector<std::string> tests;
+  for (const Field& field : schema.fields) {
+    tests.push_back(fmt::format("contains(lower(CAST({} AS VARCHAR)), lower({}))",
+                                QuoteName(field.name), QuoteText(text)));
+  }
+  return Join(tests, " OR ");
+}
+
+std::optional<size_t> FindColumn(const Rows& rows, std::string_view name) {
+  const auto found = std::ranges::find(rows.columns, name, &Rows::Column::name);
+  if (found == rows.columns.end()) return {};
+  return found - rows.columns.begin();
+}
+
+// A quarantined row names its own file. The rest of a load is bronze's to show.
+Json LoadsOf(Site& site, const Caller& caller, const Rows& rows) {
+  Json loads = Json::array();
+  const std::optional<size_t> column = FindColumn(rows, "_load_id");
+  if (!column) return loads;
+  std::set<LoadId> ids;
+  for (size_t row = 0; row < rows.size(); ++row) ids.insert(rows.Integer(row, *column));
+  for (const Load& load : site.catalog().Loads({})) {
+    if (!ids.contains(load.id) || !caller.MayRead(load.table)) continue;
+    loads.push_back({{"id", load.id},
+                     {"table", load.table.ToString()},
+                     {"source", load.source},
+                     {"rows", load.rows},
+                     {"bytes", load.bytes},
+                     {"sha256", load.sha256},
+                     {"run", load.run}});
+  }
+  return loads;
+}
+
+}  // namespace
+
+Json QualityData(Site& site, const Caller& caller, const TableName& table) {
+  const DerivedTable& definition = RequireDerived(site, table);
+  Ledger total;
+  Json runs = Json::array();
+  for (const auto& [run, step] : site.catalog().StepsOf(table, kChartedRuns)) {
+    total = step.total.value_or(Ledger{});
+    if (!step.ledger) continue;
+    runs.push_back({{"run", run},
+                    {"action", step.action},
+                    {"at", FormatIso(step.ended_at)},
+                    {"ledger", LedgerJson(*step.ledger)}});
+  }
+  return {{"table", table.ToString()},
+          {"total", LedgerJson(total)},
+          {"rules", RulesJson(definition, total)},
+          {"runs", std::move(runs)},
+          {"reads_quarantine", caller.MayRead(QuarantineOf(table))}};
+}
+
+Json CaughtRowsData(Site& site, Caller& caller, const TableName& table, const RowsFilter& filter) {
+  const bool flagged = std::ranges::any_of(RequireDerived(site, table).rules, [&](const Rule& rule) {
+    return rule.name == filter.rule && rule.then == Rule::Outcome::kFlag;
+  });
+  const TableName holder = flagged ? table : QuarantineOf(table);
+  if (!caller.MayRead(holder)) caller.RequireRead(holder);
+  const TablePtr stored = site.lakehouse().warehouse().Find(holder);
+  if (!stored) {
+    return {{"table", holder.ToString()}, {"count", 0}, {"grid", GridJson({})}, {"loads", Json::array()}};
+  }
+
+  const Schema& schema = stored->schema();
+  const bool traceable = schema.Find("_load_id") != nullptr && schema.Find("_row") != nullptr;
+  std::vector<std::string> conditions = {"true"};
+  if (filter.rule) {
+    conditions.push_back(fmt::format("list_contains({}, {})",
+                                     flagged ? "string_split(dq_flags, '|')" : "_reasons",
+                                     QuoteText(*filter.rule)));
+  }
+  if (filter.run && traceable) conditions.push_back(TakenInBy(site, table, *filter.run));
+  if (!filter.search.empty()) conditions.push_back(AnyColumnHolds(schema, filter.search));
+  // It is the caller's SQL, and runs as confined as any other of theirs.
+  if (!Trim(filter.where).empty()) conditions.push_back(filter.where + "\n");
+
+  const std::string from =
+      fmt::format("FROM {} WHERE ({})", TableSql(holder), Join(conditions, ") AND ("));
+  const int64_t count = site.Query(caller, "SELECT count(*) " + from, 1).rows.Integer(0, 0);
+  const std::string page =
+      fmt::format("{} ORDER BY {} LIMIT {} OFFSET {}", from,
+                  traceable ? "_load_id DESC, _row" : "ALL", kRowsOnAPage, filter.offset);
+  const Rows rows = site.Query(caller, page, kRowsOnAPage).rows;
+  return {{"table", holder.ToString()},
+          {"count", count},
+          {"grid", GridJson(rows)},
+          {"loads", LoadsOf(site, caller, rows)}};
+}
+
+}  // namespace cupel::server

@@ -1,0 +1,15 @@
+// The web pages as one file. It holds the answers that the server's own routes give, so it shows
+// what a caller would see there, and no more.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "query/lakehouse.h"
+
+namespace cupel::server {
+
+// As `role` sees the warehouse; everything without one. Throws kUsage for a role with no grant.
+std::string RenderReport(Lakehouse& lakehouse, const std::optional<std::string>& role);
+
+}  // namespace cupel::server

@@ -1,0 +1,108 @@
+// The web pages at /, and their data under /ui/. Only the pages call these routes, and the two
+// change together.
+#include "server/routes.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/json.h"
+#include "base/text.h"
+#include "server/pages/data.h"
+#include "server/pages/document.h"
+
+namespace cupel::server {
+namespace {
+
+constexpr int64_t kRunsOnAPage = 50;
+constexpr int64_t kMaxResultRows = 100'000;
+
+int64_t Count(const std::string& name, const std::string& text) {
+  const std::optional<int64_t> value = ParseInteger(text);
+  if (value && *value >= 0) return *value;
+  throw Error(ErrorKind::kUsage, fmt::format("{} is \"{}\", not a whole number", name, text));
+}
+
+std::optional<int64_t> CountIn(const Request& request, const std::string& name) {
+  const std::optional<std::string> text = request.Query(name);
+  if (!text) return {};
+  return Count(name, *text);
+}
+
+RowsFilter ReadFilter(const Request& request) {
+  return {.rule = request.Query("rule"),
+          .run = CountIn(request, "run"),
+          .search = request.Query("search").value_or(""),
+          .where = request.Query("where").value_or(""),
+          .offset = CountIn(request, "offset").value_or(0)};
+}
+
+Json RunSql(Site& site, Caller& caller, const Request& request) {
+  const Json sql = request.JsonBody()["sql"];
+  if (!sql.is_string()) throw Error(ErrorKind::kUsage, R"(the body needs "sql", as text)");
+  const int64_t limit = std::min(CountIn(request, "limit").value_or(kMaxResultRows), kMaxResultRows);
+  const Micros start = SteadyNow();
+  const QueryResult result = site.Query(caller, sql.get<std::string>(), limit);
+  return {{"grid", GridJson(result.rows)},
+          {"duration", SteadyNow() - start},
+          {"files_read", result.files_read},
+          {"files_total", result.files_total}};
+}
+
+void AddFiles(Router& router) {
+  router.AddOpen("GET", "/", [](const Request&) {
+    return Response{.content_type = "text/html; charset=utf-8",
+                    .body = ServedDocument(),
+                    .headers = {{"X-Frame-Options", "DENY"}}};
+  });
+  for (const auto& [name, type] : {std::pair("pages.js", "text/javascript; charset=utf-8"),
+                                   std::pair("pages.css", "text/css; charset=utf-8")}) {
+    router.AddOpen("GET", std::string("/ui/") + name, [name, type](const Request& request) {
+      return WithEtag(request, {.content_type = type, .body = std::string(PageFile(name))});
+    });
+  }
+}
+
+}  // namespace
+
+void AddPageRoutes(Router& router, Services& services) {
+  AddFiles(router);
+  const auto site = std::make_shared<Site>(services);
+  using Data = std::function<Json(Site&, Caller&, const Request&)>;
+  const auto add = [&](const char* method, const std::string& path, const Data& data) {
+    router.Add(method, "/ui/" + path, [site, data](const Request& request, Caller& caller) {
+      caller.RequireCatalog();
+      Response response = JsonResponse(data(*site, caller, request));
+      response.headers["Cache-Control"] = "no-store";
+      return response;
+    });
+  };
+  using TablePart = std::function<Json(Site&, Caller&, const TableName&)>;
+  const auto add_part = [&](const std::string& part, const TablePart& data) {
+    add("GET", "tables/{table}" + part, [data](Site& s, Caller& caller, const Request& request) {
+      return data(s, caller, s.RequireTable(caller, request.params.at("table")));
+    });
+  };
+
+  add("GET", "session", [](Site& s, Caller& caller, const Request&) { return SessionData(s, caller); });
+  add("GET", "overview", [](Site& s, Caller& caller, const Request&) { return OverviewData(s, caller); });
+  add("GET", "cost", [](Site& s, Caller& caller, const Request&) { return CostData(s, caller); });
+  add_part("", TableData);
+  add_part("/sample", SampleData);
+  add_part("/profile", ProfileData);
+  add_part("/charts", ChartsData);
+  add_part("/quality", QualityData);
+  add("GET", "tables/{table}/caught", [](Site& s, Caller& caller, const Request& request) {
+    const TableName table = s.RequireTable(caller, request.params.at("table"));
+    return CaughtRowsData(s, caller, table, ReadFilter(request));
+  });
+  add("GET", "runs", [](Site& s, Caller& caller, const Request& request) {
+    return RunsData(s, caller, CountIn(request, "before"), kRunsOnAPage);
+  });
+  add("GET", "runs/{id}", [](Site& s, Caller& caller, const Request& request) {
+    return RunData(s, caller, Count("the run", request.params.at("id")));
+  });
+  add("POST", "sql", RunSql);
+}
+
+}  // namespace cupel::server

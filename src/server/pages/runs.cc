@@ -1,0 +1,100 @@
+// Runs, with only the steps and loads of the tables that the caller may read.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/json.h"
+#include "server/pages/data.h"
+
+namespace cupel::server {
+namespace {
+
+constexpr size_t kMaxLoads = 200;
+
+void Censor(const Caller& caller, RunRecord& run) {
+  std::erase_if(run.steps, [&](const RunStep& step) { return !caller.MayRead(step.table); });
+  if (MayReadRuns(caller)) return;
+  run.error.clear();
+  run.notices.clear();
+  for (RunStep& step : run.steps) step.reason.clear();
+}
+
+Json Summary(const RunRecord& run) {
+  int64_t rows_in = 0;
+  int64_t quarantined = 0;
+  for (const RunStep& step : run.steps) {
+    if (!step.ledger) continue;
+    if (step.table.schema == "silver") rows_in += step.ledger->rows_in;
+    quarantined += step.ledger->quarantined;
+  }
+  return {{"id", run.id},
+          {"kind", run.kind},
+          {"status", run.status},
+          {"started_at", FormatIso(run.started_at)},
+          {"duration", run.ended_at - run.started_at},
+          {"tables", run.steps.size()},
+          {"rows_in", rows_in},
+          {"quarantined", quarantined}};
+}
+
+Json StepJson(const RunStep& step, Micros run_start) {
+  return {{"table", step.table.ToString()},
+          {"action", step.action},
+          {"reason", step.reason},
+          {"start", step.started_at - run_start},
+          {"duration", step.ended_at - step.started_at},
+          {"bytes_written", step.bytes_written},
+          {"ledger", step.ledger ? LedgerJson(*step.ledger) : Json()}};
+}
+
+void AddLoads(Site& site, const RunRecord& run, Json& page) {
+  size_t count = 0;
+  page["loads"] = Json::array();
+  for (const RunStep& step : run.steps) {
+    if (step.table.schema != "bronze") continue;
+    for (const Load& load : site.catalog().Loads(step.table)) {
+      if (load.run != run.id || ++count > kMaxLoads) continue;
+      page["loads"].push_back({{"id", load.id},
+                               {"table", load.table.ToString()},
+                               {"source", load.source},
+                               {"rows", load.rows},
+                               {"bytes", load.bytes},
+                               {"sha256", load.sha256},
+                               {"undone", load.undone}});
+    }
+  }
+  page["load_count"] = count;
+}
+
+}  // namespace
+
+Json RunsData(Site& site, const Caller& caller, std::optional<RunId> before, int64_t limit) {
+  Json runs = Json::array();
+  std::vector<RunRecord> records = site.catalog().Runs(limit + 1, before);
+  const bool more = std::ssize(records) > limit;
+  if (more) records.pop_back();
+  for (RunRecord& run : records) {
+    Censor(caller, run);
+    runs.push_back(Summary(run));
+  }
+  return {{"runs", std::move(runs)}, {"more", more}};
+}
+
+Json RunData(Site& site, const Caller& caller, RunId id) {
+  std::optional<RunRecord> run = site.catalog().FindRun(id);
+  if (!run) throw Error(ErrorKind::kNotFound, fmt::format("there is no run {}", id));
+  Censor(caller, *run);
+  Json page = Summary(*run);
+  page.update({{"engine", run->engine},
+               {"error", run->error},
+               {"notices", run->notices},
+               {"cpu_time", run->cpu_time},
+               {"peak_memory", run->peak_memory},
+               {"last", site.catalog().LastRunId()},
+               {"steps", Json::array()}});
+  for (const RunStep& step : run->steps) page["steps"].push_back(StepJson(step, run->started_at));
+  AddLoads(site, *run, page);
+  return page;
+}
+
+}  // namespace cupel::server

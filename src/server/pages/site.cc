@@ -1,0 +1,95 @@
+#include "server/pages/site.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/json.h"
+#include "base/quote.h"
+#include "base/text.h"
+#include "catalog/record_json.h"
+
+namespace cupel::server {
+namespace {
+
+int LayerOf(const TableName& table) {
+  if (table.schema == "bronze") return 0;
+  if (table.schema == "silver") return 1;
+  return table.schema == "gold" ? 2 : 3;
+}
+
+}  // namespace
+
+QueryResult Site::Query(Caller& caller, const std::string& sql, int64_t max_rows) {
+  return services_.queries.Execute(caller, {.sql = sql, .max_rows = max_rows}, sql);
+}
+
+std::vector<TableName> Site::Tables(const Caller& caller) {
+  std::set<TableName> names;
+  for (const BronzeTable& table : project().bronze) names.insert(table.name);
+  for (const DerivedTable& table : project().derived) names.insert(table.name);
+  for (const auto& pointer : catalog().Pointers()) names.insert(pointer.first);
+  std::vector<TableName> tables;
+  std::ranges::copy_if(names, std::back_inserter(tables),
+                       [&](const TableName& table) { return caller.MayRead(table); });
+  std::ranges::stable_sort(tables, {}, LayerOf);
+  return tables;
+}
+
+TableName Site::RequireTable(Caller& caller, const std::string& text) {
+  const size_t dot = text.find('.');
+  if (dot == std::string::npos) {
+    throw Error(ErrorKind::kUsage, '"' + text + "\" is not a table's name", "write schema.table");
+  }
+  const TableName asked{.schema = text.substr(0, dot), .name = text.substr(dot + 1)};
+  if (!caller.MayRead(asked)) caller.RequireRead(asked);
+  std::vector<std::string> names;
+  for (const TableName& table : Tables(caller)) {
+    if (SameName(table.ToString(), text)) return table;
+    names.push_back(table.ToString());
+  }
+  throw Error(ErrorKind::kNotFound, "there is no table " + text, DidYouMean(text, names));
+}
+
+std::vector<TableName> Site::Inputs(const TableName& table) {
+  std::call_once(inputs_read_, [this] {
+    for (auto& [name, lineage] : ReadLineage(lakehouse())) inputs_[name] = std::move(lineage.reads);
+  });
+  const auto found = inputs_.find(table);
+  return found == inputs_.end() ? std::vector<TableName>() : found->second;
+}
+
+bool MayReadRuns(const Caller& caller) { return caller.MayRead({.schema = "cupel", .name = "runs"}); }
+
+TableName QuarantineOf(const TableName& table) {
+  return {.schema = table.schema, .name = table.name + "_quarantine"};
+}
+
+std::string TableSql(const TableName& table) {
+  return QuoteName(table.schema) + "." + QuoteName(table.name);
+}
+
+Json GridJson(const Rows& rows) {
+  Json columns = Json::array();
+  for (const Rows::Column& column : rows.columns) {
+    columns.push_back({{"name", column.name},
+                       {"type", column.type},
+                       {"numeric", column.kind == Rows::Kind::kNumber}});
+  }
+  Json lines = Json::array();
+  for (const std::vector<Rows::Cell>& row : rows.cells) {
+    Json& line = lines.emplace_back(Json::array());
+    for (const Rows::Cell& cell : row) line.push_back(cell ? Json(*cell) : Json());
+  }
+  return {{"columns", std::move(columns)}, {"rows", std::move(lines)}, {"truncated", rows.truncated}};
+}
+
+Json LedgerJson(const Ledger& ledger) {
+  Json json = ToJson(ledger);
+  json["rules"] = Json::array();
+  for (const auto& [name, rows] : ledger.rules) {
+    json["rules"].push_back({{"name", name}, {"rows", rows}});
+  }
+  return json;
+}
+
+}  // namespace cupel::server

@@ -1,0 +1,52 @@
+// What the handlers of the web pages share. Each page's data is one function from a caller to JSON,
+// and holds nothing that the caller's grants do not cover.
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "base/json_fwd.h"
+#include "pipeline/lineage.h"
+#include "server/routes.h"
+
+namespace cupel::server {
+
+// Safe across threads.
+class Site {
+ public:
+  explicit Site(Services& services) : services_(services) {}
+
+  Lakehouse& lakehouse() { return services_.lakehouse; }
+  const Project& project() { return lakehouse().project(); }
+  Catalog& catalog() { return lakehouse().catalog(); }
+
+  // Confined SQL, with the caller's grants.
+  QueryResult Query(Caller& caller, const std::string& sql, int64_t max_rows = INT64_MAX);
+
+  // Those that the project defines and those in the catalog, if the caller may read them, by layer
+  // and name.
+  std::vector<TableName> Tables(const Caller& caller);
+  // The table that "schema.name" spells, in any case. Throws kDenied before kNotFound.
+  TableName RequireTable(Caller& caller, const std::string& text);
+  // The tables that a definition reads. They follow from the project alone, so they are kept.
+  std::vector<TableName> Inputs(const TableName& table);
+
+ private:
+  Services& services_;
+  std::once_flag inputs_read_;
+  std::map<TableName, std::vector<TableName>> inputs_;
+};
+
+// A run's error and notices may quote any table, so they need the grant on cupel.runs. So does cost.
+bool MayReadRuns(const Caller& caller);
+
+TableName QuarantineOf(const TableName& table);
+std::string TableSql(const TableName& table);
+// {"columns": [{"name", "type", "numeric"}], "rows": [[text or null]], "truncated"}
+Json GridJson(const Rows& rows);
+// As ToJson, but with its rules as a list: JavaScript would reorder keys that look like numbers.
+Json LedgerJson(const Ledger& ledger);
+
+}  // namespace cupel::server

@@ -1,0 +1,187 @@
+// One table: what it is, how it is made, and how it is stored.
+#include <algorithm>
+#include <filesystem>
+
+#include "base/json.h"
+#include "base/text.h"
+#include "project/yaml.h"
+#include "server/pages/data.h"
+#include "table/iceberg/metadata.h"
+
+namespace cupel::server {
+namespace {
+
+constexpr size_t kMaxSnapshots = 20;
+constexpr size_t kMaxPartitions = 400;
+constexpr int64_t kSampleRows = 20;
+
+using Lineage = std::map<TableName, TableLineage>;
+
+// As written, so that no variable's value shows. A definition tells of its inputs, so it is only
+// for those who may read them all.
+Json DefinitionJson(Site& site, const Caller& caller, const TableName& name) {
+  Json files = Json::array();
+  const std::vector<TableName> inputs = site.Inputs(name);
+  if (!std::ranges::all_of(inputs, [&](const TableName& t) { return caller.MayRead(t); })) return files;
+  std::set<std::string> paths;
+  if (const BronzeTable* bronze = site.project().FindBronze(name)) paths.insert(bronze->origin.file);
+  if (const DerivedTable* derived = site.project().FindDerived(name)) {
+    paths.insert(derived->origin.file);
+    if (derived->sql) paths.insert(derived->sql->origin.file);
+  }
+  for (const std::string& path : paths) {
+    if (!std::filesystem::exists(std::filesystem::path(site.project().root) / path)) continue;
+    files.push_back({{"file", path}, {"text", ReadProjectFile(site.project().root, path)}});
+  }
+  return files;
+}
+
+Json ColumnJson(const Caller& caller, const Lineage& lineage, const TableName& table,
+                const Field& field) {
+  Json from = Json::array();
+  Json feeds = Json::array();
+  const auto add = [&](Json& list, const TableName& other, const std::string& column) {
+    if (caller.MayRead(other)) list.push_back({{"table", other.ToString()}, {"column", column}});
+  };
+  for (const auto& [reader, reading] : lineage) {
+    for (const auto& [column, sources] : reading.columns) {
+      for (const ColumnName& source : sources) {
+        if (reader == table && SameName(column, field.name)) add(from, source.table, source.column);
+        const bool copy = reader.name.ends_with("_quarantine");  // It has every input column.
+        if (source.table == table && SameName(source.column, field.name) && !copy) {
+          add(feeds, reader, column);
+        }
+      }
+    }
+  }
+  return {{"name", field.name},
+          {"type", TypeName(field.type)},
+          {"doc", field.doc},
+          {"from", std::move(from)},
+          {"feeds", std::move(feeds)}};
+}
+
+void AddNeighbours(const Caller& caller, const Lineage& lineage, const TableName& table, Json& page) {
+  page["reads"] = page["feeds"] = Json::array();
+  for (const auto& [reader, reading] : lineage) {
+    for (const TableName& input : reading.reads) {
+      if (reader == table && caller.MayRead(input)) page["reads"].push_back(input.ToString());
+      if (input == table && caller.MayRead(reader)) page["feeds"].push_back(reader.ToString());
+    }
+  }
+}
+
+Json SnapshotsJson(const Table& table) {
+  const auto count = [](const Snapshot& snapshot, const char* key) {
+    const auto found = snapshot.summary.find(key);
+    return found == snapshot.summary.end() ? 0 : ParseInteger(found->second).value_or(0);
+  };
+  const auto& stored = table.metadata().snapshots;
+  Json snapshots = Json::array();
+  for (auto at = stored.rbegin(); at != stored.rend() && snapshots.size() < kMaxSnapshots; ++at) {
+    const Snapshot& snapshot = (*at)->get();
+    const Snapshot* current = table.current_snapshot();
+    snapshots.push_back(
+        {{"id", std::to_string(snapshot.id)},  // Too long for a JavaScript number.
+         {"at", FormatIso(snapshot.time)},
+         {"operation", iceberg::OperationName(snapshot.operation)},
+         {"current", current != nullptr && current->id == snapshot.id},
+         {"added", count(snapshot, "added-records")},
+         {"removed", count(snapshot, "deleted-records") + count(snapshot, "added-position-deletes") -
+                         count(snapshot, "removed-position-deletes")}});
+  }
+  return snapshots;
+}
+
+std::string PartitionLabel(const Table& table, const DataFile& file) {
+  const PartitionSpec& spec = table.metadata().SpecById(file.spec_id);
+  std::vector<std::string> parts;
+  for (size_t i = 0; i < spec.fields.size(); ++i) {
+    const PartitionField& field = spec.fields[i];
+    const Field* source = table.metadata().FindField(field.source_id);
+    if (source == nullptr || field.name == "_ingested_at") continue;
+    parts.push_back(FormatPartitionValue(field.transform, source->type, file.partition.at(i)));
+  }
+  return Join(parts, " / ");
+}
+
+Json StorageJson(const Table& table) {
+  struct Size {
+    int64_t files = 0;
+    int64_t rows = 0;
+    int64_t bytes = 0;
+    std::string label;
+  };
+  const auto before = [](const std::vector<Value>& a, const std::vector<Value>& b) {
+    return std::lexicographical_compare_three_way(a.begin(), a.end(), b.begin(), b.end(), Compare) < 0;
+  };
+  std::map<int, std::map<std::vector<Value>, Size, decltype(before)>> specs;
+  Size whole;
+  for (const ScanTask& task : table.PlanScan().tasks) {
+    Size& partition = specs[task.file.spec_id][task.file.partition];
+    if (partition.files == 0) partition.label = PartitionLabel(table, task.file);
+    for (Size* size : {&partition, &whole}) {
+      ++size->files;
+      size->rows += task.file.rows;
+      size->bytes += task.file.bytes;
+    }
+  }
+  Json partitions = Json::array();
+  for (const auto& spec : specs) {
+    for (const auto& [values, size] : spec.second) {
+      partitions.push_back(
+          {{"label", size.label}, {"files", size.files}, {"rows", size.rows}, {"bytes", size.bytes}});
+    }
+  }
+  const size_t count = partitions.size();
+  if (count > kMaxPartitions) partitions.erase(partitions.begin(), partitions.end() - kMaxPartitions);
+  Json terms = Json::array();
+  for (const PartitionField& field : table.spec().fields) {
+    const Field* source = table.metadata().FindField(field.source_id);
+    if (source != nullptr) terms.push_back(FormatPartitionTerm({source->name, field.transform}));
+  }
+  return {{"files", whole.files},
+          {"bytes", whole.bytes},
+          {"partition_by", std::move(terms)},
+          {"partition_count", count},
+          {"partitions", std::move(partitions)},
+          {"snapshot_count", table.metadata().snapshots.size()},
+          {"snapshots", SnapshotsJson(table)}};
+}
+
+}  // namespace
+
+Json TableData(Site& site, Caller& caller, const TableName& table) {
+  caller.RequireRead(table);
+  const BronzeTable* bronze = site.project().FindBronze(table);
+  const DerivedTable* derived = site.project().FindDerived(table);
+  Json page = {{"name", table.ToString()},
+               {"question", derived != nullptr ? derived->question : ""},
+               {"description", bronze != nullptr ? bronze->description : ""},
+               {"footnotes", derived != nullptr ? Json(derived->footnotes) : Json::array()},
+               {"has_quality", derived != nullptr && (table.schema == "silver" || !derived->rules.empty())},
+               {"has_charts", table.schema == "gold" || (derived != nullptr && !derived->charts.empty())},
+               {"definition", DefinitionJson(site, caller, table)},
+               {"columns", Json::array()},
+               {"storage", nullptr},
+               {"snippets", Json::array()}};
+  if (derived != nullptr) page["description"] = derived->description;
+  const Lineage lineage = ReadLineage(site.lakehouse());
+  AddNeighbours(caller, lineage, table, page);
+
+  const TablePtr stored = site.lakehouse().warehouse().Find(table);
+  if (!stored) return page;
+  for (const Field& field : stored->schema().fields) {
+    page["columns"].push_back(ColumnJson(caller, lineage, table, field));
+  }
+  page["storage"] = StorageJson(*stored);
+  page["snippets"] = SnippetsData(site, *stored);
+  return page;
+}
+
+Json SampleData(Site& site, Caller& caller, const TableName& table) {
+  const std::string sql = "FROM " + TableSql(table) + " LIMIT " + std::to_string(kSampleRows);
+  return GridJson(site.Query(caller, sql).rows);
+}
+
+}  // namespace cupel::server

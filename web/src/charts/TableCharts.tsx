@@ -1,0 +1,100 @@
+// A table's charts, each with the table's footnotes under it.
+import { useState } from "preact/hooks";
+import { address, tablePage } from "../address";
+import { useData } from "../api";
+import { amount, count } from "../format";
+import { Card, Empty, Failure, Footnotes, Loaded } from "../parts/basics";
+import { List, type ListColumn } from "../parts/tables";
+import type { ChartData, Charts } from "../types";
+import { Plot } from "./Plot";
+
+/** Says what is drawn, and what is left out. */
+function describe(chart: ChartData): string {
+  const parts = [chart.measure];
+  if (chart.x.length < chart.x_total) {
+    const which = chart.order === "rank" ? "largest" : "last";
+    parts.push(`the ${count(chart.x.length)} ${which} of ${count(chart.x_total)}`);
+  }
+  if (chart.series.length < chart.series_total) {
+    parts.push(`the ${count(chart.series.length)} largest of ${count(chart.series_total)}`);
+  }
+  return parts.join(" · ");
+}
+
+function Numbers({ chart }: { chart: ChartData }) {
+  const columns = chart.series.map(
+    ({ name, values }): ListColumn<number> => ({
+      head: name,
+      kind: "number",
+      cell: (x) => (typeof values[x] === "number" ? amount(values[x]) : "–"),
+    }),
+  );
+  const first = { head: chart.x_name, cell: (x: number) => chart.x[x] };
+  return (
+    <div class="numbers">
+      <List label={chart.title} items={[...chart.x.keys()]} columns={[first, ...columns]} />
+    </div>
+  );
+}
+
+function ChartCard({ chart, footnotes }: { chart: ChartData; footnotes: string[] }) {
+  const [numbers, showNumbers] = useState(false);
+  const toggle = (
+    <button
+      type="button"
+      class="small"
+      aria-pressed={numbers}
+      onClick={() => showNumbers(!numbers)}
+    >
+      Numbers
+    </button>
+  );
+  return (
+    <div class={chart.type === "bar" ? "chart" : "chart whole"}>
+      <Card title={chart.title} note={describe(chart)} action={toggle}>
+        {chart.x.length === 0 && <Empty title="The table has no rows" />}
+        {chart.x.length > 0 && (numbers ? <Numbers chart={chart} /> : <Plot chart={chart} />)}
+        <Footnotes notes={footnotes} />
+      </Card>
+    </div>
+  );
+}
+
+function NoChart({ table, built, footnotes }: Charts & { table: string }) {
+  return (
+    <Card>
+      {built ? (
+        <Empty title="No chart">
+          <code>chart:</code> in the table's file draws one.{" "}
+          <a href={`${tablePage(table)}/sample`}>See its rows</a>
+        </Empty>
+      ) : (
+        <Empty title="Not built yet">
+          <code>cupel run</code> builds it.
+        </Empty>
+      )}
+      <Footnotes notes={footnotes} />
+    </Card>
+  );
+}
+
+export function TableCharts({ table }: { table: string }) {
+  const charts = useData<Charts>(address(["tables", table, "charts"]));
+  return (
+    <Loaded from={charts}>
+      {(data) => (
+        <>
+          {data.problems.map((problem) => (
+            <Failure key={problem.message} problem={problem} />
+          ))}
+          <div class="charts">
+            {data.charts.map((chart, i) => (
+              <ChartCard key={i} chart={chart} footnotes={data.footnotes} />
+            ))}
+            {data.charts.length + data.problems.length === 0 && <NoChart table={table} {...data} />}
+          </div>
+        </>
+      )}
+    </Loaded>
+  );
+}

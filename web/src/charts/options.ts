@@ -1,0 +1,174 @@
+// A chart's data as ECharts options, in the page's own colours.
+import type { EChartsCoreOption } from "echarts/core";
+import { amount, compact, shortened } from "../format";
+import type { ChartData } from "../types";
+
+const COLOURS = 8;
+const seriesVariable = (i: number) => `--series-${i % COLOURS}`;
+export const seriesColour = (i: number) => `var(${seriesVariable(i)})`;
+const css = (name: string) => getComputedStyle(document.body).getPropertyValue(name).trim();
+
+export interface Look {
+  width: number;
+  stacked: boolean;
+  clickable: boolean;
+}
+
+/** A ranking lies on its side, so that names have room. */
+const isRanking = (chart: ChartData) => chart.type === "bar" && chart.order === "rank";
+
+export function heightOf(chart: ChartData): number {
+  if (chart.type === "heatmap") return 24 * chart.series.length + 76;
+  if (!isRanking(chart)) return 280;
+  return Math.max(280, chart.x.length * (16 + 10 * chart.series.length));
+}
+
+// Built as elements, so that the data in it is never read as markup.
+function tip(title: string, lines: { name: string; value: unknown; colour?: string }[]) {
+  const element = (tag: string, ...children: (string | Node)[]) => {
+    const made = document.createElement(tag);
+    made.append(...children);
+    return made;
+  };
+  const box = element("div", element("strong", title));
+  box.className = "tip";
+  for (const { name, value, colour } of lines) {
+    if (typeof value !== "number") continue;
+    const label = element("span", name);
+    if (colour) label.className = "keyed";
+    label.style.setProperty("--tone", colour ?? "");
+    box.append(element("p", label, element("b", amount(value))));
+  }
+  return box;
+}
+
+/** Labels every so many places, and evenly where that fits: a week of hours gets one a day. */
+function labelStep(labels: string[], width: number): number {
+  const longest = Math.min(Math.max(...labels.map((label) => label.length)), 20);
+  const least = Math.ceil(labels.length / Math.max(1, Math.floor(width / (7 * longest + 24))));
+  const even = [24, 12, 7, 6, 4, 3, 2].filter((n) => labels.length % n === 0);
+  return (least > 1 && even.findLast((n) => n >= least && n <= 2 * least)) || least;
+}
+
+function categoryAxis(labels: string[], axisLabel: object) {
+  return {
+    type: "category",
+    data: labels,
+    axisTick: { show: false },
+    axisLine: { lineStyle: { color: css("--line") } },
+    axisLabel: { color: css("--muted"), ...axisLabel },
+  };
+}
+
+const bottomAxis = (labels: string[], width: number) =>
+  categoryAxis(labels, {
+    interval: labelStep(labels, width) - 1,
+    formatter: (label: string) => shortened(label, 20),
+  });
+
+const sideAxis = (labels: string[], width: number) => ({
+  ...categoryAxis(labels, {
+    interval: 0,
+    color: css("--ink"),
+    formatter: (label: string) => shortened(label, Math.min(30, Math.floor(width / 19))),
+  }),
+  inverse: true,
+});
+
+function heatMap(chart: ChartData, { width }: Look): EChartsCoreOption {
+  const cells = chart.series.flatMap(({ values }, y) =>
+    values.flatMap((value, x) => (value === null ? [] : [[x, y, value] as const])),
+  );
+  const values = cells.map((cell) => cell[2]);
+  const min = values.reduce((a, b) => Math.min(a, b), 0);
+  const max = values.reduce((a, b) => Math.max(a, b), min + Number.EPSILON);
+  const names = chart.series.map(({ name }) => name);
+  return {
+    grid: { left: 4, right: 12, top: 4, bottom: 44, outerBoundsMode: "same" },
+    xAxis: bottomAxis(chart.x, width * 0.7),
+    yAxis: sideAxis(names, width),
+    visualMap: {
+      ...{ min, max, orient: "horizontal", right: 8, bottom: 0, itemWidth: 10, hoverLink: false },
+      text: [compact(max), compact(min)],
+      textStyle: { color: css("--muted") },
+      inRange: { color: [0, 1, 2, 3].map((i) => css(`--heat-${i}`)) },
+    },
+    tooltip: {
+      formatter: ({ value: [x, y, value] }: { value: [number, number, number] }) =>
+        tip(`${names[y]} · ${chart.x[x]}`, [{ name: chart.measure, value }]),
+    },
+    series: [{ type: "heatmap", data: cells, progressive: 0, cursor: "default" }],
+  };
+}
+
+// Days with no rows have no place on a category axis, which would hide the gap.
+function timeAxis(chart: ChartData, width: number) {
+  const times = chart.x.map((text) =>
+    Date.parse(
+      text.length <= 10 ? text : `${text.slice(0, 23).replace(/\+00$/, "")}Z`.replace(" ", "T"),
+    ),
+  );
+  if (chart.type !== "line" || chart.order !== "time" || times.some(Number.isNaN)) return null;
+  const formatter = { year: "{yyyy}", month: "{MMM} {yyyy}", day: "{MMM} {d}" };
+  const axis = categoryAxis([], { hideOverlap: true, formatter });
+  return { times, axis: { ...axis, type: "time", splitNumber: Math.max(2, width / 130) } };
+}
+
+function barsOrLines(chart: ChartData, { width, stacked, clickable }: Look): EChartsCoreOption {
+  const ranking = isRanking(chart);
+  const time = timeAxis(chart, width);
+  const labelled = ranking && chart.series.length === 1;
+  const valueAxis = {
+    type: "value",
+    show: !labelled,
+    splitNumber: 4,
+    axisLabel: { color: css("--muted"), formatter: compact, hideOverlap: true },
+    splitLine: { lineStyle: { color: css("--line") } },
+  };
+  const series = chart.series.map(({ values }, i) => ({
+    type: chart.type,
+    data: time ? values.map((value, x) => [time.times[x], value]) : values,
+    color: css(seriesVariable(i)),
+    cursor: clickable ? "pointer" : "default",
+    stack: stacked ? "all" : undefined,
+    barMaxWidth: ranking ? 28 : 56,
+    barCategoryGap: "28%",
+    itemStyle: { borderRadius: stacked ? 0 : 2 },
+    showSymbol: chart.x.length < 32 || values.includes(null),
+    symbol: "circle",
+    label: {
+      show: labelled,
+      position: "right",
+      color: css("--muted"),
+      formatter: ({ value }: { value: number }) => amount(value),
+    },
+  }));
+  const formatter = ([mark]: { dataIndex: number }[]) => {
+    const x = mark?.dataIndex ?? 0;
+    const lines = chart.series.map(({ name, values }, i) => ({
+      name: chart.series.length > 1 ? name : chart.measure,
+      value: values[x],
+      colour: seriesColour(i),
+    }));
+    return tip(chart.x[x] ?? "", lines);
+  };
+  return {
+    grid: { left: 4, right: labelled ? 72 : 12, top: 12, bottom: 4, outerBoundsMode: "same" },
+    xAxis: ranking ? valueAxis : (time?.axis ?? bottomAxis(chart.x, width - 50)),
+    yAxis: ranking ? sideAxis(chart.x, width) : valueAxis,
+    tooltip: { trigger: "axis", axisPointer: { type: time ? "line" : "none" }, formatter },
+    series,
+  };
+}
+
+export function chartOption(chart: ChartData, look: Look): EChartsCoreOption {
+  const option = chart.type === "heatmap" ? heatMap(chart, look) : barsOrLines(chart, look);
+  const box = { confine: true, backgroundColor: css("--card"), borderColor: css("--line") };
+  return {
+    ...option,
+    animation: false,
+    useUTC: true,
+    textStyle: { fontFamily: css("--sans") },
+    tooltip: { ...box, ...(option.tooltip as object) },
+  };
+}

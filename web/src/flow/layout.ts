@@ -1,0 +1,95 @@
+// Places a flow graph. A bar is as tall as its rows, and has at least its label's room. A ribbon
+// tapers from its share of one bar to its share of the other, since gold sums rows up.
+import { sum } from "../format";
+import type { FlowGraph, FlowLink, FlowNode } from "./graph";
+
+export const BAR_WIDTH = 10;
+const TALLEST = 210;
+const THINNEST = 2;
+const GOLD_HEIGHT = 26;
+const LABEL_HEIGHT = 32;
+const GAP = 8;
+const LAST_LABEL_WIDTH = 190;
+
+export interface Bar {
+  node: FlowNode;
+  x: number;
+  y: number;
+  height: number;
+}
+
+export interface Layout {
+  bars: Bar[];
+  ribbons: { link: FlowLink; path: string }[];
+  /** From one column to the next. */
+  step: number;
+  width: number;
+  height: number;
+}
+
+function placeColumn(nodes: FlowNode[], x: number, heightOf: (node: FlowNode) => number): Bar[] {
+  let top = 0;
+  return nodes.map((node) => {
+    const height = heightOf(node);
+    const room = Math.max(height, LABEL_HEIGHT);
+    const bar = { node, x, y: top + (room - height) / 2, height };
+    top += room + GAP;
+    return bar;
+  });
+}
+
+/** The stretch of `bar` that each of its links takes, in the order of their other ends. */
+function stretches(bar: Bar, links: FlowLink[], otherY: (link: FlowLink) => number) {
+  const total = sum(links.map((link) => link.weight));
+  let y = bar.y;
+  return links
+    .sort((a, b) => otherY(a) - otherY(b))
+    .map((link): [FlowLink, [number, number]] => {
+      const height = bar.height * (total > 0 ? link.weight / total : 1 / links.length);
+      const top = Math.min(y, bar.y + bar.height - 1);
+      y += height;
+      return [link, [top, Math.max(y, top + 1)]];
+    });
+}
+
+function ribbonsOf(links: FlowLink[], bars: Bar[]): Layout["ribbons"] {
+  const barOf = new Map(bars.map((bar) => [bar.node, bar]));
+  const ends = (near: "from" | "to", far: "from" | "to") =>
+    new Map(
+      bars.flatMap((bar) => {
+        const own = links.filter((link) => link[near] === bar.node);
+        return stretches(bar, own, (link) => barOf.get(link[far])?.y ?? 0);
+      }),
+    );
+  const starts = ends("from", "to");
+  const stops = ends("to", "from");
+  return links.map((link) => {
+    const [a0, a1] = starts.get(link) ?? [0, 0];
+    const [b0, b1] = stops.get(link) ?? [0, 0];
+    const left = (barOf.get(link.from)?.x ?? 0) + BAR_WIDTH;
+    const right = barOf.get(link.to)?.x ?? 0;
+    const mid = (left + right) / 2;
+    const there = `M${left},${a0}C${mid},${a0} ${mid},${b0} ${right},${b0}`;
+    return { link, path: `${there}V${b1}C${mid},${b1} ${mid},${a1} ${left},${a1}Z` };
+  });
+}
+
+export function layOut({ nodes, links }: FlowGraph, room: number): Layout {
+  const used = [...new Set(nodes.map((node) => node.column))].sort((a, b) => a - b);
+  const step = Math.max(190, (room - LAST_LABEL_WIDTH) / Math.max(used.length - 1, 1));
+  const columns = used.map((column) => nodes.filter((node) => node.column === column));
+  const scale = TALLEST / Math.max(1, ...columns.map((c) => sum(c.map((node) => node.weight))));
+  const heightOf = (node: FlowNode) =>
+    node.tone === "gold" ? GOLD_HEIGHT : Math.max(THINNEST, node.weight * scale);
+  const bars = columns.flatMap((column, i) => placeColumn(column, i * step, heightOf));
+  return {
+    bars,
+    ribbons: ribbonsOf(links, bars),
+    step,
+    width: (used.length - 1) * step + LAST_LABEL_WIDTH,
+    height: Math.max(
+      0,
+      ...bars.map((bar) => bar.y + (bar.height + Math.max(bar.height, LABEL_HEIGHT)) / 2),
+    ),
+  };
+}

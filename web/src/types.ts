@@ -1,0 +1,230 @@
+// What the routes under /ui/ answer: see src/server/pages/. Instants are ISO text, and lengths of
+// time are microseconds.
+
+export interface Session {
+  project: string;
+  description: string;
+  version: string;
+  user: string;
+  role: string;
+  reads_runs: boolean;
+  tables: string[];
+}
+
+export interface Problem {
+  message: string;
+  hint?: string;
+}
+
+export interface Count {
+  name: string;
+  rows: number;
+}
+
+export interface Ledger {
+  rows_in: number;
+  kept: number;
+  quarantined: number;
+  dropped: number;
+  duplicates: number;
+  superseded: number;
+  rules: Count[];
+}
+
+export interface Grid {
+  columns: { name: string; type: string; numeric: boolean }[];
+  rows: (string | null)[][];
+  truncated: boolean;
+}
+
+export interface TableSummary {
+  name: string;
+  managed: boolean;
+  about: string;
+  rows: number | null;
+  updated_at: string | null;
+  ledger: Ledger | null;
+  reads: string[];
+  /** The latest few of `source_count`. */
+  sources: Count[];
+  source_count: number;
+  /** The rules that do not quarantine. */
+  other_rules: string[];
+}
+
+export interface Alert {
+  kind: string;
+  table: string;
+  message: string;
+  run: number;
+  opened_at: string;
+}
+
+export interface RunSummary {
+  id: number;
+  kind: string;
+  status: string;
+  started_at: string;
+  duration: number;
+  tables: number;
+  rows_in: number;
+  quarantined: number;
+}
+
+export interface Overview {
+  tables: TableSummary[];
+  alerts: Alert[];
+  /** Newest first. */
+  runs: RunSummary[];
+}
+
+export interface Cost {
+  month: string;
+  runs: number;
+  wall_time: number;
+  cost: number;
+  currency: string | null;
+  budget: number | null;
+}
+
+export interface ColumnName {
+  table: string;
+  column: string;
+}
+
+export interface Column {
+  name: string;
+  type: string;
+  doc: string;
+  from: ColumnName[];
+  feeds: ColumnName[];
+}
+
+export interface Storage {
+  files: number;
+  bytes: number;
+  partition_by: string[];
+  partition_count: number;
+  partitions: { label: string; files: number; rows: number; bytes: number }[];
+  snapshot_count: number;
+  snapshots: {
+    id: string;
+    at: string;
+    operation: string;
+    current: boolean;
+    added: number;
+    removed: number;
+  }[];
+}
+
+export interface Table {
+  name: string;
+  question: string;
+  description: string;
+  footnotes: string[];
+  has_quality: boolean;
+  has_charts: boolean;
+  definition: { file: string; text: string }[];
+  columns: Column[];
+  reads: string[];
+  feeds: string[];
+  storage: Storage | null;
+  snippets: { engine: string; code: string }[];
+}
+
+export interface ColumnProfile {
+  name: string;
+  nulls: number;
+  distinct: number;
+  min: string | null;
+  max: string | null;
+  histogram: number[];
+}
+
+export interface Profile {
+  rows: number;
+  profiled: number;
+  columns: ColumnProfile[];
+}
+
+export interface ChartData {
+  type: "bar" | "line" | "heatmap";
+  title: string;
+  measure: string;
+  x_name: string;
+  series_name: string;
+  order: "rank" | "time" | "value";
+  x_total: number;
+  series_total: number;
+  x: string[];
+  series: { name: string; values: (number | null)[] }[];
+}
+
+export interface Charts {
+  built: boolean;
+  footnotes: string[];
+  charts: ChartData[];
+  problems: Problem[];
+}
+
+export interface Rule {
+  name: string;
+  description: string;
+  when: string;
+  outcome: "quarantine" | "drop" | "flag" | "fix" | "fail";
+  rows: number;
+}
+
+export interface Quality {
+  table: string;
+  total: Ledger;
+  rules: Rule[];
+  /** Oldest first. */
+  runs: { run: number; action: string; at: string; ledger: Ledger }[];
+  reads_quarantine: boolean;
+}
+
+export interface Load {
+  id: number;
+  table: string;
+  source: string;
+  rows: number;
+  bytes: number;
+  sha256: string;
+}
+
+export interface Caught {
+  table: string;
+  count: number;
+  grid: Grid;
+  loads: (Load & { run: number })[];
+}
+
+export interface Step {
+  table: string;
+  action: string;
+  reason: string;
+  start: number;
+  duration: number;
+  bytes_written: number;
+  ledger: Ledger | null;
+}
+
+export interface Run extends RunSummary {
+  engine: string;
+  error: string;
+  notices: string[];
+  cpu_time: number;
+  peak_memory: number;
+  last: number;
+  steps: Step[];
+  loads: (Load & { undone: boolean })[];
+  load_count: number;
+}
+
+export interface Answer {
+  grid: Grid;
+  duration: number;
+  files_read: number;
+  files_total: number;
+}
