@@ -21,6 +21,7 @@ Site::Site(Project project, Grants grants, Grounds& grounds)
   grounds.streams.AddRoutes(router_, lakehouse_.project());
   query_routes_.AddTo(router_);
   AddIcebergRoutes(router_, services_);
+  AddPageRoutes(router_, services_);
   router_.AddOpen("GET", "/healthz", [this](const Request&) { return Health(); });
   router_.AddOpen("GET", "/metrics",
                   [this](const Request& request) { return Measurements(request); });

@@ -1,9 +1,11 @@
 """Both examples on generated data: other engines read the same rows, and what they ship works."""
 
 import datetime
+import re
 from decimal import Decimal
 
 import duckdb
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
@@ -73,8 +75,37 @@ def test_pyiceberg_and_delta_rs_read_every_table(example, delta_rs):
         whole.setdefault(table, rows)
 
 
+def trino_text(name, sql_type):
+    """A column as text that DuckDB casts back."""
+    if sql_type.endswith("[]"):
+        return f"json_format(CAST({quote_name(name)} AS JSON))"
+    return f"CAST({quote_name(name)} AS VARCHAR)"
+
+
+def trino_where(where):
+    return re.sub(
+        r"'(\d{4}-\d\d-\d\d)(?:T(.*?))?'",
+        lambda m: f"TIMESTAMP '{m[1]} {m[2]}'" if m[2] else f"DATE '{m[1]}'",
+        where_sql(where),
+    )
+
+
 def test_trino_reads_every_table_in_both_formats(example, trino):
-    pass
+    readers = Readers(example, None)
+    folders = {table: example.table_path(table) for table in TABLES[example.name]}
+    names = {table: [trino.iceberg(path), trino.delta(path)] for table, path in folders.items()}
+    for table, where in scans(example):
+        # Trino's Delta connector cuts _ingested_at to milliseconds.
+        relation = f"(SELECT COLUMNS(c -> c <> '_ingested_at') FROM {table}{where_sql(where)})"
+        types = dict(row[:2] for row in example.rows(f"DESCRIBE FROM {relation}"))
+        texts = ", ".join(trino_text(*column) for column in types.items())
+        casts = ", ".join(f"CAST({quote_name(n)} AS {type_})" for n, type_ in types.items())
+        found = {}
+        for name in names[table]:
+            rows = trino.rows(f"SELECT {texts} FROM {name}{trino_where(where)}")
+            columns = {n: pa.array([r[i] for r in rows], pa.string()) for i, n in enumerate(types)}
+            found[name] = duckdb.from_arrow(pa.table(columns)).project(casts).to_arrow_table()
+        readers.assert_same_rows(relation, found)
 
 
 def test_its_queries_run(example):

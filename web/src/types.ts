@@ -40,6 +40,7 @@ export interface Grid {
 export interface TableSummary {
   name: string;
   managed: boolean;
+  unreadable: boolean;
   about: string;
   rows: number | null;
   updated_at: string | null;

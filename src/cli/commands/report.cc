@@ -19,7 +19,7 @@ int Report(Invocation& invocation) {
     throw Error(ErrorKind::kUsage, "--out must name a file", "such as --out report.html");
   }
   Lakehouse& lakehouse = invocation.lakehouse();
-  const std::string html = server::RenderReport(lakehouse, invocation.Value("--role"));
+  const std::string html = server::pages::RenderReport(lakehouse, invocation.Value("--role"));
   const bool is_url = out.find("://") != std::string::npos;
   lakehouse.storage().Replace(is_url ? out : std::filesystem::absolute(out).string(), html);
   invocation.context().log.Working("");
@@ -39,7 +39,8 @@ Command ReportCommand() {
   return {
       .name = "report",
       .summary = "Writes the web pages as one HTML file that opens offline",
-      .examples = {"cupel report --out report.html", "cupel report --out gold.html --role analysts"},
+      .examples = {"cupel report --out report.html",
+                   "cupel report --out gold.html --role analysts"},
       .options = {{"--out", "The file to write", Kind::kValue, "FILE", {}, true},
                   {"--role", "Shows only what this role may read", Kind::kValue, "ROLE"}},
       .run = Report,

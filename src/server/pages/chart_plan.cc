@@ -9,7 +9,7 @@
 #include "base/quote.h"
 #include "base/text.h"
 
-namespace cupel::server {
+namespace cupel::server::pages {
 namespace {
 
 constexpr int kMaxPlaces = 1000;
@@ -30,9 +30,10 @@ bool IsNumber(const Field& field) {
 bool IsMeasure(const Field& field) {
   const std::vector<std::string> words = Split(field.name, '_');
   const bool is_rate = HasName(words, "per");
-  return IsNumber(field) && (is_rate || !HasName({"id", "key", "code", "no", "type", "year", "quarter",
-                                                  "month", "week", "weekday", "day", "hour"},
-                                                 words.back()));
+  return IsNumber(field) &&
+         (is_rate || !HasName({"id", "key", "code", "no", "type", "year", "quarter", "month",
+                               "week", "weekday", "day", "hour"},
+                              words.back()));
 }
 
 std::string DefaultAggregate(const std::string& measure) {
@@ -55,7 +56,8 @@ class Columns {
 
   const Field& Named(const std::string& name) const {
     if (const Field* field = schema_.Find(name)) return *field;
-    throw Error(ErrorKind::kProject, fmt::format("the chart reads \"{}\", which is not a column", name),
+    throw Error(ErrorKind::kProject,
+                fmt::format("the chart reads \"{}\", which is not a column", name),
                 DidYouMean(name, schema_.Names()));
   }
 
@@ -94,7 +96,8 @@ bool ChooseColumns(const Chart& chart, Columns& columns, ChartPlan& plan) {
   plan.series = heat && !chart.y.empty() ? chart.y.front() : chart.series;
   if (heat && plan.series.empty()) plan.series = columns.TakeAxis();
   if (!heat) plan.measures = chart.y;
-  if (plan.measures.empty()) plan.measures = {chart.value.empty() ? columns.Take(IsMeasure) : chart.value};
+  if (plan.measures.empty())
+    plan.measures = {chart.value.empty() ? columns.Take(IsMeasure) : chart.value};
   return !plan.x.empty() && !plan.measures.front().empty() && !(heat && plan.series.empty());
 }
 
@@ -102,8 +105,8 @@ void ChooseLimits(const Chart& chart, ChartPlan& plan) {
   const bool limit_is_of_series =
       plan.type == "heatmap" || (!plan.order_by.empty() && !plan.series.empty());
   const int usual_series = plan.type == "heatmap" ? kDefaultRanks : kDefaultColours;
-  plan.max_series = std::min(limit_is_of_series ? chart.limit.value_or(usual_series) : usual_series,
-                             kMaxRanks);
+  plan.max_series =
+      std::min(limit_is_of_series ? chart.limit.value_or(usual_series) : usual_series, kMaxRanks);
   const int usual_x = plan.order_by.empty() ? kDefaultRanks : kMaxPlaces;
   plan.max_x = std::min(limit_is_of_series ? usual_x : chart.limit.value_or(usual_x), kMaxPlaces);
 }
@@ -165,7 +168,8 @@ std::optional<ChartPlan> PlanChart(const Chart& chart, const Schema& schema) {
 std::string ChartSql(const ChartPlan& plan, const std::string& table_sql) {
   std::vector<std::string> marks;
   marks.reserve(plan.measures.size());
-  for (const std::string& measure : plan.measures) marks.push_back(MarksSql(plan, measure, table_sql));
+  for (const std::string& measure : plan.measures)
+    marks.push_back(MarksSql(plan, measure, table_sql));
   const bool ranked = plan.order_by.empty();
   // Of too many, a ranking keeps the first, and any other order the last.
   return fmt::format(R"(WITH marks(x, series, value, sort) AS MATERIALIZED ({}),
@@ -183,4 +187,4 @@ WHERE {} {} AND ss.place <= {})",
                      ranked ? "xs.place <=" : "xs.place > xs.total -", plan.max_x, plan.max_series);
 }
 
-}  // namespace cupel::server
+}  // namespace cupel::server::pages

@@ -9,7 +9,7 @@
 #include "project/project.h"
 #include "table/schema.h"
 
-namespace cupel::server {
+namespace cupel::server::pages {
 
 struct ChartPlan {
   std::string type;  // bar, line or heatmap.
@@ -34,4 +34,4 @@ std::optional<ChartPlan> PlanChart(const Chart& chart, const Schema& schema);
 // there are before the limits.
 std::string ChartSql(const ChartPlan& plan, const std::string& table_sql);
 
-}  // namespace cupel::server
+}  // namespace cupel::server::pages

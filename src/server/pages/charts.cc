@@ -4,7 +4,7 @@
 #include "server/pages/chart_plan.h"
 #include "server/pages/data.h"
 
-namespace cupel::server {
+namespace cupel::server::pages {
 namespace {
 
 // The columns of ChartSql.
@@ -37,7 +37,8 @@ Json ChartJson(const ChartPlan& plan, const Rows& marks) {
     Json line = Json::array();
     for (const auto& x : xs) {
       const auto found = values.find({series, x.first});
-      line.push_back(found != values.end() && std::isfinite(found->second) ? Json(found->second) : Json());
+      line.push_back(found != values.end() && std::isfinite(found->second) ? Json(found->second)
+                                                                           : Json());
     }
     chart["series"].push_back({{"name", name}, {"values", std::move(line)}});
   }
@@ -46,9 +47,9 @@ Json ChartJson(const ChartPlan& plan, const Rows& marks) {
 
 }  // namespace
 
-Json ChartsData(Site& site, Caller& caller, const TableName& table) {
-  const DerivedTable* derived = site.project().FindDerived(table);
-  const TablePtr stored = site.lakehouse().warehouse().Find(table);
+Json ChartsData(Backend& backend, Caller& caller, const TableName& table) {
+  const DerivedTable* derived = backend.project().FindDerived(table);
+  const TablePtr stored = backend.lakehouse().warehouse().Find(table);
   Json page = {{"built", stored != nullptr},
                {"footnotes", derived != nullptr ? Json(derived->footnotes) : Json::array()},
                {"charts", Json::array()},
@@ -59,15 +60,16 @@ Json ChartsData(Site& site, Caller& caller, const TableName& table) {
     try {
       const std::optional<ChartPlan> plan = PlanChart(chart, stored->schema());
       if (!plan) continue;
-      const Rows marks = site.Query(caller, ChartSql(*plan, TableSql(table))).rows;
+      const Rows marks = backend.Query(caller, ChartSql(*plan, TableSql(table))).rows;
       page["charts"].push_back(ChartJson(*plan, marks));
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::kProject || !written) throw;
       const std::string origin = derived->key_origins.at("chart").ToString();
-      page["problems"].push_back({{"message", origin + ": " + error.what()}, {"hint", error.hint()}});
+      page["problems"].push_back(
+          {{"message", origin + ": " + error.what()}, {"hint", error.hint()}});
     }
   }
   return page;
 }
 
-}  // namespace cupel::server
+}  // namespace cupel::server::pages

@@ -1,26 +1,27 @@
-// The data of each page. web/src/types.ts has the shapes. A `table` has passed Site::RequireTable.
+// The data of each page. web/src/types.ts has the shapes. A `table` has passed
+// Backend::RequireTable.
 #pragma once
 
 #include <optional>
 #include <string>
 
-#include "server/pages/site.h"
+#include "server/pages/backend.h"
 
-namespace cupel::server {
+namespace cupel::server::pages {
 
-Json SessionData(Site& site, const Caller& caller);
-Json OverviewData(Site& site, const Caller& caller);
-Json CostData(Site& site, Caller& caller);
+Json SessionData(Backend& backend, const Caller& caller);
+Json OverviewData(Backend& backend, const Caller& caller);
+Json CostData(Backend& backend, Caller& caller);
 
-Json TableData(Site& site, Caller& caller, const TableName& table);
-Json SampleData(Site& site, Caller& caller, const TableName& table);
-Json ProfileData(Site& site, Caller& caller, const TableName& table);
-Json ChartsData(Site& site, Caller& caller, const TableName& table);
+Json TableData(Backend& backend, Caller& caller, const TableName& table);
+Json SampleData(Backend& backend, Caller& caller, const TableName& table);
+Json ProfileData(Backend& backend, Caller& caller, const TableName& table);
+Json ChartsData(Backend& backend, Caller& caller, const TableName& table);
 // Lines that open the table from other engines.
-Json SnippetsData(Site& site, const Table& table);
+Json SnippetsData(Backend& backend, const Table& table);
 
 // A table's rules, and their counts in each of its last runs.
-Json QualityData(Site& site, const Caller& caller, const TableName& table);
+Json QualityData(Backend& backend, const Caller& caller, const TableName& table);
 
 struct RowsFilter {
   std::optional<std::string> rule;  // Empty: every quarantined row.
@@ -30,9 +31,10 @@ struct RowsFilter {
   int64_t offset = 0;
 };
 // The rows that a table's rules quarantined or flagged, with the loads that they came in.
-Json CaughtRowsData(Site& site, Caller& caller, const TableName& table, const RowsFilter& filter);
+Json CaughtRowsData(Backend& backend, Caller& caller, const TableName& table,
+                    const RowsFilter& filter);
 
-Json RunsData(Site& site, const Caller& caller, std::optional<RunId> before, int64_t limit);
-Json RunData(Site& site, const Caller& caller, RunId id);
+Json RunsData(Backend& backend, const Caller& caller, std::optional<RunId> before, int64_t limit);
+Json RunData(Backend& backend, const Caller& caller, RunId id);
 
-}  // namespace cupel::server
+}  // namespace cupel::server::pages

@@ -12,7 +12,7 @@ namespace cupel {
 std::vector<EmbeddedFile> PageFiles();
 }  // namespace cupel
 
-namespace cupel::server {
+namespace cupel::server::pages {
 namespace {
 
 // The chart library sets style attributes, which is why inline styles are allowed.
@@ -65,4 +65,4 @@ std::string OfflineDocument(const Json& data) {
                               json, nonce, PageFile("pages.js")));
 }
 
-}  // namespace cupel::server
+}  // namespace cupel::server::pages

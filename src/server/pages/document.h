@@ -6,7 +6,7 @@
 
 #include "base/json_fwd.h"
 
-namespace cupel::server {
+namespace cupel::server::pages {
 
 // pages.js or pages.css. Throws kUnsupported in a build without the pages.
 std::string_view PageFile(std::string_view name);
@@ -16,4 +16,4 @@ std::string ServedDocument();
 // The same with both files and `data` inside it. It loads nothing, and is not allowed to.
 std::string OfflineDocument(const Json& data);
 
-}  // namespace cupel::server
+}  // namespace cupel::server::pages

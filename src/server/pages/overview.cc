@@ -1,5 +1,4 @@
-// The overview reads the catalog alone, and opens no table that the pipeline builds: its cost
-// follows the number of tables, whatever their size and history.
+// The overview reads the catalog and tables' metadata, and never their rows.
 #include <algorithm>
 
 #include "base/json.h"
@@ -8,7 +7,7 @@
 #include "pipeline/cost/cost.h"
 #include "server/pages/data.h"
 
-namespace cupel::server {
+namespace cupel::server::pages {
 namespace {
 
 constexpr int64_t kRecentRuns = 24;
@@ -25,7 +24,8 @@ std::map<TableName, Arrivals> ArrivalsByTable(Catalog& catalog) {
   for (const Load& load : catalog.Loads({})) {
     if (load.undone) continue;
     Arrivals& arrivals = tables[load.table];
-    const auto [place, fresh] = places.try_emplace({load.table, load.source}, arrivals.sources.size());
+    const auto [place, fresh] =
+        places.try_emplace({load.table, load.source}, arrivals.sources.size());
     if (fresh) arrivals.sources.emplace_back(load.source, 0);
     arrivals.sources[place->second].second += load.rows;
     arrivals.rows += load.rows;
@@ -43,13 +43,14 @@ void AddArrivals(const Arrivals& arrivals, Json& table) {
   }
 }
 
-Json DescribeTable(Site& site, const Caller& caller, const TableName& name) {
-  const BronzeTable* bronze = site.project().FindBronze(name);
-  const DerivedTable* derived = site.project().FindDerived(name);
+Json DescribeTable(Backend& backend, const Caller& caller, const TableName& name) {
+  const BronzeTable* bronze = backend.project().FindBronze(name);
+  const DerivedTable* derived = backend.project().FindDerived(name);
   Json table = {{"name", name.ToString()},
                 {"managed", bronze != nullptr || derived != nullptr},
                 {"about", bronze != nullptr ? bronze->description : ""},
                 {"rows", nullptr},
+                {"unreadable", false},
                 {"updated_at", nullptr},
                 {"ledger", nullptr},
                 {"reads", Json::array()},
@@ -58,7 +59,7 @@ Json DescribeTable(Site& site, const Caller& caller, const TableName& name) {
                 {"other_rules", Json::array()}};
   if (derived == nullptr) return table;
   table["about"] = derived->question.empty() ? derived->description : derived->question;
-  for (const TableName& input : site.Inputs(name)) {
+  for (const TableName& input : backend.Inputs(name)) {
     if (caller.MayRead(input)) table["reads"].push_back(input.ToString());
   }
   for (const Rule& rule : derived->rules) {
@@ -67,29 +68,38 @@ Json DescribeTable(Site& site, const Caller& caller, const TableName& name) {
   return table;
 }
 
-bool IsQuarantine(const Project& project, const TableName& name) {
-  return std::ranges::any_of(project.derived, [&](const DerivedTable& table) {
-    return QuarantineOf(table.name) == name;
-  });
+// For a table with no ledger. One that cannot be opened keeps its line, and its own page says why.
+void AddSnapshot(Backend& backend, const TableName& name, Json& table) {
+  try {
+    const TablePtr stored = backend.lakehouse().warehouse().Find(name);
+    const Snapshot* snapshot = stored ? stored->current_snapshot() : nullptr;
+    if (snapshot == nullptr) return;
+    if (table["updated_at"].is_null()) table["updated_at"] = FormatIso(snapshot->time);
+    const int64_t stored_rows = SummaryCount(*snapshot, "total-records");
+    table["rows"] = stored_rows - SummaryCount(*snapshot, "total-position-deletes");
+  } catch (const Error&) {
+    table["unreadable"] = true;
+  }
 }
 
-Json TablesJson(Site& site, const Caller& caller) {
-  const std::map<TableName, RunStep> steps = site.catalog().StepsAsOf();
-  const std::map<TableName, Arrivals> arrivals = ArrivalsByTable(site.catalog());
+Json TablesJson(Backend& backend, const Caller& caller) {
+  const std::map<TableName, RunStep> steps = backend.catalog().StepsAsOf();
+  const std::map<TableName, Arrivals> arrivals = ArrivalsByTable(backend.catalog());
   Json tables = Json::array();
-  for (const TableName& name : site.Tables(caller)) {
-    if (name.name.ends_with("_quarantine") && IsQuarantine(site.project(), name)) continue;
-    Json table = DescribeTable(site, caller, name);
+  for (const TableName& name : backend.Tables(caller)) {
+    if (IsSideTable(backend.project(), name)) continue;
+    Json table = DescribeTable(backend, caller, name);
     if (const auto step = steps.find(name); step != steps.end()) {
       table["updated_at"] = FormatIso(step->second.ended_at);
       if (const std::optional<Ledger>& total = step->second.total) {
         table["rows"] = total->kept;
-        if (name.schema != "bronze") table["ledger"] = LedgerJson(*total);
+        table["ledger"] = LedgerJson(*total);
       }
     }
     if (const auto found = arrivals.find(name); found != arrivals.end()) {
       AddArrivals(found->second, table);
     }
+    if (table["rows"].is_null()) AddSnapshot(backend, name, table);
     tables.push_back(std::move(table));
   }
   return tables;
@@ -104,9 +114,9 @@ bool MaySee(const Caller& caller, const Alert& alert) {
   return caller.MayRead(table) && (!quotes_others || MayReadRuns(caller));
 }
 
-Json AlertsJson(Site& site, const Caller& caller) {
+Json AlertsJson(Backend& backend, const Caller& caller) {
   Json alerts = Json::array();
-  for (const Alert& alert : AlertStore(site.catalog()).Open()) {
+  for (const Alert& alert : AlertStore(backend.catalog()).Open()) {
     if (!MaySee(caller, alert)) continue;
     alerts.push_back({{"kind", alert.kind},
                       {"table", alert.table},
@@ -119,11 +129,11 @@ Json AlertsJson(Site& site, const Caller& caller) {
 
 }  // namespace
 
-Json SessionData(Site& site, const Caller& caller) {
+Json SessionData(Backend& backend, const Caller& caller) {
   Json tables = Json::array();
-  for (const TableName& table : site.Tables(caller)) tables.push_back(table.ToString());
-  return {{"project", site.project().name},
-          {"description", site.project().description},
+  for (const TableName& table : backend.Tables(caller)) tables.push_back(table.ToString());
+  return {{"project", backend.project().name},
+          {"description", backend.project().description},
           {"version", Version()},
           {"user", caller.identity().name},
           {"role", caller.identity().role},
@@ -131,16 +141,16 @@ Json SessionData(Site& site, const Caller& caller) {
           {"tables", std::move(tables)}};
 }
 
-Json OverviewData(Site& site, const Caller& caller) {
-  return {{"tables", TablesJson(site, caller)},
-          {"alerts", AlertsJson(site, caller)},
-          {"runs", RunsData(site, caller, {}, kRecentRuns)["runs"]}};
+Json OverviewData(Backend& backend, const Caller& caller) {
+  return {{"tables", TablesJson(backend, caller)},
+          {"alerts", AlertsJson(backend, caller)},
+          {"runs", RunsData(backend, caller, {}, kRecentRuns)["runs"]}};
 }
 
-Json CostData(Site& site, Caller& caller) {
+Json CostData(Backend& backend, Caller& caller) {
   if (!MayReadRuns(caller)) caller.RequireRead({.schema = "cupel", .name = "runs"});
-  const MonthCost month = CostOfMonth(site.lakehouse(), Now());
-  const std::optional<CostSettings>& rates = site.project().cost;
+  const MonthCost month = CostOfMonth(backend.lakehouse(), Now());
+  const std::optional<CostSettings>& rates = backend.project().cost;
   return {{"month", month.month},
           {"runs", month.usage.runs},
           {"wall_time", month.usage.wall_time},
@@ -149,4 +159,4 @@ Json CostData(Site& site, Caller& caller) {
           {"budget", rates && rates->budget ? Json(*rates->budget) : Json()}};
 }
 
-}  // namespace cupel::server
+}  // namespace cupel::server::pages

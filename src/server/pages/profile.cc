@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "server/pages/data.h"
 
-namespace cupel::server {
+namespace cupel::server::pages {
 namespace {
 
 constexpr int64_t kProfiledRows = 1'000'000;
@@ -67,8 +67,8 @@ std::vector<int> Histogram(const Rows& sample, size_t column) {
 
 }  // namespace
 
-Json ProfileData(Site& site, Caller& caller, const TableName& table) {
-  const TablePtr stored = site.lakehouse().warehouse().Find(table);
+Json ProfileData(Backend& backend, Caller& caller, const TableName& table) {
+  const TablePtr stored = backend.lakehouse().warehouse().Find(table);
   if (!stored) throw Error(ErrorKind::kNotFound, table.ToString() + " is not built yet");
   std::vector<Field> fields = stored->schema().fields;
   fields.resize(std::min(fields.size(), kMaxColumns));
@@ -78,18 +78,22 @@ Json ProfileData(Site& site, Caller& caller, const TableName& table) {
     figures.push_back(FiguresSql(field));
     positions.push_back(PositionSql(field));
   }
-  const int64_t rows = site.Query(caller, "SELECT count(*) FROM " + TableSql(table)).rows.Integer(0, 0);
+  const int64_t rows =
+      backend.Query(caller, "SELECT count(*) FROM " + TableSql(table)).rows.Integer(0, 0);
   const std::string from =
       rows > kProfiledRows ? fmt::format(" FROM (FROM {} LIMIT {})", TableSql(table), kProfiledRows)
                            : " FROM " + TableSql(table);
-  const Rows found = site.Query(caller, "SELECT " + Join(figures, ", ") + from).rows;
+  const Rows found = backend.Query(caller, "SELECT " + Join(figures, ", ") + from).rows;
   const Rows sample =
-      site.Query(caller, fmt::format("SELECT {}{} USING SAMPLE reservoir({} ROWS) REPEATABLE (1)",
+      backend
+          .Query(caller, fmt::format("SELECT {}{} USING SAMPLE reservoir({} ROWS) REPEATABLE (1)",
                                      Join(positions, ", "), from, kSampledRows))
           .rows;
 
   const int64_t profiled = found.Integer(0, 0);
-  const auto cell = [&](size_t at) { return found.cells[0][at] ? Json(found.Text(0, at)) : Json(); };
+  const auto cell = [&](size_t at) {
+    return found.cells[0][at] ? Json(found.Text(0, at)) : Json();
+  };
   Json columns = Json::array();
   for (size_t i = 0; i < fields.size(); ++i) {
     const size_t at = 1 + (i * kFigures);
@@ -104,4 +108,4 @@ Json ProfileData(Site& site, Caller& caller, const TableName& table) {
   return {{"rows", rows}, {"profiled", profiled}, {"columns", std::move(columns)}};
 }
 
-}  // namespace cupel::server
+}  // namespace cupel::server::pages

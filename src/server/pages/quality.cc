@@ -7,16 +7,17 @@
 #include "base/json.h"
 #include "base/quote.h"
 #include "base/text.h"
+#include "pipeline/build/side_tables.h"
 #include "server/pages/data.h"
 
-namespace cupel::server {
+namespace cupel::server::pages {
 namespace {
 
 constexpr int64_t kChartedRuns = 60;
 constexpr int64_t kRowsOnAPage = 50;
 
-const DerivedTable& RequireDerived(Site& site, const TableName& table) {
-  if (const DerivedTable* derived = site.project().FindDerived(table)) return *derived;
+const DerivedTable& RequireDerived(Backend& backend, const TableName& table) {
+  if (const DerivedTable* derived = backend.project().FindDerived(table)) return *derived;
   throw Error(ErrorKind::kNotFound, table.ToString() + " has no rules",
               "rules belong to the silver and gold tables of the project");
 }
@@ -50,22 +51,25 @@ Json RulesJson(const DerivedTable& table, const Ledger& total) {
     counts.erase(rule.name);
   }
   for (const auto& [name, rows] : counts) {
-    rules.push_back(
-        {{"name", name}, {"description", ""}, {"when", ""}, {"outcome", "quarantine"}, {"rows", rows}});
+    rules.push_back({{"name", name},
+                     {"description", ""},
+                     {"when", ""},
+                     {"outcome", "quarantine"},
+                     {"rows", rows}});
   }
   return rules;
 }
 
-// A rebuild takes in every load so far, and an update those since the table's step before.
-std::string TakenInBy(Site& site, const TableName& table, RunId run) {
-  const std::map<RunId, RunStep> steps = site.catalog().StepsOf(table, INT64_MAX);
+// A step counts the loads since the table's step before; after a change of rules, every load.
+std::string TakenInBy(Backend& backend, const TableName& table, RunId run) {
+  const std::map<RunId, RunStep> steps = backend.catalog().StepsOf(table, INT64_MAX);
   const auto step = steps.find(run);
   if (step == steps.end()) return "false";
-  const bool whole = step == steps.begin() || step->second.action != "update";
+  const bool whole = step == steps.begin() || step->second.ledger == step->second.total;
   const RunId before = whole ? 0 : std::prev(step)->first;
   LoadId first = INT64_MAX;
   LoadId last = 0;
-  for (const Load& load : site.catalog().Loads({})) {
+  for (const Load& load : backend.catalog().Loads({})) {
     if (load.run <= before || load.run > run) continue;
     first = std::min(first, load.id);
     last = std::max(last, load.id);
@@ -89,13 +93,13 @@ std::optional<size_t> FindColumn(const Rows& rows, std::string_view name) {
 }
 
 // A quarantined row names its own file. The rest of a load is bronze's to show.
-Json LoadsOf(Site& site, const Caller& caller, const Rows& rows) {
+Json LoadsOf(Backend& backend, const Caller& caller, const Rows& rows) {
   Json loads = Json::array();
   const std::optional<size_t> column = FindColumn(rows, "_load_id");
   if (!column) return loads;
   std::set<LoadId> ids;
   for (size_t row = 0; row < rows.size(); ++row) ids.insert(rows.Integer(row, *column));
-  for (const Load& load : site.catalog().Loads({})) {
+  for (const Load& load : backend.catalog().Loads({})) {
     if (!ids.contains(load.id) || !caller.MayRead(load.table)) continue;
     loads.push_back({{"id", load.id},
                      {"table", load.table.ToString()},
@@ -110,11 +114,11 @@ Json LoadsOf(Site& site, const Caller& caller, const Rows& rows) {
 
 }  // namespace
 
-Json QualityData(Site& site, const Caller& caller, const TableName& table) {
-  const DerivedTable& definition = RequireDerived(site, table);
+Json QualityData(Backend& backend, const Caller& caller, const TableName& table) {
+  const DerivedTable& definition = RequireDerived(backend, table);
   Ledger total;
   Json runs = Json::array();
-  for (const auto& [run, step] : site.catalog().StepsOf(table, kChartedRuns)) {
+  for (const auto& [run, step] : backend.catalog().StepsOf(table, kChartedRuns)) {
     total = step.total.value_or(Ledger{});
     if (!step.ledger) continue;
     runs.push_back({{"run", run},
@@ -129,15 +133,20 @@ Json QualityData(Site& site, const Caller& caller, const TableName& table) {
           {"reads_quarantine", caller.MayRead(QuarantineOf(table))}};
 }
 
-Json CaughtRowsData(Site& site, Caller& caller, const TableName& table, const RowsFilter& filter) {
-  const bool flagged = std::ranges::any_of(RequireDerived(site, table).rules, [&](const Rule& rule) {
-    return rule.name == filter.rule && rule.then == Rule::Outcome::kFlag;
-  });
+Json CaughtRowsData(Backend& backend, Caller& caller, const TableName& table,
+                    const RowsFilter& filter) {
+  const bool flagged =
+      std::ranges::any_of(RequireDerived(backend, table).rules, [&](const Rule& rule) {
+        return rule.name == filter.rule && rule.then == Rule::Outcome::kFlag;
+      });
   const TableName holder = flagged ? table : QuarantineOf(table);
   if (!caller.MayRead(holder)) caller.RequireRead(holder);
-  const TablePtr stored = site.lakehouse().warehouse().Find(holder);
+  const TablePtr stored = backend.lakehouse().warehouse().Find(holder);
   if (!stored) {
-    return {{"table", holder.ToString()}, {"count", 0}, {"grid", GridJson({})}, {"loads", Json::array()}};
+    return {{"table", holder.ToString()},
+            {"count", 0},
+            {"grid", GridJson({})},
+            {"loads", Json::array()}};
   }
 
   const Schema& schema = stored->schema();
@@ -148,22 +157,22 @@ Json CaughtRowsData(Site& site, Caller& caller, const TableName& table, const Ro
                                      flagged ? "string_split(dq_flags, '|')" : "_reasons",
                                      QuoteText(*filter.rule)));
   }
-  if (filter.run && traceable) conditions.push_back(TakenInBy(site, table, *filter.run));
+  if (filter.run && traceable) conditions.push_back(TakenInBy(backend, table, *filter.run));
   if (!filter.search.empty()) conditions.push_back(AnyColumnHolds(schema, filter.search));
   // It is the caller's SQL, and runs as confined as any other of theirs.
   if (!Trim(filter.where).empty()) conditions.push_back(filter.where + "\n");
 
   const std::string from =
       fmt::format("FROM {} WHERE ({})", TableSql(holder), Join(conditions, ") AND ("));
-  const int64_t count = site.Query(caller, "SELECT count(*) " + from, 1).rows.Integer(0, 0);
+  const int64_t count = backend.Query(caller, "SELECT count(*) " + from, 1).rows.Integer(0, 0);
   const std::string page =
       fmt::format("{} ORDER BY {} LIMIT {} OFFSET {}", from,
                   traceable ? "_load_id DESC, _row" : "ALL", kRowsOnAPage, filter.offset);
-  const Rows rows = site.Query(caller, page, kRowsOnAPage).rows;
+  const Rows rows = backend.Query(caller, page, kRowsOnAPage).rows;
   return {{"table", holder.ToString()},
           {"count", count},
           {"grid", GridJson(rows)},
-          {"loads", LoadsOf(site, caller, rows)}};
+          {"loads", LoadsOf(backend, caller, rows)}};
 }
 
-}  // namespace cupel::server
+}  // namespace cupel::server::pages

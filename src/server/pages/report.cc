@@ -7,7 +7,7 @@
 #include "server/pages/document.h"
 #include "server/routes.h"
 
-namespace cupel::server {
+namespace cupel::server::pages {
 namespace {
 
 constexpr size_t kRunsWithRows = 12;  // The last ones, whose bars lead to their own rows.
@@ -21,7 +21,8 @@ class Crawler {
     const Json session = Get("session");
     Get("overview");
     if (session.value("reads_runs", false)) Get("cost");
-    for (const Json& run : Get("runs").value("runs", Json::array())) Get("runs/" + run["id"].dump());
+    for (const Json& run : Get("runs").value("runs", Json::array()))
+      Get("runs/" + run["id"].dump());
     for (const Json& table : session.value("tables", Json::array())) VisitTable(table);
     return std::move(answers_);
   }
@@ -87,7 +88,8 @@ std::string RenderReport(Lakehouse& lakehouse, const std::optional<std::string>&
                 DidYouMean(*role, grants.Roles()));
   }
   const Identity identity{.name = "report", .role = role.value_or(""), .owner = !role};
-  QueryPool queries(lakehouse, {.timeout = kHour, .memory_bytes = lakehouse.context().memory_bytes});
+  QueryPool queries(lakehouse,
+                    {.timeout = kHour, .memory_bytes = lakehouse.context().memory_bytes});
   Services services{.lakehouse = lakehouse, .queries = queries};
   Router router([&](const Request&) { return Caller(identity, grants); });
   AddPageRoutes(router, services);
@@ -95,4 +97,4 @@ std::string RenderReport(Lakehouse& lakehouse, const std::optional<std::string>&
       {{"made_at", FormatIso(Now())}, {"answers", Crawler(router, lakehouse.context()).Crawl()}});
 }
 
-}  // namespace cupel::server
+}  // namespace cupel::server::pages

@@ -7,9 +7,9 @@
 
 #include "query/lakehouse.h"
 
-namespace cupel::server {
+namespace cupel::server::pages {
 
 // As `role` sees the warehouse; everything without one. Throws kUsage for a role with no grant.
 std::string RenderReport(Lakehouse& lakehouse, const std::optional<std::string>& role);
 
-}  // namespace cupel::server
+}  // namespace cupel::server::pages

@@ -14,6 +14,8 @@
 namespace cupel::server {
 namespace {
 
+using namespace pages;  // NOLINT(google-build-using-namespace)
+
 constexpr int64_t kRunsOnAPage = 50;
 constexpr int64_t kMaxResultRows = 100'000;
 
@@ -37,12 +39,13 @@ RowsFilter ReadFilter(const Request& request) {
           .offset = CountIn(request, "offset").value_or(0)};
 }
 
-Json RunSql(Site& site, Caller& caller, const Request& request) {
+Json RunSql(Backend& backend, Caller& caller, const Request& request) {
   const Json sql = request.JsonBody()["sql"];
   if (!sql.is_string()) throw Error(ErrorKind::kUsage, R"(the body needs "sql", as text)");
-  const int64_t limit = std::min(CountIn(request, "limit").value_or(kMaxResultRows), kMaxResultRows);
+  const int64_t limit =
+      std::min(CountIn(request, "limit").value_or(kMaxResultRows), kMaxResultRows);
   const Micros start = SteadyNow();
-  const QueryResult result = site.Query(caller, sql.get<std::string>(), limit);
+  const QueryResult result = backend.Query(caller, sql.get<std::string>(), limit);
   return {{"grid", GridJson(result.rows)},
           {"duration", SteadyNow() - start},
           {"files_read", result.files_read},
@@ -67,40 +70,43 @@ void AddFiles(Router& router) {
 
 void AddPageRoutes(Router& router, Services& services) {
   AddFiles(router);
-  const auto site = std::make_shared<Site>(services);
-  using Data = std::function<Json(Site&, Caller&, const Request&)>;
+  const auto backend = std::make_shared<Backend>(services);
+  using Data = std::function<Json(Backend&, Caller&, const Request&)>;
   const auto add = [&](const char* method, const std::string& path, const Data& data) {
-    router.Add(method, "/ui/" + path, [site, data](const Request& request, Caller& caller) {
+    router.Add(method, "/ui/" + path, [backend, data](const Request& request, Caller& caller) {
       caller.RequireCatalog();
-      Response response = JsonResponse(data(*site, caller, request));
+      Response response = JsonResponse(data(*backend, caller, request));
       response.headers["Cache-Control"] = "no-store";
       return response;
     });
   };
-  using TablePart = std::function<Json(Site&, Caller&, const TableName&)>;
+  using TablePart = std::function<Json(Backend&, Caller&, const TableName&)>;
   const auto add_part = [&](const std::string& part, const TablePart& data) {
-    add("GET", "tables/{table}" + part, [data](Site& s, Caller& caller, const Request& request) {
-      return data(s, caller, s.RequireTable(caller, request.params.at("table")));
+    add("GET", "tables/{table}" + part, [data](Backend& b, Caller& caller, const Request& request) {
+      return data(b, caller, b.RequireTable(caller, request.params.at("table")));
     });
   };
 
-  add("GET", "session", [](Site& s, Caller& caller, const Request&) { return SessionData(s, caller); });
-  add("GET", "overview", [](Site& s, Caller& caller, const Request&) { return OverviewData(s, caller); });
-  add("GET", "cost", [](Site& s, Caller& caller, const Request&) { return CostData(s, caller); });
+  add("GET", "session",
+      [](Backend& b, Caller& caller, const Request&) { return SessionData(b, caller); });
+  add("GET", "overview",
+      [](Backend& b, Caller& caller, const Request&) { return OverviewData(b, caller); });
+  add("GET", "cost",
+      [](Backend& b, Caller& caller, const Request&) { return CostData(b, caller); });
   add_part("", TableData);
   add_part("/sample", SampleData);
   add_part("/profile", ProfileData);
   add_part("/charts", ChartsData);
   add_part("/quality", QualityData);
-  add("GET", "tables/{table}/caught", [](Site& s, Caller& caller, const Request& request) {
-    const TableName table = s.RequireTable(caller, request.params.at("table"));
-    return CaughtRowsData(s, caller, table, ReadFilter(request));
+  add("GET", "tables/{table}/caught", [](Backend& b, Caller& caller, const Request& request) {
+    const TableName table = b.RequireTable(caller, request.params.at("table"));
+    return CaughtRowsData(b, caller, table, ReadFilter(request));
   });
-  add("GET", "runs", [](Site& s, Caller& caller, const Request& request) {
-    return RunsData(s, caller, CountIn(request, "before"), kRunsOnAPage);
+  add("GET", "runs", [](Backend& b, Caller& caller, const Request& request) {
+    return RunsData(b, caller, CountIn(request, "before"), kRunsOnAPage);
   });
-  add("GET", "runs/{id}", [](Site& s, Caller& caller, const Request& request) {
-    return RunData(s, caller, Count("the run", request.params.at("id")));
+  add("GET", "runs/{id}", [](Backend& b, Caller& caller, const Request& request) {
+    return RunData(b, caller, Count("the run", request.params.at("id")));
   });
   add("POST", "sql", RunSql);
 }

@@ -6,13 +6,15 @@
 #include "base/json.h"
 #include "server/pages/data.h"
 
-namespace cupel::server {
+namespace cupel::server::pages {
 namespace {
 
 constexpr size_t kMaxLoads = 200;
 
-void Censor(const Caller& caller, RunRecord& run) {
-  std::erase_if(run.steps, [&](const RunStep& step) { return !caller.MayRead(step.table); });
+void Censor(Backend& backend, const Caller& caller, RunRecord& run) {
+  std::erase_if(run.steps, [&](const RunStep& step) {
+    return !caller.MayRead(step.table) || IsSideTable(backend.project(), step.table);
+  });
   if (MayReadRuns(caller)) return;
   run.error.clear();
   run.notices.clear();
@@ -47,12 +49,12 @@ Json StepJson(const RunStep& step, Micros run_start) {
           {"ledger", step.ledger ? LedgerJson(*step.ledger) : Json()}};
 }
 
-void AddLoads(Site& site, const RunRecord& run, Json& page) {
+void AddLoads(Backend& backend, const RunRecord& run, Json& page) {
   size_t count = 0;
   page["loads"] = Json::array();
   for (const RunStep& step : run.steps) {
     if (step.table.schema != "bronze") continue;
-    for (const Load& load : site.catalog().Loads(step.table)) {
+    for (const Load& load : backend.catalog().Loads(step.table)) {
       if (load.run != run.id || ++count > kMaxLoads) continue;
       page["loads"].push_back({{"id", load.id},
                                {"table", load.table.ToString()},
@@ -68,33 +70,33 @@ void AddLoads(Site& site, const RunRecord& run, Json& page) {
 
 }  // namespace
 
-Json RunsData(Site& site, const Caller& caller, std::optional<RunId> before, int64_t limit) {
+Json RunsData(Backend& backend, const Caller& caller, std::optional<RunId> before, int64_t limit) {
   Json runs = Json::array();
-  std::vector<RunRecord> records = site.catalog().Runs(limit + 1, before);
+  std::vector<RunRecord> records = backend.catalog().Runs(limit + 1, before);
   const bool more = std::ssize(records) > limit;
   if (more) records.pop_back();
   for (RunRecord& run : records) {
-    Censor(caller, run);
+    Censor(backend, caller, run);
     runs.push_back(Summary(run));
   }
   return {{"runs", std::move(runs)}, {"more", more}};
 }
 
-Json RunData(Site& site, const Caller& caller, RunId id) {
-  std::optional<RunRecord> run = site.catalog().FindRun(id);
+Json RunData(Backend& backend, const Caller& caller, RunId id) {
+  std::optional<RunRecord> run = backend.catalog().FindRun(id);
   if (!run) throw Error(ErrorKind::kNotFound, fmt::format("there is no run {}", id));
-  Censor(caller, *run);
+  Censor(backend, caller, *run);
   Json page = Summary(*run);
   page.update({{"engine", run->engine},
                {"error", run->error},
                {"notices", run->notices},
                {"cpu_time", run->cpu_time},
                {"peak_memory", run->peak_memory},
-               {"last", site.catalog().LastRunId()},
+               {"last", backend.catalog().LastRunId()},
                {"steps", Json::array()}});
   for (const RunStep& step : run->steps) page["steps"].push_back(StepJson(step, run->started_at));
-  AddLoads(site, *run, page);
+  AddLoads(backend, *run, page);
   return page;
 }
 
-}  // namespace cupel::server
+}  // namespace cupel::server::pages

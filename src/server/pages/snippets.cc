@@ -5,7 +5,7 @@
 #include "server/pages/data.h"
 #include "storage/location.h"
 
-namespace cupel::server {
+namespace cupel::server::pages {
 namespace {
 
 // A JSON string is also a Python one.
@@ -22,9 +22,9 @@ std::string TrinoLines(const TableName& name, const std::string& location) {
 
 }  // namespace
 
-Json SnippetsData(Site& site, const Table& table) {
-  const bool own = site.lakehouse().warehouse().InOwnFolder(table);
-  const bool delta = own && site.project().delta;
+Json SnippetsData(Backend& backend, const Table& table) {
+  const bool own = backend.lakehouse().warehouse().InOwnFolder(table);
+  const bool delta = own && backend.project().delta;
   const std::string folder = own ? JoinLocation(table.location(), "_iceberg") : table.location();
   const std::string iceberg = PythonText(own ? folder : table.metadata_location());
 
@@ -42,10 +42,11 @@ Json SnippetsData(Site& site, const Table& table) {
                                 ".execute(\"SELECT * FROM t\").read_all()",
                                 PythonText(table.location())));
   }
-  add("Spark", fmt::format(R"(rows = spark.read.format("{}").load({}))", delta ? "delta" : "iceberg",
-                           PythonText(delta ? table.location() : table.metadata_location())));
+  add("Spark",
+      fmt::format(R"(rows = spark.read.format("{}").load({}))", delta ? "delta" : "iceberg",
+                  PythonText(delta ? table.location() : table.metadata_location())));
   add("Trino", TrinoLines(table.name(), folder));
   return snippets;
 }
 
-}  // namespace cupel::server
+}  // namespace cupel::server::pages

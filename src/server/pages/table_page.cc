@@ -4,11 +4,13 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "pipeline/build/side_tables.h"
+#include "pipeline/lineage.h"
 #include "project/yaml.h"
 #include "server/pages/data.h"
 #include "table/iceberg/metadata.h"
 
-namespace cupel::server {
+namespace cupel::server::pages {
 namespace {
 
 constexpr size_t kMaxSnapshots = 20;
@@ -19,19 +21,23 @@ using Lineage = std::map<TableName, TableLineage>;
 
 // As written, so that no variable's value shows. A definition tells of its inputs, so it is only
 // for those who may read them all.
-Json DefinitionJson(Site& site, const Caller& caller, const TableName& name) {
+Json DefinitionJson(Backend& backend, const Caller& caller, const TableName& name) {
   Json files = Json::array();
-  const std::vector<TableName> inputs = site.Inputs(name);
-  if (!std::ranges::all_of(inputs, [&](const TableName& t) { return caller.MayRead(t); })) return files;
+  const std::set<TableName> inputs = backend.Inputs(name);
+  const bool unknown = inputs.empty() && name.schema != "bronze";
+  if (unknown && !MayReadRuns(caller)) return files;
+  if (!std::ranges::all_of(inputs, [&](const TableName& t) { return caller.MayRead(t); }))
+    return files;
   std::set<std::string> paths;
-  if (const BronzeTable* bronze = site.project().FindBronze(name)) paths.insert(bronze->origin.file);
-  if (const DerivedTable* derived = site.project().FindDerived(name)) {
+  if (const BronzeTable* bronze = backend.project().FindBronze(name))
+    paths.insert(bronze->origin.file);
+  if (const DerivedTable* derived = backend.project().FindDerived(name)) {
     paths.insert(derived->origin.file);
     if (derived->sql) paths.insert(derived->sql->origin.file);
   }
   for (const std::string& path : paths) {
-    if (!std::filesystem::exists(std::filesystem::path(site.project().root) / path)) continue;
-    files.push_back({{"file", path}, {"text", ReadProjectFile(site.project().root, path)}});
+    if (!std::filesystem::exists(std::filesystem::path(backend.project().root) / path)) continue;
+    files.push_back({{"file", path}, {"text", ReadProjectFile(backend.project().root, path)}});
   }
   return files;
 }
@@ -61,7 +67,8 @@ Json ColumnJson(const Caller& caller, const Lineage& lineage, const TableName& t
           {"feeds", std::move(feeds)}};
 }
 
-void AddNeighbours(const Caller& caller, const Lineage& lineage, const TableName& table, Json& page) {
+void AddNeighbours(const Caller& caller, const Lineage& lineage, const TableName& table,
+                   Json& page) {
   page["reads"] = page["feeds"] = Json::array();
   for (const auto& [reader, reading] : lineage) {
     for (const TableName& input : reading.reads) {
@@ -72,23 +79,19 @@ void AddNeighbours(const Caller& caller, const Lineage& lineage, const TableName
 }
 
 Json SnapshotsJson(const Table& table) {
-  const auto count = [](const Snapshot& snapshot, const char* key) {
-    const auto found = snapshot.summary.find(key);
-    return found == snapshot.summary.end() ? 0 : ParseInteger(found->second).value_or(0);
-  };
   const auto& stored = table.metadata().snapshots;
   Json snapshots = Json::array();
   for (auto at = stored.rbegin(); at != stored.rend() && snapshots.size() < kMaxSnapshots; ++at) {
     const Snapshot& snapshot = (*at)->get();
     const Snapshot* current = table.current_snapshot();
-    snapshots.push_back(
-        {{"id", std::to_string(snapshot.id)},  // Too long for a JavaScript number.
-         {"at", FormatIso(snapshot.time)},
-         {"operation", iceberg::OperationName(snapshot.operation)},
-         {"current", current != nullptr && current->id == snapshot.id},
-         {"added", count(snapshot, "added-records")},
-         {"removed", count(snapshot, "deleted-records") + count(snapshot, "added-position-deletes") -
-                         count(snapshot, "removed-position-deletes")}});
+    snapshots.push_back({{"id", std::to_string(snapshot.id)},  // Too long for a JavaScript number.
+                         {"at", FormatIso(snapshot.time)},
+                         {"operation", iceberg::OperationName(snapshot.operation)},
+                         {"current", current != nullptr && current->id == snapshot.id},
+                         {"added", SummaryCount(snapshot, "added-records")},
+                         {"removed", SummaryCount(snapshot, "deleted-records") +
+                                         SummaryCount(snapshot, "added-position-deletes") -
+                                         SummaryCount(snapshot, "removed-position-deletes")}});
   }
   return snapshots;
 }
@@ -113,7 +116,8 @@ Json StorageJson(const Table& table) {
     std::string label;
   };
   const auto before = [](const std::vector<Value>& a, const std::vector<Value>& b) {
-    return std::lexicographical_compare_three_way(a.begin(), a.end(), b.begin(), b.end(), Compare) < 0;
+    return std::lexicographical_compare_three_way(a.begin(), a.end(), b.begin(), b.end(), Compare) <
+           0;
   };
   std::map<int, std::map<std::vector<Value>, Size, decltype(before)>> specs;
   Size whole;
@@ -129,12 +133,15 @@ Json StorageJson(const Table& table) {
   Json partitions = Json::array();
   for (const auto& spec : specs) {
     for (const auto& [values, size] : spec.second) {
-      partitions.push_back(
-          {{"label", size.label}, {"files", size.files}, {"rows", size.rows}, {"bytes", size.bytes}});
+      partitions.push_back({{"label", size.label},
+                            {"files", size.files},
+                            {"rows", size.rows},
+                            {"bytes", size.bytes}});
     }
   }
   const size_t count = partitions.size();
-  if (count > kMaxPartitions) partitions.erase(partitions.begin(), partitions.end() - kMaxPartitions);
+  if (count > kMaxPartitions)
+    partitions.erase(partitions.begin(), partitions.end() - kMaxPartitions);
   Json terms = Json::array();
   for (const PartitionField& field : table.spec().fields) {
     const Field* source = table.metadata().FindField(field.source_id);
@@ -151,37 +158,38 @@ Json StorageJson(const Table& table) {
 
 }  // namespace
 
-Json TableData(Site& site, Caller& caller, const TableName& table) {
+Json TableData(Backend& backend, Caller& caller, const TableName& table) {
   caller.RequireRead(table);
-  const BronzeTable* bronze = site.project().FindBronze(table);
-  const DerivedTable* derived = site.project().FindDerived(table);
-  Json page = {{"name", table.ToString()},
-               {"question", derived != nullptr ? derived->question : ""},
-               {"description", bronze != nullptr ? bronze->description : ""},
-               {"footnotes", derived != nullptr ? Json(derived->footnotes) : Json::array()},
-               {"has_quality", derived != nullptr && (table.schema == "silver" || !derived->rules.empty())},
-               {"has_charts", table.schema == "gold" || (derived != nullptr && !derived->charts.empty())},
-               {"definition", DefinitionJson(site, caller, table)},
-               {"columns", Json::array()},
-               {"storage", nullptr},
-               {"snippets", Json::array()}};
+  const BronzeTable* bronze = backend.project().FindBronze(table);
+  const DerivedTable* derived = backend.project().FindDerived(table);
+  Json page = {
+      {"name", table.ToString()},
+      {"question", derived != nullptr ? derived->question : ""},
+      {"description", bronze != nullptr ? bronze->description : ""},
+      {"footnotes", derived != nullptr ? Json(derived->footnotes) : Json::array()},
+      {"has_quality", derived != nullptr && IsRefined(*derived)},
+      {"has_charts", table.schema == "gold" || (derived != nullptr && !derived->charts.empty())},
+      {"definition", DefinitionJson(backend, caller, table)},
+      {"columns", Json::array()},
+      {"storage", nullptr},
+      {"snippets", Json::array()}};
   if (derived != nullptr) page["description"] = derived->description;
-  const Lineage lineage = ReadLineage(site.lakehouse());
+  const Lineage lineage = ReadLineage(backend.lakehouse());
   AddNeighbours(caller, lineage, table, page);
 
-  const TablePtr stored = site.lakehouse().warehouse().Find(table);
+  const TablePtr stored = backend.lakehouse().warehouse().Find(table);
   if (!stored) return page;
   for (const Field& field : stored->schema().fields) {
     page["columns"].push_back(ColumnJson(caller, lineage, table, field));
   }
   page["storage"] = StorageJson(*stored);
-  page["snippets"] = SnippetsData(site, *stored);
+  page["snippets"] = SnippetsData(backend, *stored);
   return page;
 }
 
-Json SampleData(Site& site, Caller& caller, const TableName& table) {
+Json SampleData(Backend& backend, Caller& caller, const TableName& table) {
   const std::string sql = "FROM " + TableSql(table) + " LIMIT " + std::to_string(kSampleRows);
-  return GridJson(site.Query(caller, sql).rows);
+  return GridJson(backend.Query(caller, sql).rows);
 }
 
-}  // namespace cupel::server
+}  // namespace cupel::server::pages

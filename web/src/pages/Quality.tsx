@@ -45,7 +45,7 @@ function RulesChart({ quality }: { quality: Quality }) {
   return (
     <Card
       title={chart.title}
-      note="Choose a bar to see its rows. A rebuild counts every row again."
+      note="Choose a bar to see its rows. After a change of rules, a run counts every row again."
     >
       <Plot chart={chart} stacked onPick={open} />
     </Card>

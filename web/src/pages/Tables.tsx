@@ -18,6 +18,7 @@ const ALERT_LABELS: Record<string, string> = {
 export const alertLabel = (alert: Alert) => ALERT_LABELS[alert.kind] ?? alert.kind;
 
 function Health({ table, alerts }: { table: TableSummary; alerts: Alert[] }) {
+  if (table.unreadable) return <Pill tone="bad">Unreadable</Pill>;
   const alert = alerts.find((each) => each.table === table.name);
   if (alert) {
     return <Pill tone={alert.kind === "run_failed" ? "bad" : "warn"}>{alertLabel(alert)}</Pill>;

@@ -1,4 +1,4 @@
-#include "server/pages/site.h"
+#include "server/pages/backend.h"
 
 #include <algorithm>
 #include <set>
@@ -7,8 +7,10 @@
 #include "base/quote.h"
 #include "base/text.h"
 #include "catalog/record_json.h"
+#include "pipeline/build/graph.h"
+#include "pipeline/build/side_tables.h"
 
-namespace cupel::server {
+namespace cupel::server::pages {
 namespace {
 
 int LayerOf(const TableName& table) {
@@ -19,11 +21,11 @@ int LayerOf(const TableName& table) {
 
 }  // namespace
 
-QueryResult Site::Query(Caller& caller, const std::string& sql, int64_t max_rows) {
+QueryResult Backend::Query(Caller& caller, const std::string& sql, int64_t max_rows) {
   return services_.queries.Execute(caller, {.sql = sql, .max_rows = max_rows}, sql);
 }
 
-std::vector<TableName> Site::Tables(const Caller& caller) {
+std::vector<TableName> Backend::Tables(const Caller& caller) {
   std::set<TableName> names;
   for (const BronzeTable& table : project().bronze) names.insert(table.name);
   for (const DerivedTable& table : project().derived) names.insert(table.name);
@@ -35,7 +37,7 @@ std::vector<TableName> Site::Tables(const Caller& caller) {
   return tables;
 }
 
-TableName Site::RequireTable(Caller& caller, const std::string& text) {
+TableName Backend::RequireTable(Caller& caller, const std::string& text) {
   const size_t dot = text.find('.');
   if (dot == std::string::npos) {
     throw Error(ErrorKind::kUsage, '"' + text + "\" is not a table's name", "write schema.table");
@@ -50,18 +52,34 @@ TableName Site::RequireTable(Caller& caller, const std::string& text) {
   throw Error(ErrorKind::kNotFound, "there is no table " + text, DidYouMean(text, names));
 }
 
-std::vector<TableName> Site::Inputs(const TableName& table) {
+std::set<TableName> Backend::Inputs(const TableName& table) {
   std::call_once(inputs_read_, [this] {
-    for (auto& [name, lineage] : ReadLineage(lakehouse())) inputs_[name] = std::move(lineage.reads);
+    duck::Session session(lakehouse().duckdb());
+    for (const DerivedTable& derived : project().derived) {
+      try {
+        for (TableName& input : TablesNamed(derived, session))
+          inputs_[derived.name].insert(std::move(input));
+      } catch (const Error& error) {
+        if (error.kind() != ErrorKind::kProject) throw;
+      }
+    }
   });
   const auto found = inputs_.find(table);
-  return found == inputs_.end() ? std::vector<TableName>() : found->second;
+  return found == inputs_.end() ? std::set<TableName>() : found->second;
 }
 
-bool MayReadRuns(const Caller& caller) { return caller.MayRead({.schema = "cupel", .name = "runs"}); }
+bool MayReadRuns(const Caller& caller) {
+  return caller.MayRead({.schema = "cupel", .name = "runs"});
+}
 
-TableName QuarantineOf(const TableName& table) {
-  return {.schema = table.schema, .name = table.name + "_quarantine"};
+bool IsSideTable(const Project& project, const TableName& table) {
+  const DerivedTable* producer = ProducerOf(project, table);
+  return producer != nullptr && producer->name != table;
+}
+
+int64_t SummaryCount(const Snapshot& snapshot, const std::string& key) {
+  const auto found = snapshot.summary.find(key);
+  return found == snapshot.summary.end() ? 0 : ParseInteger(found->second).value_or(0);
 }
 
 std::string TableSql(const TableName& table) {
@@ -80,7 +98,8 @@ Json GridJson(const Rows& rows) {
     Json& line = lines.emplace_back(Json::array());
     for (const Rows::Cell& cell : row) line.push_back(cell ? Json(*cell) : Json());
   }
-  return {{"columns", std::move(columns)}, {"rows", std::move(lines)}, {"truncated", rows.truncated}};
+  return {
+      {"columns", std::move(columns)}, {"rows", std::move(lines)}, {"truncated", rows.truncated}};
 }
 
 Json LedgerJson(const Ledger& ledger) {
@@ -92,4 +111,4 @@ Json LedgerJson(const Ledger& ledger) {
   return json;
 }
 
-}  // namespace cupel::server
+}  // namespace cupel::server::pages

@@ -4,19 +4,19 @@
 
 #include <map>
 #include <mutex>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "base/json_fwd.h"
-#include "pipeline/lineage.h"
 #include "server/routes.h"
 
-namespace cupel::server {
+namespace cupel::server::pages {
 
 // Safe across threads.
-class Site {
+class Backend {
  public:
-  explicit Site(Services& services) : services_(services) {}
+  explicit Backend(Services& services) : services_(services) {}
 
   Lakehouse& lakehouse() { return services_.lakehouse; }
   const Project& project() { return lakehouse().project(); }
@@ -30,23 +30,27 @@ class Site {
   std::vector<TableName> Tables(const Caller& caller);
   // The table that "schema.name" spells, in any case. Throws kDenied before kNotFound.
   TableName RequireTable(Caller& caller, const std::string& text);
-  // The tables that a definition reads. They follow from the project alone, so they are kept.
-  std::vector<TableName> Inputs(const TableName& table);
+  // The tables that a definition reads; none if its SQL does not parse. They follow from the
+  // project alone, so they are found once.
+  std::set<TableName> Inputs(const TableName& table);
 
  private:
   Services& services_;
   std::once_flag inputs_read_;
-  std::map<TableName, std::vector<TableName>> inputs_;
+  std::map<TableName, std::set<TableName>> inputs_;
 };
 
-// A run's error and notices may quote any table, so they need the grant on cupel.runs. So does cost.
+// A run's error and notices may quote any table, so they need the grant on cupel.runs. So does
+// cost.
 bool MayReadRuns(const Caller& caller);
 
-TableName QuarantineOf(const TableName& table);
+// Whether it is a quarantine table, or another that stands beside a derived table.
+bool IsSideTable(const Project& project, const TableName& table);
+int64_t SummaryCount(const Snapshot& snapshot, const std::string& key);  // 0 when absent.
 std::string TableSql(const TableName& table);
 // {"columns": [{"name", "type", "numeric"}], "rows": [[text or null]], "truncated"}
 Json GridJson(const Rows& rows);
 // As ToJson, but with its rules as a list: JavaScript would reorder keys that look like numbers.
 Json LedgerJson(const Ledger& ledger);
 
-}  // namespace cupel::server
+}  // namespace cupel::server::pages
