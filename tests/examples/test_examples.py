@@ -66,7 +66,9 @@ def scans(example):
 def test_pyiceberg_and_delta_rs_read_every_table(example, delta_rs):
     readers = Readers(example, delta_rs)
     catalog = readers.catalog
-    stored = {".".join(t) for space in catalog.list_namespaces() for t in catalog.list_tables(space)}
+    stored = {
+        ".".join(t) for space in catalog.list_namespaces() for t in catalog.list_tables(space)
+    }
     assert stored == set(TABLES[example.name])
     whole = {}
     for table, where in scans(example):
@@ -119,7 +121,9 @@ def test_its_own_tests_pass(example):
 
 
 def test_rides_equals_plain_sql_and_rows_landed_again_are_duplicates(project):
-    project.copy_example("rides").cupel("generate", "rides", "--rows", 40_000, "--day", "2026-01-05")
+    project.copy_example("rides").cupel(
+        "generate", "rides", "--rows", 40_000, "--day", "2026-01-05"
+    )
     [file] = project.root.glob("landing/*.parquet")
     project.run()
     rides = f"""SELECT DISTINCT ON (hvfhs_license_num, pickup_datetime, dropoff_datetime,

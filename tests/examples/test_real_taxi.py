@@ -132,7 +132,9 @@ def test_each_quarantined_row_leads_back_to_its_place(taxi, plain):
         pytest.param(MONTHS, id="forwards", marks=pytest.mark.long),
         *(
             pytest.param(
-                random.Random(seed).sample(MONTHS, len(MONTHS)), id=f"seed{seed}", marks=pytest.mark.long
+                random.Random(seed).sample(MONTHS, len(MONTHS)),
+                id=f"seed{seed}",
+                marks=pytest.mark.long,
             )
             for seed in range(3)
         ),

@@ -1,5 +1,5 @@
 // The pages' data: from the server, or in a report from the answers that the file holds.
-import { useEffect, useState } from "preact/hooks";
+import { useLayoutEffect, useState } from "preact/hooks";
 import type { Problem } from "./types";
 
 interface Report {
@@ -68,7 +68,7 @@ export interface Loading<T> {
 /** With `every`, asks again after that many milliseconds while the page is in view. */
 export function useData<T>(path: string | null, every?: number): Loading<T> {
   const [state, setState] = useState<Loading<T> & { path?: string }>({});
-  useEffect(() => {
+  useLayoutEffect(() => {
     if (path === null) return;
     let current = true;
     const load = () =>

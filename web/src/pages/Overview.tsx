@@ -48,7 +48,7 @@ function CostFigure() {
   const label = "Cost this month";
   if (!data) {
     return (
-      <Figure label={label} value="–">
+      <Figure label={label} value="–" busy={!problem}>
         {problem?.message}
       </Figure>
     );

@@ -73,11 +73,15 @@ function Neighbours({ label, tables }: { label: string; tables: string[] }) {
   );
 }
 
-function Sizes({ storage, rows }: { storage: Storage; rows?: number }) {
+function Sizes({ storage, profile }: { storage: Storage; profile: Loading<Profile> }) {
   const current = storage.snapshots.find((snapshot) => snapshot.current);
   return (
     <>
-      <Figure label="Rows" value={rows === undefined ? "–" : count(rows)}>
+      <Figure
+        label="Rows"
+        value={profile.data ? count(profile.data.rows) : "–"}
+        busy={!profile.data && !profile.problem}
+      >
         {current && (
           <>
             changed <Time at={current.at} />
@@ -100,7 +104,7 @@ function Body({ table, tab }: { table: Table; tab?: string }) {
     <>
       <Figures>
         {storage ? (
-          <Sizes storage={storage} rows={profile.data?.rows} />
+          <Sizes storage={storage} profile={profile} />
         ) : (
           <Figure label="Rows" value="Not built">
             <code>cupel run</code> builds it

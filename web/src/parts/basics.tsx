@@ -101,7 +101,8 @@ interface LoadedProps<T> {
 
 export function Loaded<T>({ from, children }: LoadedProps<T>) {
   if (from.problem) return <Failure problem={from.problem} />;
-  if (!from.data) return <div class="loading" role="status" aria-label="Loading" />;
+  if (!from.data)
+    return <div class="loading" role="status" aria-label="Loading" aria-busy="true" />;
   return <>{children(from.data)}</>;
 }
 
@@ -142,9 +143,11 @@ export function Figures({ children }: Parent) {
   return <dl class="figures">{children}</dl>;
 }
 
-export function Figure(props: Parent & { label: string; value: ComponentChildren }) {
+export function Figure(
+  props: Parent & { label: string; value: ComponentChildren; busy?: boolean },
+) {
   return (
-    <div>
+    <div aria-busy={props.busy}>
       <dt>{props.label}</dt>
       <dd class="value">{props.value}</dd>
       {props.children && <dd class="note">{props.children}</dd>}
