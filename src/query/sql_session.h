@@ -10,11 +10,12 @@
 
 #include "engine/rows.h"
 #include "query/lakehouse.h"
+#include "query/params.h"
 
 namespace cupel {
 
 // The limits on SQL from someone who does not own the machine: one read-only query, and no file,
-// URL, setting or secret.
+// URL, setting or secret. What breaks them throws kDenied.
 struct Confinement {
   // Called for each table that the query names, in any way, before anything is read. It throws
   // to refuse. Cupel's own records are in the schema "cupel".
@@ -23,21 +24,24 @@ struct Confinement {
 };
 
 struct QueryRequest {
+  using Param = sql::Param;
+
   std::string sql;
-  struct Param {
-    std::string type;  // A SQL type.
-    Rows::Cell value;
-  };
-  std::map<std::string, Param> params;  // For $name. They are bound, never pasted.
+  sql::Params params;  // They are bound, never pasted.
   int64_t max_rows = INT64_MAX;
   Micros timeout = 0;  // 0: none. Past it, kInterrupted.
 };
 
 struct QueryResult {
-  Rows rows;
+  Rows rows;                      // A statement that changes something gives no columns.
   std::vector<TableName> tables;  // Those read.
   int64_t files_read = 0;
   int64_t files_total = 0;
+
+  std::string outcome;  // What such a statement did, in words.
+  int64_t rows_inserted = 0;
+  int64_t rows_updated = 0;
+  int64_t rows_deleted = 0;
 };
 
 class SqlSession {
@@ -46,8 +50,13 @@ class SqlSession {
   SqlSession(Lakehouse& lakehouse, Confinement confinement);
   ~SqlSession();
 
-  // One query or statement, on the tables as they stand now.
+  // One query or statement, on the tables as they stand now. Each statement commits by itself.
   QueryResult Execute(const QueryRequest& request);
+  // The same, but a query's rows go to `take`, in at least one batch, until it returns false.
+  QueryResult Stream(const QueryRequest& request, const std::function<bool(Rows)>& take);
+  // Writes a query's rows to a Parquet file, and gives their count as rows_inserted.
+  QueryResult ExportParquet(const QueryRequest& request, const std::string& path);
+
   void Interrupt();
 
  private:

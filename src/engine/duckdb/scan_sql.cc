@@ -77,32 +77,6 @@ Type TypeInFile(Type type, const FileLayout& layout) {
   return type;
 }
 
-// Gives the members of `value`, which has the file's names, those of `type`.
-std::string Renamed(const std::string& value, const Type& type, const FileLayout& layout,
-                    int depth = 0) {
-  if (!type.nested() || SqlType(TypeInFile(type, layout)) == SqlType(type)) return value;
-  const std::string item = fmt::format("item{}", depth);
-  const auto child = [&](const std::string& of, size_t i) {
-    return Renamed(of, type.fields[i].type, layout, depth + 1);
-  };
-  if (type.id == TypeId::kList) {
-    return fmt::format("list_transform({}, lambda {}: {})", value, item, child(item, 0));
-  }
-  if (type.id == TypeId::kMap) {
-    return fmt::format(
-        "map_from_entries(list_transform(map_entries({}), lambda {}: {{'key': {}, 'value': {}}}))",
-        value, item, child(item + "['key']", 0), child(item + "['value']", 1));
-  }
-  std::vector<std::string> members;
-  for (size_t i = 0; i < type.fields.size(); ++i) {
-    const std::string member =
-        fmt::format("struct_extract({}, {})", value, QuoteText(layout.NameOf(type.fields[i])));
-    members.push_back(QuoteName(type.fields[i].name) + " := " + child(member, i));
-  }
-  return fmt::format("CASE WHEN {} IS NOT NULL THEN struct_pack({}) END", value,
-                     Join(members, ", "));
-}
-
 // Calls each field c<id>, so that none can hide a virtual column.
 std::string ReadParquet(const std::vector<std::string>& locations, const std::vector<Field>& fields,
                         const FileLayout& layout, const std::string& options = {}) {
@@ -213,7 +187,8 @@ class GroupQuery {
       return PerFile(values, field.type);
     }
     if (std::ranges::find(read_, field.id, &Field::id) == read_.end()) read_.push_back(field);
-    return Renamed(fmt::format("t.c{}", field.id), field.type, shape_.layout);
+    return RenameMembers(fmt::format("t.c{}", field.id), TypeInFile(field.type, shape_.layout),
+                         field.type);
   }
 
   std::string FilePlace() const {

@@ -147,6 +147,30 @@ std::string FormatMoment(int64_t moment, std::string (*format)(int64_t), std::st
   return format(moment) + std::string(zone);
 }
 
+std::string Renamed(const std::string& value, const Type& from, const Type& to, int depth) {
+  if (!to.nested() || SqlType(from) == SqlType(to)) return value;
+  const std::string item = fmt::format("item{}", depth);
+  const auto child = [&](const std::string& of, size_t i) {
+    return Renamed(of, from.fields[i].type, to.fields[i].type, depth + 1);
+  };
+  if (to.id == TypeId::kList) {
+    return fmt::format("list_transform({}, lambda {}: {})", value, item, child(item, 0));
+  }
+  if (to.id == TypeId::kMap) {
+    return fmt::format(
+        "map_from_entries(list_transform(map_entries({}), lambda {}: {{'key': {}, 'value': {}}}))",
+        value, item, child(item + "['key']", 0), child(item + "['value']", 1));
+  }
+  std::vector<std::string> members;
+  for (size_t i = 0; i < to.fields.size(); ++i) {
+    const std::string member =
+        fmt::format("struct_extract({}, {})", value, QuoteText(from.fields[i].name));
+    members.push_back(QuoteName(to.fields[i].name) + " := " + child(member, i));
+  }
+  return fmt::format("CASE WHEN {} IS NOT NULL THEN struct_pack({}) END", value,
+                     Join(members, ", "));
+}
+
 }  // namespace
 
 std::string SqlType(const Type& type) {
@@ -224,6 +248,10 @@ std::string SqlLiteral(const Value& value, const Type& type) {
   // SQL reaches DuckDB as a C string, which cannot hold a zero byte.
   if (text.find('\0') != std::string::npos) return fmt::format("decode(unhex('{}'))", Hex(text));
   return fmt::format("CAST({} AS {})", QuoteText(text), SqlType(type));
+}
+
+std::string RenameMembers(const std::string& value, const Type& from, const Type& to) {
+  return Renamed(value, from, to, 0);
 }
 
 Type StorableType(const std::string& type, const std::string& column) {

@@ -15,6 +15,10 @@ std::string SqlLiteral(const Value& value, const Type& type);
 // The text that DuckDB casts to this value. REQUIRES: it is not NULL.
 std::string CastableText(const Value& value, const Type& type);
 
+// An expression for `value`, of type `from`, as one of type `to`, which differs only in the names
+// of its structs' members. A cast would match them by name.
+std::string RenameMembers(const std::string& value, const Type& from, const Type& to);
+
 // The type in which both formats hold DuckDB's `type` without loss. Throws kUnsupported, naming
 // `column` and a cast, when there is none.
 Type StorableType(const std::string& type, const std::string& column);

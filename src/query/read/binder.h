@@ -1,0 +1,64 @@
+// Turns a user's query into one that DuckDB can run: each table's name gives way to the files that
+// may hold the rows it wants. The rest of the text stays as it was written.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "query/read/sources.h"
+#include "query/read/views.h"
+#include "query/sql_session.h"
+
+namespace cupel::sql {
+
+// In a query made for a statement, the first part of the name of the table that it changes.
+inline constexpr const char* kTargetCatalog = "cupel_target";
+
+// One statement's state, across the queries that it takes.
+struct Scope {
+  const Params& params;
+  QueryResult& result;  // Takes note of the tables and files read.
+  TablePtr pinned;      // The version of the table that the statement changes.
+  std::string target;   // The relation for the name under kTargetCatalog.
+};
+
+struct BoundQuery {
+  std::string sql;
+  std::vector<Rows::Cell> params;
+};
+
+class Binder {
+ public:
+  // `confinement` is null for the owner. It must outlive this.
+  Binder(Lakehouse& lakehouse, duck::Session& session, const Confinement* confinement);
+
+  // The result is good until the next call.
+  BoundQuery Bind(const std::string& sql, Scope& scope);
+  // The value of an expression, which may not be NULL.
+  std::string Compute(const std::string& expression, Scope& scope);
+  Moment Compute(const Travel& travel, Scope& scope);
+
+  std::shared_ptr<const ParsedQuery> Parse(const std::string& sql, const Params& params);
+  // Whether DuckDB has a temporary or a system table of this name.
+  bool IsEngineTable(const std::string& name);
+
+  const std::string& default_schema() const { return default_schema_; }
+  void set_default_schema(std::string schema) { default_schema_ = std::move(schema); }
+
+ private:
+  class Binding;
+
+  Lakehouse& lakehouse_;
+  duck::Session& session_;
+  const Confinement* confinement_;
+  Views views_;
+  std::string default_schema_ = kDefaultSchema;
+  bool searches_project_ = false;
+  std::map<std::string, std::shared_ptr<const ParsedQuery>> parsed_;
+};
+
+std::vector<Rows::Cell> ParamValues(const ParsedQuery& query, const Params& params);
+
+}  // namespace cupel::sql

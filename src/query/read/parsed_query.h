@@ -1,0 +1,54 @@
+// A query, with the places in its text where it names a table. It depends on no table's state, so
+// it can be kept and bound again.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/json_fwd.h"
+#include "engine/duckdb/session.h"
+#include "query/params.h"
+#include "query/syntax/statement.h"
+#include "query/syntax/tokens.h"
+
+namespace cupel::sql {
+
+// An expression that is true of every row of a table that the query's result depends on.
+struct Condition {
+  const Json* expression = nullptr;
+  bool padded = false;  // It also sees the NULLs that an outer join puts in place of the table.
+};
+
+struct Mention {
+  std::vector<std::string> name;        // One to three parts.
+  std::optional<std::string> location;  // For iceberg_scan and delta_scan: their first argument.
+  std::optional<Travel> travel;
+  size_t first = 0;  // Its tokens.
+  size_t last = 0;
+  std::string alias;
+  bool in_select_list = false;  // Its text may become part of a column's name.
+  std::vector<Condition> conditions;
+  // The columns that a join merges with another table's, so that the bare name is not this table's.
+  std::vector<std::string> merged_columns;
+  bool merges_all = false;
+
+  const std::string& Qualifier() const { return alias.empty() ? name.back() : alias; }
+};
+
+struct ParsedQuery {
+  // As written, but without comments and AT clauses, and with each $name as a typed $1, $2 and so
+  // on. The tree describes exactly this text.
+  std::string text;
+  Tokens tokens;
+  std::vector<std::string> params;   // The names of $1, $2 and so on.
+  std::shared_ptr<const Json> tree;  // Null for other statements, whose mentions are guesses.
+  std::vector<Mention> mentions;     // In the order of the text; never a WITH query's name.
+  std::vector<size_t> long_columns;  // The first tokens of columns written as schema.table.column.
+};
+
+// Throws kSql, also for a $name that is not among `params`.
+ParsedQuery ParseUserSql(duck::Session& session, const std::string& sql, const Params& params);
+
+}  // namespace cupel::sql
