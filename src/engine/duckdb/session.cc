@@ -110,7 +110,8 @@ class Result {
   void Drain(const std::function<bool(Rows)>& take) {
     const std::vector<Rows::Column> columns = Columns();
     auto cells = Fetch();
-    while (take({.columns = columns, .cells = std::move(cells)})) {
+    const bool empty = cells.empty();  // A stream that has ended must not be fetched from again.
+    while (take({.columns = columns, .cells = std::move(cells)}) && !empty) {
       cells = Fetch();
       if (cells.empty()) return;
     }
