@@ -14,18 +14,17 @@ namespace cupel::cli {
 namespace {
 
 std::string Describe(const RunStep& step) {
-  if (step.action == "load") return "loaded " + step.reason;
-  if (step.action == "restore") return "restored: " + step.reason;
+  if (step.action == "load") return "load " + step.reason;
+  if (step.action == "restore") return "restore " + step.reason;
   if (step.action == "update") {
     if (step.ledger && step.ledger->rows_in > 0)
-      return "took in " + Counted(step.ledger->rows_in, "row");
-    return step.reason.empty() ? "no row changed" : step.reason;
+      return "take in " + Counted(step.ledger->rows_in, "row");
+    return step.reason.empty() ? "no row changes" : step.reason;
   }
-  std::string text = step.reason == "it is new" ? "built" : "rebuilt, as " + step.reason;
+  std::string text = step.reason == "it is new" ? "build" : "rebuild, as " + step.reason;
   if (step.moved_to_silver + step.moved_to_quarantine > 0) {
-    text +=
-        fmt::format("; {} left quarantine and {} entered it", Counted(step.moved_to_silver, "row"),
-                    FormatCount(step.moved_to_quarantine));
+    text += fmt::format("; {} out of quarantine, {} into it", Counted(step.moved_to_silver, "row"),
+                        FormatCount(step.moved_to_quarantine));
   }
   return text;
 }
@@ -76,11 +75,8 @@ void PrintSteps(const RunRecord& run) {
 
 void PrintWork(const RunRecord& run) {
   PrintSteps(run);
-  LedgerReport ledger;
-  for (const RunStep& step : run.steps) {
-    if (step.ledger && step.ledger->rows_in > 0)
-      ledger.tables.emplace_back(step.table, *step.ledger);
-  }
+  LedgerReport ledger = LedgerOfSteps(run);
+  std::erase_if(ledger.tables, [](const auto& entry) { return entry.second.rows_in == 0; });
   if (ledger.tables.empty()) return;
   PrintLine();
   PrintLedger(ledger);

@@ -138,6 +138,13 @@ RunRecord NewRecord(Catalog& catalog) {
   return {.id = last[0].id + 1, .started_at = std::max(Now(), last[0].started_at + kMillisecond)};
 }
 
+void SetStatus(RunReport& report) {
+  RunRecord& record = report.record;
+  record.status = report.failure ? "failed" : report.set_aside.empty() ? "ok" : "partial";
+  if (!report.set_aside.empty()) record.error = report.set_aside[0].what();
+  if (report.failure) record.error = report.failure->what();
+}
+
 DraftRun PrepareRun(Lakehouse& lakehouse, const RunOptions& options) {
   const bool trino = UsesTrino(lakehouse.project(), options);
   RunRecord record = NewRecord(lakehouse.catalog());
@@ -162,6 +169,7 @@ DraftRun PrepareRun(Lakehouse& lakehouse, const RunOptions& options) {
     }
     lakehouse.context().log.Working("");
     run.report.record.notices = run.bench->notices();
+    SetStatus(run.report);
     return run;
   }
 }

@@ -23,6 +23,9 @@ struct DraftRun {
 // the clock was set back. REQUIRES: the caller holds the lock.
 RunRecord NewRecord(Catalog& catalog);
 
+// Makes the record's status and error follow the report's failure and the files set aside.
+void SetStatus(RunReport& report);
+
 // A failure is reported in the result, with the steps that came before it. REQUIRES: as above.
 DraftRun PrepareRun(Lakehouse& lakehouse, const RunOptions& options);
 

@@ -55,6 +55,14 @@ LedgerReport LedgerOfRun(Catalog& catalog, const RunRecord& run) {
   return report;
 }
 
+LedgerReport LedgerOfSteps(const RunRecord& run) {
+  LedgerReport report{.run = run.id, .status = run.status};
+  for (const RunStep& step : run.steps) {
+    if (step.ledger) report.tables.emplace_back(step.table, *step.ledger);
+  }
+  return report;
+}
+
 Json ToJson(const LedgerReport& report) {
   Json tables = Json::array();
   for (const auto& [table, ledger] : report.tables) {

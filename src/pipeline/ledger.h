@@ -29,6 +29,9 @@ LedgerReport StandingLedger(Catalog& catalog);
 // What one run took in. A table that it left alone has counts of 0.
 LedgerReport LedgerOfRun(Catalog& catalog, const RunRecord& run);
 
+// What a run took in, of only the tables that it changed.
+LedgerReport LedgerOfSteps(const RunRecord& run);
+
 // {"run", "status", "tables": [{"table", "rows_in", …, "rules"}]}
 Json ToJson(const LedgerReport& report);
 

@@ -26,9 +26,7 @@ void Close(RunReport& report, const rusage& at_start) {
   record.ended_at = std::max(Now(), record.started_at);
   record.cpu_time = CpuTime(usage) - CpuTime(at_start);
   record.peak_memory = int64_t{usage.ru_maxrss} * 1024;
-  record.status = report.failure ? "failed" : report.set_aside.empty() ? "ok" : "partial";
-  if (!report.set_aside.empty()) record.error = report.set_aside[0].what();
-  if (report.failure) record.error = report.failure->what();
+  SetStatus(report);
 }
 
 void Publish(DraftRun& run, Lakehouse& lakehouse) {

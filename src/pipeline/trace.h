@@ -62,7 +62,7 @@ struct TraceResult {
   bool truncated = false;
 };
 
-// A condition on a silver table also finds the rows that would have met it, had they been kept.
+// When no row of a silver table meets the condition, it looks among those that were not kept.
 TraceResult Trace(Lakehouse& lakehouse, const TraceRequest& request);
 
 // As `cupel trace --json` prints it.

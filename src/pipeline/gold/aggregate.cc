@@ -86,7 +86,7 @@ class Aggregator {
     for (const auto& [driver, change] : changes_) Bind(driver, change.added);
     if (!locality_.row_wise) return Merge();
     Commit(bench_, name_, {.added = engine_.Write(ResultSql(), WriteSpecOf(*table_))});
-    return "appended the new rows";
+    return "append the new rows";
   }
 
   void Bind(const TableName& input, const Scan& scan) {
@@ -167,7 +167,7 @@ class Aggregator {
                              "\nUNION ALL\n" + AllColumns(fresh + " AS fresh");
     Replace(stored, Select(items, Named(both, "parts")) +
                         (key.empty() ? "" : "\nGROUP BY " + Join(key, ", ")));
-    return "merged the new rows into " + Counted(groups, "group");
+    return "merge the new rows into " + Counted(groups, "group");
   }
 
   // Binds each driver to the rows that it gained and lost, and keeps their keys.
@@ -205,7 +205,7 @@ class Aggregator {
         fmt::format(" JOIN {} AS touched ON {}", touched, SameKey(locality_.keys, "r", "touched"));
     Replace(stored, AllColumns(engine_.Relation(stored, {}) + " AS r\nANTI" + on) +
                         "\nUNION ALL\n" + AllColumns(Named(ResultSql(), "r") + "\nSEMI" + on));
-    return "recomputed " + Counted(groups, locality_.row_wise ? "row" : "group");
+    return "recompute " + Counted(groups, locality_.row_wise ? "row" : "group");
   }
 
   void NoteVolatility(Built& built) const {
