@@ -7,9 +7,9 @@
 #include <utility>
 
 #include "base/json.h"
-#include "base/quote.h"
 #include "base/text.h"
 #include "engine/duckdb/sql_tree.h"
+#include "pipeline/sql/facts.h"
 #include "server/endpoint_params.h"
 
 namespace cupel::server {
@@ -19,28 +19,11 @@ constexpr size_t kMostKeptBytes = size_t{32} << 20;
 constexpr int64_t kSqlRows = 10'000;
 constexpr int64_t kMostSqlRows = 1'000'000;
 
-// Whether the same tables always give the same rows. A macro may hide anything, so it counts
-// against.
-bool IsRepeatable(const Json& tree, duck::Session& session) {
-  bool repeatable = true;
-  std::vector<std::string> functions = {"''"};
-  duck::Walk(tree, [&](const Json& node) {
-    const std::string function = Lower(duck::TextOf(node, "function_name"));
-    if (!function.empty()) functions.push_back(QuoteText(function));
-    std::string word = function;
-    if (duck::TextOf(node, "class") == "COLUMN_REF")
-      word = Lower(node["column_names"][0].get<std::string>());
-    const bool sampled = node.contains("sample") && !node["sample"].is_null();
-    if (sampled || word == "age" || word.starts_with("current_") || word.starts_with("localtime")) {
-      repeatable = false;
-    }
-  });
-  return repeatable &&
-         session
-             .Query(fmt::format("SELECT 1 FROM duckdb_functions() WHERE function_name IN ({}) AND "
-                                "(stability <> 'CONSISTENT' OR function_type LIKE '%macro')",
-                                Join(functions, ", ")))
-             .empty();
+// Whether the same tables always give the same rows.
+bool IsRepeatable(const Json& tree) {
+  bool sampled = false;
+  duck::Walk(tree, [&](const Json& node) { sampled |= !node.value("sample", Json()).is_null(); });
+  return !sampled && VolatileCall(tree).empty();
 }
 
 void CheckParams(const Endpoint& endpoint, const Json& tree) {
@@ -138,7 +121,7 @@ QueryRoutes::Parsed QueryRoutes::Parse(const Endpoint& endpoint, duck::Session& 
   }
   return {.endpoint = &endpoint,
           .tables = {tables.begin(), tables.end()},
-          .repeatable = IsRepeatable(tree, session)};
+          .repeatable = IsRepeatable(tree)};
 }
 
 void QueryRoutes::AddTo(Router& router) {
