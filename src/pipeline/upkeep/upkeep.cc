@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "catalog/table_lock.h"
+#include "pipeline/draft_run.h"
 #include "pipeline/upkeep/compaction.h"
 #include "pipeline/upkeep/sweep.h"
 #include "table/iceberg/expiry.h"
@@ -14,7 +15,6 @@
 namespace cupel {
 namespace {
 
-constexpr const char* kPipelineLock = "pipeline";
 constexpr int kAttempts = 5;
 constexpr Micros kHistory = 7 * kDay;
 
