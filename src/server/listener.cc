@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 #include <httplib.h>
 
+#include <atomic>
 #include <condition_variable>
 #include <system_error>
 #include <thread>
@@ -90,6 +91,16 @@ Response Refusal(int status, const ListenOptions& options) {
                     status == 415 ? "send JSON as the body: plain, gzip or zstd" : ""));
 }
 
+// The library keeps a busy connection open after a stop, unless writing to it seems to fail.
+void HangUp(httplib::Response& to) {
+  const std::string body = ErrorResponse(503, Error(ErrorKind::kIo, "the server is stopping")).body;
+  to.status = 503;
+  to.set_content_provider(body.size(), kJsonType, [body](size_t, size_t, httplib::DataSink& sink) {
+    sink.write(body.data(), body.size());
+    return false;
+  });
+}
+
 }  // namespace
 
 struct Listener::State {
@@ -97,6 +108,7 @@ struct Listener::State {
   Handlers handlers;
   std::unique_ptr<httplib::Server> server = MakeServer(options);
   bool loopback = false;
+  std::atomic<bool> stopping = false;
   std::thread acceptor;
 
   void Configure() {
@@ -110,7 +122,7 @@ struct Listener::State {
     server->set_payload_max_length(options.max_body_bytes);
     server->set_default_headers({{"X-Content-Type-Options", "nosniff"}});
     server->set_error_handler([this](const httplib::Request&, httplib::Response& out) {
-      if (out.body.empty()) Send(Refusal(out.status, options), out);
+      if (!out.has_header("Content-Type")) Send(Refusal(out.status, options), out);
     });
     server->set_pre_routing_handler([this](const httplib::Request& in, httplib::Response& out) {
       return Begin(in, out) ? httplib::Server::HandlerResponse::Handled
@@ -123,7 +135,9 @@ struct Listener::State {
 
   // Returns whether the request has been answered without its body.
   bool Begin(const httplib::Request& in, httplib::Response& out) const {
-    if (in.method != "POST" && in.method != "PUT" && in.method != "PATCH") {
+    if (stopping) {
+      HangUp(out);
+    } else if (in.method != "POST" && in.method != "PUT" && in.method != "PATCH") {
       Send(handlers.handle(Plain(in)), out);
     } else if (std::optional<Response> refusal = handlers.screen(Plain(in))) {
       Send(*std::move(refusal), out);
@@ -200,6 +214,7 @@ void Listener::Start() {
 
 void Listener::Stop() {
   if (!state_->acceptor.joinable()) return;
+  state_->stopping = true;
   state_->server->stop();
   state_->acceptor.join();
 }
