@@ -152,6 +152,7 @@ node.bind-ip=127.0.0.1
 node.internal-address=127.0.0.1
 http-server.http.port=${port[$service]}
 http-server.log.enabled=false
+http-server.process-forwarded=true
 discovery.uri=http://127.0.0.1:${port[trino]}
 plugin.dir=$home/plugin
 catalog.management=dynamic
@@ -221,6 +222,8 @@ down() {
       if [[ $service == minio ]]; then kill -TERM "$pid"; fi
       if [[ $service == postgres ]]; then kill -INT "$pid"; fi
       while running "$service"; do sleep 0.1; done
+      # Its last threads may hold the port a little longer.
+      for _ in {1..100}; do if listening "$service"; then sleep 0.1; fi; done
     fi
     rm -f "$state/$service.pid"
   done

@@ -14,7 +14,7 @@
 namespace cupel::cli {
 namespace {
 
-constexpr const char* kDefaultServer = "http://127.0.0.1:8080";
+constexpr const char* kDefaultServer = "http://127.0.0.1:8181";
 
 using Settings = std::vector<std::pair<std::string, std::string>>;
 

@@ -192,7 +192,7 @@ Term WindowFunction(const Json& call, const Scope& scope) {
   if (name == "aggregate") {
     read.over = Over(call, true, scope);
     // Trino takes no FILTER over a window, but most aggregates pass over NULLs.
-    if (const std::string filter = Optional(call, "filter_expr", scope); !filter.empty()) {
+    if (const std::string filter = Optional(call, "filters", scope); !filter.empty()) {
       if (type.list()) throw NoTranslation("list() with FILTER over a window");
       if (read.arguments.empty())
         read = {"count", {{"1", {"INTEGER"}}}, {}, false, "", "", read.over};

@@ -18,8 +18,8 @@ constexpr std::string_view kFloatingText =
     "WHEN {0} = 0 THEN IF(1 / {0} < 0, '-0.0', '0.0') "
     "WHEN abs({0}) >= {1} AND abs({0}) < 1e16 "
     R"(THEN regexp_replace(CAST(CAST({0} AS decimal(38,21)) AS varchar), '(?<=\d)0+$', '') )"
-    R"(ELSE regexp_replace(CAST({0} AS varchar), '(?:\.0)?E(-?)(\d+)', )"
-    "m -> 'e' || IF(m[1] = '', '+', '-') || IF(length(m[2]) = 1, '0', '') || m[2]) END";
+    R"(ELSE regexp_replace(regexp_replace(regexp_replace(CAST({0} AS varchar), 'E(\d)', 'E+$1'), )"
+    R"('(?<=E.)(\d)$', '0$1'), '(\.0)?E', 'e') END)";
 
 // Six digits of a second, less their trailing zeros.
 constexpr std::string_view kMomentText = "rtrim(rtrim(CAST({0} AS varchar), '0'), '.')";

@@ -147,7 +147,13 @@ HttpRequest Client::Request(const std::string& method, const std::string& url) c
 }
 
 Json Client::Fetch(const HttpRequest& request) {
-  const HttpResponse response = http_.Send(request);
+  HttpResponse response;
+  try {
+    response = http_.Send(request);
+  } catch (const ConnectionError& error) {
+    throw Error(ErrorKind::kIo, fmt::format("cannot reach Trino: {}", error.what()),
+                "check that it is up, or run with --engine duckdb");
+  }
   if (response.status == 401 || response.status == 403) {
     throw Error(ErrorKind::kDenied,
                 fmt::format("Trino at {} refused the user {} (HTTP {})", server_.url, server_.user,

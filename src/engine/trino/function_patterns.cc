@@ -30,6 +30,7 @@ constexpr auto kPatterns = std::to_array<Pattern>({
     {"% mod", "nn", "({0} % nullif({1}, 0))"},
     {"** ^ pow power", "nn", "power({0}, {1})"},
     {"abs @", "n", "abs({0})"},
+    {"sign", "f", "IF(is_nan({0}), 0, sign({0}))"},
     {"sign", "n", "sign({0})"},
     {"ceil ceiling", "n", "ceil({0})"},
     {"floor", "n", "floor({0})"},
@@ -51,6 +52,7 @@ constexpr auto kPatterns = std::to_array<Pattern>({
     {"~", "i", "bitwise_not({0})"},
     {"<<", "ii", "bitwise_left_shift({0}, {1})"},
     {">>", "ii", "bitwise_right_shift_arithmetic({0}, {1})"},
+    {"greatest", "f*", "element_at(array_sort(filter(ARRAY[{*}], each -> each IS NOT NULL)), -1)"},
     {"greatest", ".*", "array_max(filter(ARRAY[{*}], each -> each IS NOT NULL))"},
     {"least", ".*", "array_min(filter(ARRAY[{*}], each -> each IS NOT NULL))"},
 
@@ -78,6 +80,9 @@ constexpr auto kPatterns = std::to_array<Pattern>({
     {"left", "si", "substr({0}, 1, IF({1} < 0, length({0}) + {1}, {1}))"},
     {"right", "si", "substr({0}, IF({1} < 0, 1 - {1}, greatest(length({0}) - {1} + 1, 1)))"},
     {"array_extract list_extract", "si", "substr({0}, {1}, 1)"},
+    {"array_slice list_slice", "sii",
+     "substr(substr({0}, 1, IF({2} < 0, length({0}) + {2} + 1, {2})), "
+     "greatest(1, IF({1} < 0, length({0}) + {1} + 1, {1})))"},
     {"replace", "sss", "IF({1} = '', {0}, replace({0}, {1}, {2}))"},
     {"translate", "sss", "translate({0}, {1}, {2})"},
     {"reverse", "s", "reverse({0})"},
@@ -110,6 +115,7 @@ constexpr auto kPatterns = std::to_array<Pattern>({
     {"encode", "s", "to_utf8({0})"},
     {"decode", "b", "from_utf8({0})"},
     {"uuid gen_random_uuid uuidv4", "", "CAST(uuid() AS varchar)"},
+    {"normalized_interval", ".", "{0}"},
     {"error", "s", "fail({0})"},
     {"json_valid", "s", "IF({0} IS NOT NULL, TRY(json_parse({0})) IS NOT NULL)"},
 
@@ -117,6 +123,9 @@ constexpr auto kPatterns = std::to_array<Pattern>({
     {"list_value list_pack", "*", "ARRAY[{*}]"},
     {"struct_pack row", ".*", "ROW({*})"},
     {"array_extract list_extract list_element", "li", "element_at({0}, nullif({1}, 0))"},
+    {"array_slice list_slice", "lii",
+     "slice(slice({0}, 1, greatest(0, IF({2} < 0, cardinality({0}) + {2} + 1, {2}))), "
+     "greatest(1, IF({1} < 0, cardinality({0}) + {1} + 1, {1})), cardinality({0}))"},
     {"len length array_length", "l", "cardinality({0})"},
     {"list_contains array_contains list_has array_has contains", "l.",
      "(array_position({0}, {1}) > 0)"},
