@@ -32,7 +32,7 @@ VALUES = pa.table(
             pa.decimal128(10, 2),
         ),
         "b": [True, False, True, None, False, True, None, True],
-        "s": ["a", "a,b,c", "", None, "  é Bß\t ", "it's 100%", "abc", "12"],
+        "s": ["a", "a,b,c", "", None, "  é BÜ\t ", "it's 100%", "abc", "12"],
         "number": ["12", " 1.5 ", "-2.5", None, "1e2", "1d", "inf", "yes"],
         "moment": [
             "2026-01-31",

@@ -105,12 +105,13 @@ std::string FromText(const Term& term, const TermType& to) {
         {text});
   }
   if (to.timestamp()) {
-    // An offset is applied, and digits past the microsecond are cut, not rounded.
-    const std::string zoned = Fill(
-        R"(at_timezone(CAST(regexp_replace(regexp_replace({0}, '^(\d+)[-/](\d+)[-/](\d+)T?\s*', '$1-$2-$3 '), )"
-        R"('(\.\d\d\d\d\d\d)\d+', '$1') AS timestamp(6) with time zone), 'UTC'))",
-        {text});
-    return As(zoned, to);
+    // Digits past the microsecond are cut, not rounded.
+    const std::string sql = As(
+        Fill(R"(regexp_replace(regexp_replace({0}, '^(\d+)[-/](\d+)[-/](\d+)T?\s*', '$1-$2-$3 '), )"
+             R"('(\.\d\d\d\d\d\d)\d+', '$1'))",
+             {text}),
+        to);
+    return to.zoned() ? "at_timezone(" + sql + ", 'UTC')" : sql;
   }
   if (to.id == "BLOB") return Fill("to_utf8({0})", {term});
   if (to.id == "DECIMAL" || to.id == "TIME") return As(text.sql, to);
@@ -163,6 +164,10 @@ std::string CastSql(const Term& term, const TermType& to, duck::Session& session
   }
   if (from.text()) return FromText(term, to);
   if (to.nested()) return CastMembers(term, to, session);
+  if (from.id == "TIMESTAMP" && to.id == "TIME") {
+    // Trino's own cast loses a second before 1970.
+    return As(Fill("substr(CAST({0} AS varchar), -15)", {term}), to);
+  }
   if (from.floating() && to.integer()) {
     // Halves go to the even neighbour.
     return InRange(As(Fill("IF(abs({0} % 1) = 0.5e0, 2 * round({0} / 2), {0})", {term}), to), to);

@@ -75,8 +75,8 @@ constexpr auto kPatterns = std::to_array<Pattern>({
     {"rpad", "sis", "rpad({0}, greatest({1}, 0), {2})"},
     {"substr substring", "si", "substr({0}, IF({1} = 0 OR {1} < -length({0}), 1, {1}))"},
     {"substr substring", "sii",
-     "IF({1} > 0, substr({0}, {1}, {2}), substr({0}, IF({1} = 0 OR {1} < -length({0}), 1, {1}), "
-     "IF({1} = 0, {2} - 1, {2})))"},
+     "substr(substr({0}, 1, IF({1} < 0, length({0}), -1) + {1} + greatest({2}, 0)), "
+     "greatest(1, IF({1} < 0, length({0}) + 1, 0) + {1} + least({2}, 0)))"},
     {"left", "si", "substr({0}, 1, IF({1} < 0, length({0}) + {1}, {1}))"},
     {"right", "si", "substr({0}, IF({1} < 0, 1 - {1}, greatest(length({0}) - {1} + 1, 1)))"},
     {"array_extract list_extract", "si", "substr({0}, {1}, 1)"},

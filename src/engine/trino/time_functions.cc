@@ -203,7 +203,9 @@ std::optional<std::string> Conversion(const std::string& name, std::vector<Term>
   }
   if (name == "to_timestamp") return FromMicros(Fill("round({0} * 1e6)", terms));
   if (name == "make_timestamp" && terms.size() == 1) return FromMicros(terms[0].sql);
-  if (name == "make_date" && terms.size() == 3) return Fill("format('%04d-%d-%d', {*})", terms);
+  if (name == "make_date" && terms.size() == 3) {
+    return Fill("CAST({0} AS varchar) || '-' || CAST({1} AS varchar) || '-' || CAST({2} AS varchar)", terms);
+  }
   if (name == "time_bucket" && terms.size() == 2) {
     // Buckets start from Monday, 3 January 2000.
     terms[1] = {EpochMicros(Moment(terms[1]).sql)};
