@@ -16,7 +16,9 @@
 #include "engine/duckdb/errors.h"
 #include "engine/duckdb/functions.h"
 #include "engine/duckdb/watcher.h"
+#include "storage/backoff.h"
 #include "storage/location.h"
+#include "storage/s3_storage.h"
 
 namespace cupel::duck {
 namespace {
@@ -193,8 +195,23 @@ void LoadHttpfs(duckdb_connection connection) {
                 "install the package duckdb-extension-httpfs beside libduckdb");
   }
   Run(connection, fmt::format("LOAD {}; SET GLOBAL allow_persistent_secrets = false; "
-                              "SET GLOBAL enable_external_file_cache = true",
-                              QuoteText(path)));
+                              "SET GLOBAL enable_external_file_cache = true; SET GLOBAL http_timeout = {}; "
+                              "SET GLOBAL http_retries = 7; SET GLOBAL http_retry_backoff = 2",
+                              QuoteText(path), std::max<Micros>(NetworkTimeout() / kSecond, 1)));
+  if (const std::string file = FindS3Endpoint().ca_file; !file.empty()) {
+    Run(connection, "SET GLOBAL ca_cert_file = " + QuoteText(file));
+  }
+}
+
+// By itself DuckDB knows neither AWS_ENDPOINT_URL nor the credential chain.
+std::string S3SecretSql(const S3Access& access) {
+  std::string sql = "CREATE OR REPLACE SECRET cupel_s3 (TYPE s3, REGION " + QuoteText(access.region);
+  if (!access.endpoint.empty()) {
+    sql += fmt::format(", ENDPOINT {}, URL_STYLE 'path', USE_SSL {}", QuoteText(access.endpoint),
+                       access.tls);
+  }
+  return fmt::format("{}, KEY_ID {}, SECRET {}, SESSION_TOKEN {})", sql, QuoteText(access.key_id),
+                     QuoteText(access.secret), QuoteText(access.session_token));
 }
 
 }  // namespace
@@ -212,6 +229,8 @@ struct Instance::State {
   std::mutex mutex;  // Guards what follows.
   OwnedConnection connection;
   bool httpfs_loaded = false;
+  bool reaches_s3 = false;
+  std::string s3_secret;
   std::unique_ptr<Functions> functions;
   Watcher watcher;
 };
@@ -229,6 +248,11 @@ void Instance::Reach(const std::string& location) {
   const std::scoped_lock lock(state_->mutex);
   if (!state_->httpfs_loaded) LoadHttpfs(state_->connection.get());
   state_->httpfs_loaded = true;
+  state_->reaches_s3 |= IsS3(location);
+  // Credentials are looked for only once they are needed, and then anew, as they may expire.
+  const std::string secret = S3SecretSql(state_->reaches_s3 ? FindS3Access() : FindS3Endpoint());
+  if (secret != state_->s3_secret) Run(state_->connection.get(), secret);
+  state_->s3_secret = secret;
 }
 
 Functions& Instance::functions() {
