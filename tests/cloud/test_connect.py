@@ -56,7 +56,9 @@ def test_pyiceberg(request, place):
 def test_trino(cloud, trino):
     cloud.run()
     files = files_for(cloud, "trino")
-    iceberg = create_catalog(trino, files["etc/catalog/iceberg.properties"], {"PGPASSWORD": PASSWORD})
+    iceberg = create_catalog(
+        trino, files["etc/catalog/iceberg.properties"], {"PGPASSWORD": PASSWORD}
+    )
     delta = create_catalog(trino, files["etc/catalog/delta.properties"], {})
     for statement in files["delta.sql"].split(";\n")[:-1]:
         trino.rows(statement.replace(" delta.", f" {delta}."))
@@ -70,7 +72,9 @@ def test_trino_through_the_rest_catalog(local, trino, serve):
     local.run()
     server = serve()
     files = files_for(local, "trino", "--server", server.url)
-    catalog = create_catalog(trino, files["etc/catalog/iceberg.properties"], {"CUPEL_TOKEN": server.owner})
+    catalog = create_catalog(
+        trino, files["etc/catalog/iceberg.properties"], {"CUPEL_TOKEN": server.owner}
+    )
     assert trino.rows(f"SELECT * FROM {catalog}.gold.takings ORDER BY shop") == orders.AFTER_FIRST
     trino.rows(f"DROP CATALOG {catalog}")
 

@@ -106,7 +106,13 @@ def test_a_worker_killed_in_mid_query(cluster, trino, stack):
 
 
 def test_every_kind_of_request_is_tried_again(cluster, stack):
-    faults = itertools.cycle([fault for each in ("refuse", "lose", 429, "cut", "reset") for fault in [each] + [None] * 12])
+    faults = itertools.cycle(
+        [
+            fault
+            for each in ("refuse", "lose", 429, "cut", "reset")
+            for fault in [each] + [None] * 12
+        ]
+    )
     with HttpProxy(stack.port("trino")) as proxy:
         proxy.decide = lambda _: next(faults)
         configure(cluster, engine={"trino": proxy.url}).run()
@@ -119,7 +125,16 @@ def gateway(tmp_path, stack):
     """TLS before Trino, as a load balancer would have it. Its certificate is in `ca_file`."""
     certificate, key = tmp_path / "cert.pem", tmp_path / "key.pem"
     subprocess.run(
-        [ENVS / "stack/bin/openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=test"]
+        [
+            ENVS / "stack/bin/openssl",
+            "req",
+            "-x509",
+            "-newkey",
+            "rsa:2048",
+            "-nodes",
+            "-subj",
+            "/CN=test",
+        ]
         + ["-addext", "subjectAltName=IP:127.0.0.1", "-out", certificate, "-keyout", key],
         check=True,
         capture_output=True,
@@ -133,7 +148,10 @@ def gateway(tmp_path, stack):
 
 @pytest.mark.parametrize(
     ("key", "header"),
-    [("password", "Basic " + base64.b64encode(b"ann:hunter2").decode()), ("token", "Bearer hunter2")],
+    [
+        ("password", "Basic " + base64.b64encode(b"ann:hunter2").decode()),
+        ("token", "Bearer hunter2"),
+    ],
 )
 def test_tls_and_authentication(cluster, gateway, key, header):
     def admit(request):

@@ -25,7 +25,9 @@ def example(twins, name, trino):
     for project in twins.both:
         project.copy_example(name)
     configure(twins.cluster, engine={"trino": trino.url})
-    return [f"{path.parent.name}.{path.stem}" for path in (EXAMPLES / name).glob("[sg][io]l*/*.yml")]
+    return [
+        f"{path.parent.name}.{path.stem}" for path in (EXAMPLES / name).glob("[sg][io]l*/*.yml")
+    ]
 
 
 def generate(twins, *args):
@@ -40,7 +42,9 @@ def test_rides_on_minio_postgres_and_trino(twins, trino, minio, postgres):
     twins.run(*tables)
     assert twins.cluster.ledger("silver.rides")["duplicates"] > 0
     assert not minio.names("warehouse/_staging")
-    assert postgres.rows("SELECT DISTINCT engine FROM (SELECT record::json->>'engine' AS engine FROM cupel_runs) r") == [("trino",)]
+    assert postgres.rows(
+        "SELECT DISTINCT engine FROM (SELECT record::json->>'engine' AS engine FROM cupel_runs) r"
+    ) == [("trino",)]
 
     for table in ["bronze.rides", *tables]:
         folder = f"{minio.url}/warehouse/{table.replace('.', '/')}"
@@ -100,7 +104,9 @@ def test_engines_take_turns_on_one_warehouse(cluster):
     cluster.land("c.parquet", {"id": [4], "shop": ["b"], "amount": [1]})
     cluster.run("--engine", "duckdb")
     assert orders.takings(cluster) == [("a", 11), ("b", 26)]
-    assert cluster.rows("SELECT engine FROM cupel.runs ORDER BY 1") == [("duckdb",)] * 2 + [("trino",)]
+    assert cluster.rows("SELECT engine FROM cupel.runs ORDER BY 1") == [("duckdb",)] * 2 + [
+        ("trino",)
+    ]
     cluster.cupel("verify", "--deep")
 
 
@@ -176,7 +182,9 @@ def test_plan_checks_sql_on_the_chosen_engine(cluster, when, message):
 
 
 def test_a_name_that_trino_would_respell_is_refused(cluster):
-    cluster.write("gold/takings.yml", {"question": "?", "sql": 'SELECT id AS "an id" FROM silver.orders'})
+    cluster.write(
+        "gold/takings.yml", {"question": "?", "sql": 'SELECT id AS "an id" FROM silver.orders'}
+    )
     assert 'the column "an id"' in cluster.cupel("run", code=1).stderr
     configure(cluster, formats=["iceberg"]).run()
     assert cluster.value('SELECT sum("an id") FROM gold.takings') == 3

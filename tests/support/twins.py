@@ -19,7 +19,9 @@ MOMENTS = [
     dt.datetime(2026, 3, 9, 2, 30),
     dt.datetime(2026, 2, 1),
 ]
-DOCUMENT = '{"a": "x\\"é", "a b": true, "n": 12.50, "o": {"k":1}, "l": [1, null]}'.replace(": ", ":")
+DOCUMENT = '{"a": "x\\"é", "a b": true, "n": 12.50, "o": {"k":1}, "l": [1, null]}'.replace(
+    ": ", ":"
+)
 VALUES = pa.table(
     {
         "id": pa.array(range(1, 9), pa.int32()),

@@ -194,10 +194,11 @@ void LoadHttpfs(duckdb_connection connection) {
     throw Error(ErrorKind::kUnsupported, "cannot read remote files without " + path,
                 "install the package duckdb-extension-httpfs beside libduckdb");
   }
-  Run(connection, fmt::format("LOAD {}; SET GLOBAL allow_persistent_secrets = false; "
-                              "SET GLOBAL enable_external_file_cache = true; SET GLOBAL http_timeout = {}; "
-                              "SET GLOBAL http_retries = 7; SET GLOBAL http_retry_backoff = 2",
-                              QuoteText(path), std::max<Micros>(NetworkTimeout() / kSecond, 1)));
+  Run(connection,
+      fmt::format("LOAD {}; SET GLOBAL allow_persistent_secrets = false; "
+                  "SET GLOBAL enable_external_file_cache = true; SET GLOBAL http_timeout = {}; "
+                  "SET GLOBAL http_retries = 7; SET GLOBAL http_retry_backoff = 2",
+                  QuoteText(path), std::max<Micros>(NetworkTimeout() / kSecond, 1)));
   if (const std::string file = FindS3Endpoint().ca_file; !file.empty()) {
     Run(connection, "SET GLOBAL ca_cert_file = " + QuoteText(file));
   }
@@ -205,7 +206,8 @@ void LoadHttpfs(duckdb_connection connection) {
 
 // By itself DuckDB knows neither AWS_ENDPOINT_URL nor the credential chain.
 std::string S3SecretSql(const S3Access& access) {
-  std::string sql = "CREATE OR REPLACE SECRET cupel_s3 (TYPE s3, REGION " + QuoteText(access.region);
+  std::string sql =
+      "CREATE OR REPLACE SECRET cupel_s3 (TYPE s3, REGION " + QuoteText(access.region);
   if (!access.endpoint.empty()) {
     sql += fmt::format(", ENDPOINT {}, URL_STYLE 'path', USE_SSL {}", QuoteText(access.endpoint),
                        access.tls);

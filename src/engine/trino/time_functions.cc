@@ -40,8 +40,8 @@ constexpr auto kParts = std::to_array<Part>({
     {"epoch", -1, "to_unixtime({0})", "({0} / 1e6)"},
     {"epoch_ms", -1, "floor(to_unixtime({0}) * 1e3 + 1e-4)", "({0} / 1000)"},
     {"epoch_us", -1, "(to_unixtime({0}) * 1e6)", "{0}"},
-    {"dayname", -1, "format_datetime({0}, 'EEEE')"},
-    {"monthname", -1, "format_datetime({0}, 'MMMM')"},
+    {"dayname", -1, "format_datetime(date_trunc('day', {0}), 'EEEE')"},
+    {"monthname", -1, "format_datetime(date_trunc('day', {0}), 'MMMM')"},
     {"last_day", -1, "last_day_of_month({0})"},
 });
 
@@ -194,7 +194,8 @@ std::optional<std::string> OfParts(const std::string& name, const std::vector<Te
 std::optional<std::string> Conversion(const std::string& name, std::vector<Term> terms) {
   if (name == "strftime") {
     if (terms[0].type.text()) std::swap(terms[0], terms[1]);
-    return fmt::format("format_datetime({}, {})", Moment(terms[0]).sql, JodaFormat(terms[1]));
+    return fmt::format("format_datetime(date_trunc('millisecond', {}), {})", Moment(terms[0]).sql,
+                       JodaFormat(terms[1]));
   }
   if (name.ends_with("strptime")) {
     const std::string sql =
@@ -204,7 +205,9 @@ std::optional<std::string> Conversion(const std::string& name, std::vector<Term>
   if (name == "to_timestamp") return FromMicros(Fill("round({0} * 1e6)", terms));
   if (name == "make_timestamp" && terms.size() == 1) return FromMicros(terms[0].sql);
   if (name == "make_date" && terms.size() == 3) {
-    return Fill("CAST({0} AS varchar) || '-' || CAST({1} AS varchar) || '-' || CAST({2} AS varchar)", terms);
+    return Fill(
+        "CAST({0} AS varchar) || '-' || CAST({1} AS varchar) || '-' || CAST({2} AS varchar)",
+        terms);
   }
   if (name == "time_bucket" && terms.size() == 2) {
     // Buckets start from Monday, 3 January 2000.
