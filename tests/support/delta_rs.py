@@ -21,9 +21,7 @@ class DeltaRs:
         self._process = None
 
     def read(self, location, where=(), version=None, options=None):
-        return self.query(
-            location, "SELECT * FROM t" + where_sql(where), version, options
-        )
+        return self.query(location, "SELECT * FROM t" + where_sql(where), version, options)
 
     def query(self, location, sql, version=None, options=None):
         """DataFusion SQL over the table, which is named t."""
@@ -52,7 +50,8 @@ class DeltaRs:
                 ],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
-                env=os.environ | {"AWS_EC2_METADATA_DISABLED": "true", "TZ": "UTC"},
+                env=os.environ
+                | {"AWS_EC2_METADATA_DISABLED": "true", "TZ": "UTC", "RUST_BACKTRACE": "0"},
             )
         pickle.dump((name, args), self._process.stdin)
         self._process.stdin.flush()

@@ -8,6 +8,15 @@ import pytest
 
 from support.paths import ENVS, REPOSITORY
 
+# The fault, and then whether a power cut keeps the folders' changes.
+FAULTS = {
+    "crash": ("crash", None),
+    "bytes_lost": ("crash", True),
+    "names_lost": ("crash", False),
+    "disk_full": ("full", None),
+    "read_fails": ("read", None),
+}
+
 
 @pytest.fixture(scope="session")
 def fault_library(tmp_path_factory):

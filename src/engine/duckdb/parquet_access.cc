@@ -118,6 +118,17 @@ class DuckParquetAccess : public delta::ParquetAccess {
     return deleted;
   }
 
+  std::multimap<int, std::string> ReadFieldNames(const std::vector<std::string>& files) override {
+    const Rows rows =
+        Session(Reaching(files))
+            .Query(fmt::format("SELECT DISTINCT field_id, name FROM parquet_schema({}) WHERE "
+                               "column_id > 0 AND field_id IS NOT NULL",
+                               FileListSql(files)));
+    std::multimap<int, std::string> names;
+    for (size_t i = 0; i < rows.size(); ++i) names.emplace(rows.Integer(i, 0), rows.Text(i, 1));
+    return names;
+  }
+
  private:
   Instance& Reaching(const std::vector<std::string>& locations) {
     Instance& instance = instance_();

@@ -10,6 +10,7 @@
 #include "catalog/journal.h"
 #include "catalog/warehouse.h"
 #include "engine/duckdb/parquet_access.h"
+#include "pipeline/draft_run.h"
 #include "pipeline/repair/relocation.h"
 #include "storage/location.h"
 #include "table/iceberg/metadata_file.h"
@@ -82,7 +83,7 @@ class CatalogRepair {
 
   void Run() {
     Storage& storage = warehouse_.storage();
-    const std::unique_ptr<Lock> lock = warehouse_.WaitForLock("pipeline");
+    const std::unique_ptr<Lock> lock = warehouse_.WaitForLock(kPipelineLock);
     const bool stale = !IsOwnCatalog(home_, catalog_, storage) ||
                        JournalIsAhead(catalog_, storage, home_.warehouse);
     const std::map<TableName, Folder> folders = FindFolders(warehouse_);

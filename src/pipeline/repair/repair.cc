@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "catalog/journal.h"
+#include "pipeline/draft_run.h"
 #include "pipeline/repair/catalog_repair.h"
 #include "query/lakehouse.h"
 #include "table/delta/mirror_check.h"
@@ -41,7 +42,7 @@ RepairReport Repair(const Project& project, Context& context) {
   RepairCatalog(project, context, report);
   Lakehouse lakehouse(project, context);
   Warehouse& warehouse = lakehouse.warehouse();
-  const std::unique_ptr<Lock> lock = warehouse.WaitForLock("pipeline");
+  const std::unique_ptr<Lock> lock = warehouse.WaitForLock(kPipelineLock);
   warehouse.CatchUp();
   RepairRuns(lakehouse, report);
   if (!project.delta) return report;

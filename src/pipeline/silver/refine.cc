@@ -148,8 +148,14 @@ class Refinery {
     const Ledger gained = sorted.ledger - before;
     if (job_.before && gained.rows_in > 0 && !HasNegative(gained)) step.ledger = gained;
     const TableName quarantine = QuarantineOf(table_.name);
-    step.moved_to_silver = Shared(bench_.Before(quarantine), bench_.Find(table_.name));
-    step.moved_to_quarantine = Shared(bench_.Before(table_.name), bench_.Find(quarantine));
+    try {
+      step.moved_to_silver = Shared(bench_.Before(quarantine), bench_.Find(table_.name));
+      step.moved_to_quarantine = Shared(bench_.Before(table_.name), bench_.Find(quarantine));
+    } catch (const Error& error) {
+      // A rebuild is the remedy for a lost or damaged file, so it must not depend on the old ones.
+      if (error.kind() == ErrorKind::kInterrupted) throw;
+      step.reason += "; its old files could not be read, so moved rows are not counted";
+    }
   }
 
   // How many source rows are in both tables.

@@ -34,6 +34,8 @@ std::string RestoreRemedy(const Table& table);
 Findings CheckFiles(const Subject& subject, Lakehouse& lakehouse);
 // The files of earlier snapshots are there.
 Findings CheckHistory(const Subject& subject, Lakehouse& lakehouse);
+// Every value of every file can be read.
+Findings CheckDecoding(const Subject& subject, duck::Session& session);
 // Bronze's originals have their hashes, sealed files their checksums, and the others decode.
 Findings CheckBytes(const Subject& subject, Lakehouse& lakehouse, duck::Session& session);
 

@@ -64,7 +64,9 @@ std::string DecodeError(const Scan& scan, duck::Session& session) {
   }
 }
 
-Findings Undecodable(const Subject& subject, duck::Session& session) {
+}  // namespace
+
+Findings CheckDecoding(const Subject& subject, duck::Session& session) {
   const std::string whole = DecodeError(subject.scan, session);
   if (whole.empty()) return {};
   Findings findings;
@@ -79,8 +81,6 @@ Findings Undecodable(const Subject& subject, duck::Session& session) {
   if (findings.empty()) throw Error(ErrorKind::kData, whole);
   return findings;
 }
-
-}  // namespace
 
 std::string RestoreRemedy(const Table& table) {
   if (table.pipeline_owned() && table.name().schema != "bronze") {
@@ -171,7 +171,7 @@ Findings CheckBytes(const Subject& subject, Lakehouse& lakehouse, duck::Session&
     }
   });
   std::erase_if(findings, [](const Finding& finding) { return finding.file.empty(); });
-  return findings.empty() ? Undecodable(subject, session) : findings;
+  return findings.empty() ? CheckDecoding(subject, session) : findings;
 }
 
 }  // namespace cupel::verify

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "catalog/journal.h"
 #include "engine/duckdb/scan_sql.h"
+#include "pipeline/draft_run.h"
 #include "pipeline/verify/checks.h"
 #include "storage/location.h"
 #include "table/delta/mirror.h"
@@ -104,10 +105,14 @@ class Verification {
     Subject& subject = subjects_[name] = std::move(opened);
     tables_[name].files = std::ssize(subject.scan.tasks);
     Findings findings = verify::CheckFiles(subject, lakehouse_);
-    if (findings.empty()) {
-      tables_[name].rows = subject.rows =
-          session_.Query("SELECT count(*) FROM " + duck::ScanSql(session_, subject.scan))
-              .Integer(0, 0);
+    if (!findings.empty()) return findings;
+    try {
+      const std::string count = "SELECT count(*) FROM " + duck::ScanSql(session_, subject.scan);
+      tables_[name].rows = subject.rows = session_.Query(count).Integer(0, 0);
+    } catch (const Error& error) {
+      if (error.kind() == ErrorKind::kInterrupted) throw;
+      findings = verify::CheckDecoding(subject, session_);  // To learn which file it is.
+      if (findings.empty()) throw;
     }
     return findings;
   }
@@ -231,7 +236,7 @@ class Verification {
 
 VerifyReport Verify(Lakehouse& lakehouse, bool deep) {
   Warehouse& warehouse = lakehouse.warehouse();
-  const std::unique_ptr<Lock> lock = warehouse.WaitForLock("pipeline");
+  const std::unique_ptr<Lock> lock = warehouse.WaitForLock(kPipelineLock);
   warehouse.CatchUp();  // The run that was waited for may have been killed.
   const Draft keeps_files_in_place = warehouse.Begin();
   return Verification(lakehouse, deep).Run();

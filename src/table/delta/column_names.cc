@@ -51,4 +51,15 @@ std::map<int, std::string> FileNames(const Table& table) {
   return FileNames(table.schema(), std::move(history));
 }
 
+bool HasRenamed(const Table& table) {
+  Births births;
+  for (const Schema& schema : table.schemas()) {
+    births.Add(schema.fields, 0);
+    for (const Field* field : AllFields(schema.fields)) {
+      if (births.names.at(field->id) != field->name) return true;
+    }
+  }
+  return false;
+}
+
 }  // namespace cupel::delta

@@ -16,7 +16,10 @@ namespace cupel::delta {
 // table, whose files are all replaced when its columns change.
 std::map<int, std::string> FileNames(const Table& table);
 
-// The same for `current`, given every schema that its table has had.
+// Whether that has ever been so of a field.
+bool HasRenamed(const Table& table);
+
+// FileNames for `current`, given every schema that its table has had.
 std::map<int, std::string> FileNames(const Schema& current, std::vector<Schema> history);
 
 }  // namespace cupel::delta

@@ -27,6 +27,7 @@ std::optional<MirrorMark> ParseMark(const Json& info) {
                       .layout = Text(json, "layout"),
                       .metadata = Text(json, "metadata"),
                       .partitioned = json.at("partitioned").get<bool>(),
+                      .by_id = json.at("byId").get<bool>(),
                       .deletes = json.at("deletes").get<bool>(),
                       .features = json.at("features").get<std::set<std::string>>(),
                       .layout_since = Integer(json, "layoutSince").value_or(0)};
@@ -81,6 +82,7 @@ std::string FormatCommitInfo(const CommitInfo& info) {
   ours["layout"] = mark.layout;
   ours["metadata"] = mark.metadata;
   ours["partitioned"] = mark.partitioned;
+  ours["byId"] = mark.by_id;
   ours["deletes"] = mark.deletes;
   ours["features"] = mark.features;
   ours["layoutSince"] = mark.layout_since;

@@ -20,6 +20,7 @@ struct MirrorMark {
   std::string layout;    // Layout::fingerprint.
   std::string metadata;  // A hash of the metaData action in force.
   bool partitioned = false;
+  bool by_id = false;
   bool deletes = false;            // Whether a delete file applies to any data file.
   std::set<std::string> features;  // The writer features in force.
   int64_t layout_since = 0;        // Readers must start from a checkpoint no older than this.

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "base/version.h"
 #include "storage/location.h"
+#include "table/delta/column_names.h"
 #include "table/delta/layout.h"
 #include "table/iceberg/metadata.h"
 
@@ -27,6 +28,24 @@ std::string DeletesTag(const ScanTask& task) {
 
 bool IsData(const DataFile& file) { return file.content == FileContent::kData; }
 
+// Other Iceberg writers give a renamed column its new name, so only ids find it in their files.
+bool NeedsIds(const Table& table, const std::vector<std::string>& files, ParquetAccess& parquet) {
+  if (files.empty() || table.pipeline_owned() || !HasRenamed(table)) return false;
+  const MappedSchema mapped = {.physical_names = FileNames(table)};
+  const std::multimap<int, std::string> found = parquet.ReadFieldNames(files);
+  const auto misnamed = [&](const Field& field) {
+    const auto [first, last] = found.equal_range(field.id);
+    return std::any_of(
+        first, last, [&](const auto& entry) { return entry.second != mapped.PhysicalName(field); });
+  };
+  const std::vector<Field>& columns = table.schema().fields;
+  return std::ranges::any_of(columns, misnamed) ||
+         std::ranges::any_of(AllFields(columns), [&](const Field* field) {
+           return field->type.id == TypeId::kStruct &&
+                  std::ranges::any_of(field->type.fields, misnamed);
+         });
+}
+
 // What became of the files, and the layout in which they now stand.
 struct FileActions {
   Layout layout;
@@ -35,37 +54,56 @@ struct FileActions {
 };
 
 // Empty when the manifests do not tell enough: a vector or the layout may have changed.
-std::optional<FileActions> FromManifests(const Table& table, const MirrorMark& previous) {
+std::optional<FileActions> FromManifests(const Table& table, const MirrorMark& previous,
+                                         ParquetAccess& parquet) {
   if (previous.partitioned && !CanPartition(table)) return std::nullopt;
-  FileActions result{.layout = Layout(table, previous.partitioned), .deletes = previous.deletes};
+  FileActions result{.layout = Layout(table, previous.partitioned, previous.by_id),
+                     .deletes = previous.deletes};
   const Snapshot* from = previous.snapshot ? table.FindSnapshot(*previous.snapshot) : nullptr;
   if (from == nullptr || result.layout.fingerprint() != previous.layout) return std::nullopt;
   const FileChanges changes = table.Diff(from, table.current_snapshot());
   const bool may_partition = !previous.partitioned && CanPartition(table);
   for (const DataFile& file : changes.removed) {
-    if (!IsData(file) || previous.deletes || may_partition) return std::nullopt;
+    if (!IsData(file) || previous.deletes || previous.by_id || may_partition) return std::nullopt;
     result.actions.emplace_back(
         RemoveFile{.path = PathOfLocation(table.location(), file.location)});
   }
+  std::vector<std::string> added;
   for (const DataFile& file : changes.added) {
+    added.push_back(file.location);
     if (!IsData(file) || file.sequence_number <= from->sequence_number) return std::nullopt;
     if (previous.partitioned && !CanPartition(table, file)) return std::nullopt;
     result.actions.emplace_back(result.layout.Add(file));
   }
+  if (!previous.by_id && NeedsIds(table, added, parquet)) return std::nullopt;
   return result;
 }
 
-FileActions FromState(const Table& table, LogState state, VectorFile& vectors,
+std::string KeyOf(const Table& table, const ScanTask& task) {
+  return PercentDecode(PathOfLocation(table.location(), task.file.location));
+}
+
+Layout ChooseLayout(const Table& table, const Scan& scan, const LogState& state, bool was_by_id,
+                    ParquetAccess& parquet) {
+  std::vector<std::string> unjudged;  // A file that could be read by name before still can.
+  bool fits = CanPartition(table);
+  for (const ScanTask& task : scan.tasks) {
+    fits = fits && CanPartition(table, task.file);
+    if (was_by_id || !state.files.contains(KeyOf(table, task)))
+      unjudged.push_back(task.file.location);
+  }
+  const bool by_id = NeedsIds(table, unjudged, parquet);
+  return {table, fits && !by_id, by_id};
+}
+
+FileActions FromState(const Table& table, LogState state, bool was_by_id, VectorFile& vectors,
                       ParquetAccess& parquet) {
   const Scan scan = table.PlanScan();
-  const auto fits = [&](const ScanTask& task) { return CanPartition(table, task.file); };
-  FileActions result{
-      .layout = Layout(table, CanPartition(table) && std::ranges::all_of(scan.tasks, fits))};
+  FileActions result{.layout = ChooseLayout(table, scan, state, was_by_id, parquet)};
   std::vector<const ScanTask*> changed;
   for (const ScanTask& task : scan.tasks) {
     result.deletes = result.deletes || !task.deletes.empty();
-    const auto found =
-        state.files.find(PercentDecode(PathOfLocation(table.location(), task.file.location)));
+    const auto found = state.files.find(KeyOf(table, task));
     const bool same = found != state.files.end() && found->second.add.deletes == DeletesTag(task) &&
                       found->second.add.partition_values == result.layout.PartitionOf(task.file);
     if (same) {
@@ -104,6 +142,11 @@ std::string OperationOf(const Table& table, const std::optional<MirrorMark>& pre
   if (previous->snapshot == snapshot->id) return "ALTER TABLE";
   if (previous->snapshot != snapshot->parent) return "WRITE";
   if (snapshot->operation == Operation::kReplace) return "OPTIMIZE";
+  const auto statement = snapshot->summary.find("cupel.statement");
+  if (statement != snapshot->summary.end() &&
+      HasName({"MERGE", "UPDATE", "DELETE"}, statement->second)) {
+    return statement->second;
+  }
   return snapshot->operation == Operation::kDelete ? "DELETE" : "WRITE";
 }
 
@@ -131,6 +174,7 @@ MirrorMark MarkOf(const Table& table, int64_t version, const FileActions& files,
                   .layout = files.layout.fingerprint(),
                   .metadata = ShortHash(FormatAction(files.layout.metadata())),
                   .partitioned = files.layout.partitioned(),
+                  .by_id = files.layout.by_id(),
                   .deletes = files.deletes,
                   .features = files.layout.features(),
                   .layout_since = version};
@@ -153,8 +197,11 @@ CommitPlan PlanCommit(const Table& table, int64_t version,
                            .operation = OperationOf(table, previous),
                            .writer = fmt::format("Cupel/{}", Version())},
                   .vectors = VectorFile(version)};
-  std::optional<FileActions> files = previous ? FromManifests(table, *previous) : std::nullopt;
-  if (!files) files = FromState(table, previous ? replay() : LogState(), plan.vectors, parquet);
+  std::optional<FileActions> files =
+      previous ? FromManifests(table, *previous, parquet) : std::nullopt;
+  if (!files)
+    files = FromState(table, previous ? replay() : LogState(), previous && previous->by_id,
+                      plan.vectors, parquet);
   const MirrorMark mark = MarkOf(table, version, *files, previous);
   if (!previous || previous->features != mark.features) {
     plan.actions.emplace_back(ProtocolWith(mark.features));

@@ -57,7 +57,7 @@ bool CanPartition(const Table& table, const DataFile& file) {
   return true;
 }
 
-Layout::Layout(const Table& table, bool partitioned)
+Layout::Layout(const Table& table, bool partitioned, bool by_id)
     : table_(&table), mapped_{.schema = table.schema(), .physical_names = FileNames(table)} {
   for (const auto& [key, value] : table.properties()) {
     if (key == "comment") {
@@ -66,9 +66,9 @@ Layout::Layout(const Table& table, bool partitioned)
       metadata_.configuration[key] = value;
     }
   }
-  if (!mapped_.physical_names.empty()) {
-    mapped_.mapping = ColumnMapping::kId;
-    metadata_.configuration["delta.columnMapping.mode"] = "id";
+  if (by_id || !mapped_.physical_names.empty()) {
+    mapped_.mapping = by_id ? ColumnMapping::kId : ColumnMapping::kName;
+    metadata_.configuration["delta.columnMapping.mode"] = by_id ? "id" : "name";
     metadata_.configuration["delta.columnMapping.maxColumnId"] =
         std::to_string(table.metadata().last_column_id);
   }

@@ -21,9 +21,11 @@ bool CanPartition(const Table& table, const DataFile& file);
 class Layout {
  public:
   // `table` must outlive this. REQUIRES: if `partitioned`, CanPartition holds for every file.
-  Layout(const Table& table, bool partitioned);
+  // Columns are mapped by name, which more readers cope with, unless `by_id`.
+  Layout(const Table& table, bool partitioned, bool by_id);
 
   bool partitioned() const { return !partition_ids_.empty(); }
+  bool by_id() const { return mapped_.mapping == ColumnMapping::kId; }
   const MappedSchema& schema() const { return mapped_; }
   const Metadata& metadata() const { return metadata_; }
   // Changes when adds that were written before may no longer read rightly.

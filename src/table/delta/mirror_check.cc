@@ -89,7 +89,7 @@ class MirrorCheck {
   void CheckLatest() {
     const MirrorMark mark = log_.ReadOwnInfo(log_.latest()).mark.value_or(MirrorMark{});
     const Snapshot* snapshot = table_.current_snapshot();
-    const Layout layout(table_, mark.partitioned);
+    const Layout layout(table_, mark.partitioned, mark.by_id);
     LogState state = log_.ReadState(log_.latest(), parquet_);
     if (mark.snapshot != (snapshot == nullptr ? std::nullopt : std::optional(snapshot->id)) ||
         state.metadata != layout.metadata()) {

@@ -21,6 +21,8 @@ class ParquetAccess {
   // The rows that position delete files remove: ascending, by data file.
   virtual std::map<std::string, std::vector<int64_t>> ReadPositionDeletes(
       const std::vector<DataFile>& deletes) = 0;
+  // Each field id that the files have, with each name that it has in them.
+  virtual std::multimap<int, std::string> ReadFieldNames(const std::vector<std::string>& files) = 0;
 };
 
 }  // namespace cupel::delta
