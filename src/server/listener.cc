@@ -8,6 +8,7 @@
 
 #include <atomic>
 #include <condition_variable>
+#include <filesystem>
 #include <system_error>
 #include <thread>
 #include <utility>
@@ -91,14 +92,17 @@ Response Refusal(int status, const ListenOptions& options) {
                     status == 415 ? "send JSON as the body: plain, gzip or zstd" : ""));
 }
 
-// The library keeps a busy connection open after a stop, unless writing to it seems to fail.
-void HangUp(httplib::Response& to) {
-  const std::string body = ErrorResponse(503, Error(ErrorKind::kIo, "the server is stopping")).body;
-  to.status = 503;
-  to.set_content_provider(body.size(), kJsonType, [body](size_t, size_t, httplib::DataSink& sink) {
-    sink.write(body.data(), body.size());
-    return false;
-  });
+// After a stop the library still serves a busy connection, and waits for a silent one to end its
+// TLS. It does not hand out their sockets, so they are found by port. Answers can still be written.
+void StopReading(int port) {
+  std::error_code ignored;
+  for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd", ignored)) {
+    const auto socket = static_cast<socket_t>(ParseInteger(entry.path().filename().string()).value_or(-1));
+    std::string address;
+    int local_port = 0;
+    httplib::detail::get_local_ip_and_port(socket, address, local_port);
+    if (local_port == port) shutdown(socket, SHUT_RD);
+  }
 }
 
 }  // namespace
@@ -124,6 +128,9 @@ struct Listener::State {
     server->set_error_handler([this](const httplib::Request&, httplib::Response& out) {
       if (!out.has_header("Content-Type")) Send(Refusal(out.status, options), out);
     });
+    server->set_post_routing_handler([this](const httplib::Request&, httplib::Response& out) {
+      if (stopping) out.set_header("Connection", "close");
+    });
     server->set_pre_routing_handler([this](const httplib::Request& in, httplib::Response& out) {
       return Begin(in, out) ? httplib::Server::HandlerResponse::Handled
                             : httplib::Server::HandlerResponse::Unhandled;
@@ -135,9 +142,7 @@ struct Listener::State {
 
   // Returns whether the request has been answered without its body.
   bool Begin(const httplib::Request& in, httplib::Response& out) const {
-    if (stopping) {
-      HangUp(out);
-    } else if (in.method != "POST" && in.method != "PUT" && in.method != "PATCH") {
+    if (in.method != "POST" && in.method != "PUT" && in.method != "PATCH") {
       Send(handlers.handle(Plain(in)), out);
     } else if (std::optional<Response> refusal = handlers.screen(Plain(in))) {
       Send(*std::move(refusal), out);
@@ -161,6 +166,7 @@ struct Listener::State {
     if (whole) return Send(handlers.handle(std::move(request)), out);
     if (std::ssize(request.body) > options.max_body_bytes) out.status = 413;
     if (out.status < 400) out.status = 400;
+    if (stopping) Send(ErrorResponse(503, Error(ErrorKind::kIo, "the server is stopping")), out);
   }
 
   void Bind() {
@@ -216,6 +222,7 @@ void Listener::Stop() {
   if (!state_->acceptor.joinable()) return;
   state_->stopping = true;
   state_->server->stop();
+  StopReading(state_->options.port);
   state_->acceptor.join();
 }
 
