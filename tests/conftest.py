@@ -7,6 +7,7 @@ pytest.register_assert_rewrite("support")
 from support.delta_rs import DeltaRs  # noqa: E402
 from support.project import Project  # noqa: E402
 from support.readers import Readers  # noqa: E402
+from support.webhook import Webhook  # noqa: E402
 
 pytest_plugins = ["support.cases", "support.faults", "support.server", "support.stack"]
 
@@ -28,3 +29,10 @@ def delta_rs():
 def readers(project, delta_rs):
     """Other engines' view of the `project` fixture."""
     return Readers(project, delta_rs)
+
+
+@pytest.fixture
+def webhook():
+    receiver = Webhook()
+    yield receiver
+    receiver.close()

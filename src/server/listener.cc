@@ -97,7 +97,8 @@ Response Refusal(int status, const ListenOptions& options) {
 void StopReading(int port) {
   std::error_code ignored;
   for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd", ignored)) {
-    const auto socket = static_cast<socket_t>(ParseInteger(entry.path().filename().string()).value_or(-1));
+    const auto socket =
+        static_cast<socket_t>(ParseInteger(entry.path().filename().string()).value_or(-1));
     std::string address;
     int local_port = 0;
     httplib::detail::get_local_ip_and_port(socket, address, local_port);

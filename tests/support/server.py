@@ -10,7 +10,7 @@ import uuid
 import pytest
 import requests
 
-PATIENCE_SECONDS = 120
+PATIENCE_SECONDS = 60
 
 
 def wait_for(condition, what="the condition"):
