@@ -152,3 +152,11 @@ def test_the_examples_fit_the_schema():
     for path in paths:
         file = "/".join(path.relative_to(EXAMPLES).parts[1:])
         validator(file).validate(yaml.load(path.read_text(), Yaml12))
+
+
+def test_the_manual_names_every_key_and_word():
+    manual = " ".join(re.findall("`([^`]+)`", (REPOSITORY / "docs/project.md").read_text().replace("```", "")))
+    charts = (REPOSITORY / "docs/pages.md").read_text()
+    for part in every_closed_part(DEFINITIONS):
+        for word in part.get("enum") or part["properties"]:
+            assert word in manual or f"`{word}`" in charts, word
