@@ -109,7 +109,10 @@ def main() -> None:
         f"The overview, {TABLES} tables and {options.runs:,} runs. {harness.machine()}",
         ["Visit, with an empty browser cache", "Time", "Server's CPU"],
         [
-            [label, *(harness.seconds(statistics.median(each)) for each in zip(*visits, strict=True))]
+            [
+                label,
+                *(harness.seconds(statistics.median(each)) for each in zip(*visits, strict=True)),
+            ]
             for label, visits in (("the server's first", first), ("a later one", again))
         ],
     )

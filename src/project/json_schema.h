@@ -7,8 +7,8 @@
 
 namespace cupel {
 
-// cupel.json, bronze.json, silver.json, gold.json, stream.json and endpoint.json, each for one kind
-// of file, and definitions.json, which must stand beside them.
+// cupel.json, bronze.json, silver.json, gold.json, stream.json, endpoint.json and test.json, each
+// for one kind of file, and definitions.json, which must stand beside them.
 std::vector<EmbeddedFile> JsonSchemaFiles();
 
 }  // namespace cupel

@@ -13,7 +13,7 @@ pytestmark = pytest.mark.browser
 
 # Each page, and something that it must say.
 PAGES = {
-    "": "yellow_tripdata_2025-06.parquet",
+    "": "2025-06.parquet",
     "tables": "gold.tips_by_payment",
     "tables/gold.zone_demand": "Zone by hour of the week",
     "tables/silver.trips/columns": "fare_amount",
@@ -182,7 +182,7 @@ def test_sql_shows_results_and_errors_and_downloads(demo, visit):
     assert json.loads(download("JSON"), parse_float=str) == [
         {"@a": "=1+1", "n": -5, "big": "12345678901234567890.12", "none": None, "q": 'x,"y'}
     ]
-    assert "The first 500 rows" in run("SELECT _row FROM bronze.trips")
+    assert "The first 500 rows" in run("SELECT VendorID FROM bronze.trips")
     assert len(download("CSV").splitlines()) == 12_001
     assert "fair" in run("SELECT fair FROM silver.trips")
     expect(page.get_by_role("alert")).to_be_visible()

@@ -14,7 +14,7 @@ from support.paths import EXAMPLES, REPOSITORY
 SCHEMAS = {path.name: json.loads(path.read_text()) for path in REPOSITORY.glob("schema/*.json")}
 DEFINITIONS = SCHEMAS["definitions.json"]["definitions"]
 REGISTRY = Registry().with_resources((n, Resource.from_contents(s)) for n, s in SCHEMAS.items())
-KINDS = {"streams": "stream", "endpoints": "endpoint"}
+KINDS = {"streams": "stream", "endpoints": "endpoint", "tests": "test"}
 
 # Between them, these reach every map of keys and every choice of words in the schema.
 SAMPLES = [
@@ -30,7 +30,7 @@ SAMPLES = [
         lineage: {url: events.jsonl}
         """,
     ),
-    ("cupel.yml", '{name: test, engine: {trino: "http://127.0.0.1:1"}}'),
+    ("cupel.yml", '{name: test, formats: delta, engine: {trino: "http://127.0.0.1:1"}}'),
     (
         "bronze/t.yml",
         """
@@ -55,6 +55,7 @@ SAMPLES = [
     ("gold/t.yml", "{sql: SELECT 1, chart: [{type: bar, aggregate: sum}]}"),
     ("streams/s.yml", "fields: [{name: a, type: string}]"),
     ("endpoints/e.yml", "{sql: SELECT 1, params: [{name: a, type: date}]}"),
+    ("tests/t.yml", "{given: {bronze.t: [{a: 1}]}, fates: {silver.t: [kept]}}"),
 ]
 
 
@@ -78,6 +79,9 @@ def closed_parts(schema, value, path=()):
     if "items" in schema and isinstance(value, list):
         for index, item in enumerate(value):
             yield from closed_parts(schema["items"], item, (*path, index))
+    if isinstance(schema.get("additionalProperties"), dict) and isinstance(value, dict):
+        for key, item in value.items():
+            yield from closed_parts(schema["additionalProperties"], item, (*path, key))
     if "properties" in schema and isinstance(value, dict):
         yield path, schema
         for key, item in value.items():
@@ -116,11 +120,13 @@ def listed_by_loader(message):
 def test_the_loader_lists_what_the_schema_allows(project, file, text):
     document = yaml.safe_load(text)
     validator(file).validate(document)
-    project.write(file, document).cupel("ledger")
+    command = "test" if file.startswith("tests/") else "ledger"
+    project.write("bronze/t.yml", "from: landing").write("silver/t.yml", "from: t")
+    project.write(file, document).cupel(command)
     for path, schema in closed_parts(DEFINITIONS[kind_of(file)], document):
         wrong = spoiled(document, path)
         assert not validator(file).is_valid(wrong), path
-        message = project.write(file, wrong).cupel("ledger", code=2).stderr
+        message = project.write(file, wrong).cupel(command, code=2).stderr
         assert listed_by_loader(message) == set(schema.get("enum") or schema["properties"]), path
 
 
@@ -146,7 +152,7 @@ def test_the_examples_fit_the_schema():
         "tag:yaml.org,2002:bool",
         lambda _, node: {"true": True, "false": False}.get(node.value, node.value),
     )
-    patterns = ["cupel", "bronze/*", "silver/*", "gold/*", "streams/*", "endpoints/*"]
+    patterns = ["cupel", "bronze/*", "silver/*", "gold/*", "streams/*", "endpoints/*", "tests/*"]
     paths = [path for pattern in patterns for path in EXAMPLES.glob(f"*/{pattern}.yml")]
     assert len(paths) > 10
     for path in paths:
@@ -155,7 +161,9 @@ def test_the_examples_fit_the_schema():
 
 
 def test_the_manual_names_every_key_and_word():
-    manual = " ".join(re.findall("`([^`]+)`", (REPOSITORY / "docs/project.md").read_text().replace("```", "")))
+    manual = " ".join(
+        re.findall("`([^`]+)`", (REPOSITORY / "docs/project.md").read_text().replace("```", ""))
+    )
     charts = (REPOSITORY / "docs/pages.md").read_text()
     for part in every_closed_part(DEFINITIONS):
         for word in part.get("enum") or part["properties"]:

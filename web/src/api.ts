@@ -66,10 +66,9 @@ export interface Loading<T> {
 }
 
 /** With `every`, asks again after that many milliseconds while the page is in view. */
-export function useData<T>(path: string | null, every?: number): Loading<T> {
+export function useData<T>(path: string, every?: number): Loading<T> {
   const [state, setState] = useState<Loading<T> & { path?: string }>({});
   useLayoutEffect(() => {
-    if (path === null) return;
     let current = true;
     const load = () =>
       request<T>(path).then(

@@ -102,6 +102,7 @@ export interface Column {
 }
 
 export interface Storage {
+  rows: number;
   files: number;
   bytes: number;
   partition_by: string[];
@@ -199,6 +200,8 @@ export interface Caught {
   count: number;
   grid: Grid;
   loads: (Load & { run: number })[];
+  /** The columns that each rule's condition comes from. */
+  suspects: { rule: string; column: string }[];
 }
 
 export interface Step {

@@ -34,7 +34,7 @@ WITH draws AS (
     sign * CASE WHEN airport THEN 1.75 ELSE 0 END::DOUBLE AS airport_charge,
     sign * CASE WHEN chance(id, 9) < 0.72 THEN 0.75 ELSE 0 END::DOUBLE AS district,
     fare + night + toll + congestion + airport_charge + district + sign * 1.5 AS bill,
-    CASE WHEN payment = 1 AND sign = 1
+    CASE WHEN sign = 1 AND (payment = 1 OR payment = 0 AND kind < 0.03)
          THEN round(bill * [0, 0.1, 0.15, 0.2, 0.2, 0.2, 0.2, 0.2, 0.25, 0.3][pick(id, 10, 10)], 2)
          ELSE 0 END AS tip,
     CASE WHEN fault BETWEEN 0.08 AND 0.0800023 THEN started - INTERVAL 17 YEAR

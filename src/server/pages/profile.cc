@@ -13,6 +13,7 @@ namespace cupel::server::pages {
 namespace {
 
 constexpr int64_t kProfiledRows = 1'000'000;
+constexpr int64_t kProfiledCells = 15'000'000;  // Counting distinct values takes memory for each.
 constexpr int64_t kSampledRows = 2000;
 constexpr size_t kMaxColumns = 200;
 constexpr size_t kBins = 20;
@@ -22,7 +23,8 @@ std::string FiguresSql(const Field& field) {
   const std::string column = QuoteName(field.name);
   if (field.type.nested()) return fmt::format("count({}), NULL, NULL, NULL", column);
   return fmt::format(
-      "count({0}), approx_count_distinct({0}), left(min({0})::VARCHAR, 80), "
+      "count({0}), count(DISTINCT CASE WHEN {0} IS NOT NULL THEN hash({0}) END), "
+      "left(min({0})::VARCHAR, 80), "
       "left(max({0})::VARCHAR, 80)",
       column);
 }
@@ -80,9 +82,11 @@ Json ProfileData(Backend& backend, Caller& caller, const TableName& table) {
   }
   const int64_t rows =
       backend.Query(caller, "SELECT count(*) FROM " + TableSql(table)).rows.Integer(0, 0);
-  const std::string from =
-      rows > kProfiledRows ? fmt::format(" FROM (FROM {} LIMIT {})", TableSql(table), kProfiledRows)
-                           : " FROM " + TableSql(table);
+  const int64_t most =
+      std::min<int64_t>(kProfiledRows, kProfiledCells / (std::ssize(fields) + 1) / 1000 * 1000);
+  const std::string from = rows > most
+                               ? fmt::format(" FROM (FROM {} LIMIT {})", TableSql(table), most)
+                               : " FROM " + TableSql(table);
   const Rows found = backend.Query(caller, "SELECT " + Join(figures, ", ") + from).rows;
   const Rows sample =
       backend
@@ -100,7 +104,7 @@ Json ProfileData(Backend& backend, Caller& caller, const TableName& table) {
     const int64_t values = found.Integer(0, at);
     columns.push_back({{"name", fields[i].name},
                        {"nulls", profiled - values},
-                       {"distinct", std::min(found.Integer(0, at + 1), values)},
+                       {"distinct", found.Integer(0, at + 1)},
                        {"min", cell(at + 2)},
                        {"max", cell(at + 3)},
                        {"histogram", Histogram(sample, i)}});

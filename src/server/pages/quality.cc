@@ -7,7 +7,9 @@
 #include "base/json.h"
 #include "base/quote.h"
 #include "base/text.h"
+#include "engine/duckdb/sql_tree.h"
 #include "pipeline/build/side_tables.h"
+#include "pipeline/lineage.h"
 #include "server/pages/data.h"
 
 namespace cupel::server::pages {
@@ -36,6 +38,22 @@ std::string_view OutcomeName(Rule::Outcome outcome) {
       break;
   }
   return "fail";
+}
+
+// The columns that a rule reads and those that they are made from, which is what quarantine holds.
+std::set<std::string> ColumnsBehind(const Rule& rule, const TableLineage& lineage,
+                                    duck::Session& session) {
+  std::set<std::string> columns;
+  duck::Walk(duck::ParseExpression(session, rule.when.text), [&](const Json& node) {
+    if (duck::TextOf(node, "class") != "COLUMN_REF") return;
+    const std::string name = node.at("column_names").back();
+    columns.insert(Lower(name));
+    for (const auto& [column, sources] : lineage.columns) {
+      if (!SameName(column, name)) continue;
+      for (const ColumnName& source : sources) columns.insert(Lower(source.column));
+    }
+  });
+  return columns;
 }
 
 // The written rules, then the reasons that Cupel itself gave, such as a failed cast.
@@ -92,6 +110,20 @@ std::optional<size_t> FindColumn(const Rows& rows, std::string_view name) {
   return found - rows.columns.begin();
 }
 
+Json ColumnsByRule(Backend& backend, const DerivedTable& table, const Schema& shown) {
+  const TableLineage lineage = ReadLineage(backend.lakehouse())[table.name];
+  duck::Session session(backend.lakehouse().duckdb());
+  Json rules = Json::array();
+  for (const Rule& rule : table.rules) {
+    const std::set<std::string> behind = ColumnsBehind(rule, lineage, session);
+    for (const Field& field : shown.fields) {
+      if (behind.contains(Lower(field.name)))
+        rules.push_back({{"rule", rule.name}, {"column", field.name}});
+    }
+  }
+  return rules;
+}
+
 // A quarantined row names its own file. The rest of a load is bronze's to show.
 Json LoadsOf(Backend& backend, const Caller& caller, const Rows& rows) {
   Json loads = Json::array();
@@ -146,7 +178,8 @@ Json CaughtRowsData(Backend& backend, Caller& caller, const TableName& table,
     return {{"table", holder.ToString()},
             {"count", 0},
             {"grid", GridJson({})},
-            {"loads", Json::array()}};
+            {"loads", Json::array()},
+            {"suspects", Json::array()}};
   }
 
   const Schema& schema = stored->schema();
@@ -172,7 +205,8 @@ Json CaughtRowsData(Backend& backend, Caller& caller, const TableName& table,
   return {{"table", holder.ToString()},
           {"count", count},
           {"grid", GridJson(rows)},
-          {"loads", LoadsOf(backend, caller, rows)}};
+          {"loads", LoadsOf(backend, caller, rows)},
+          {"suspects", ColumnsByRule(backend, RequireDerived(backend, table), schema)}};
 }
 
 }  // namespace cupel::server::pages

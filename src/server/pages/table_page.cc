@@ -183,6 +183,8 @@ Json TableData(Backend& backend, Caller& caller, const TableName& table) {
     page["columns"].push_back(ColumnJson(caller, lineage, table, field));
   }
   page["storage"] = StorageJson(*stored);
+  page["storage"]["rows"] =
+      backend.Query(caller, "SELECT count(*) FROM " + TableSql(table)).rows.Integer(0, 0);
   page["snippets"] = SnippetsData(backend, *stored);
   return page;
 }

@@ -20,7 +20,7 @@ const isRanking = (chart: ChartData) => chart.type === "bar" && chart.order === 
 export function heightOf(chart: ChartData): number {
   if (chart.type === "heatmap") return 24 * chart.series.length + 76;
   if (!isRanking(chart)) return 280;
-  return Math.max(280, chart.x.length * (16 + 10 * chart.series.length));
+  return 24 + chart.x.length * ((chart.x.length < 6 ? 28 : 16) + 10 * chart.series.length);
 }
 
 // Built as elements, so that the data in it is never read as markup.
@@ -111,7 +111,7 @@ function timeAxis(chart: ChartData, width: number) {
   if (chart.type !== "line" || chart.order !== "time" || times.some(Number.isNaN)) return null;
   const formatter = { year: "{yyyy}", month: "{MMM} {yyyy}", day: "{MMM} {d}" };
   const axis = categoryAxis([], { hideOverlap: true, formatter });
-  return { times, axis: { ...axis, type: "time", splitNumber: Math.max(2, width / 130) } };
+  return { times, axis: { ...axis, type: "time", splitNumber: Math.max(2, width / 300) } };
 }
 
 function barsOrLines(chart: ChartData, { width, stacked, clickable }: Look): EChartsCoreOption {
@@ -131,7 +131,7 @@ function barsOrLines(chart: ChartData, { width, stacked, clickable }: Look): ECh
     color: css(seriesVariable(i)),
     cursor: clickable ? "pointer" : "default",
     stack: stacked ? "all" : undefined,
-    barMaxWidth: ranking ? 28 : 56,
+    barMaxWidth: ranking ? 28 : 96,
     barCategoryGap: "28%",
     itemStyle: { borderRadius: stacked ? 0 : 2 },
     showSymbol: chart.x.length < 32 || values.includes(null),

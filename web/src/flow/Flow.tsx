@@ -5,10 +5,30 @@ import { Card } from "../parts/basics";
 import { Scroller } from "../parts/tables";
 import type { TableSummary } from "../types";
 import { downstream, type FlowNode, flowGraph } from "./graph";
-import { BAR_WIDTH, layOut } from "./layout";
+import { BAR_WIDTH, type Bar, layOut } from "./layout";
 
 const MAX_TABLES = 16;
 const LETTER_WIDTH = 7;
+
+function Label({ bar: { node, x, y, height, above }, room }: { bar: Bar; room: number }) {
+  const letters = Math.floor((room - 22) / LETTER_WIDTH);
+  const left = x + BAR_WIDTH + 8;
+  return above ? (
+    <text x={x} y={y - 6}>
+      {shortened(node.label, Math.max(14, letters + 4 - node.detail.length))}
+      <tspan class="detail" dx={6}>
+        {node.detail}
+      </tspan>
+    </text>
+  ) : (
+    <text x={left} y={y + height / 2 - 3}>
+      {shortened(node.label, letters)}
+      <tspan class="detail" x={left} dy={15}>
+        {node.detail}
+      </tspan>
+    </text>
+  );
+}
 
 function Diagram({ tables }: { tables: TableSummary[] }) {
   const box = useRef<HTMLDivElement>(null);
@@ -22,7 +42,6 @@ function Diagram({ tables }: { tables: TableSummary[] }) {
   }, []);
   const { bars, ribbons, step, width, height } = layOut(flowGraph(tables), room);
   const isLit = (node: FlowNode) => lit !== null && bars[lit]?.node === node;
-  const letters = (x: number) => Math.floor((Math.min(step, width - x) - 22) / LETTER_WIDTH);
   return (
     <div ref={box} class="flow">
       <Scroller label="Flow of rows">
@@ -34,23 +53,18 @@ function Diagram({ tables }: { tables: TableSummary[] }) {
               class={`${link.to.tone} ${isLit(link.from) || isLit(link.to) ? "lit" : ""}`}
             />
           ))}
-          {bars.map(({ node, x, y, height }, i) => (
+          {bars.map((bar, i) => (
             <a
               key={i}
-              href={node.href}
-              class={node.tone}
-              aria-label={`${node.label}, ${node.detail}`}
+              href={bar.node.href}
+              class={bar.node.tone}
+              aria-label={`${bar.node.label}, ${bar.node.detail}`}
               onPointerEnter={() => light(i)}
               onPointerLeave={() => light(null)}
             >
-              <title>{node.label}</title>
-              <rect x={x} y={y} width={BAR_WIDTH} height={height} rx={2} />
-              <text x={x + BAR_WIDTH + 8} y={y + height / 2 - 3}>
-                {shortened(node.label, letters(x))}
-              </text>
-              <text class="detail" x={x + BAR_WIDTH + 8} y={y + height / 2 + 12}>
-                {node.detail}
-              </text>
+              <title>{bar.node.label}</title>
+              <rect x={bar.x} y={bar.y} width={BAR_WIDTH} height={bar.height} rx={2} />
+              <Label bar={bar} room={Math.min(step, width - bar.x)} />
             </a>
           ))}
         </svg>

@@ -8,7 +8,9 @@ const TALLEST = 210;
 const THINNEST = 2;
 const GOLD_HEIGHT = 26;
 const LABEL_HEIGHT = 32;
+const LINE_HEIGHT = 20;
 const GAP = 8;
+const MAX_RISE = 60;
 const LAST_LABEL_WIDTH = 190;
 
 export interface Bar {
@@ -16,6 +18,8 @@ export interface Bar {
   x: number;
   y: number;
   height: number;
+  /** Its label stands over it, where a thin ribbon does not strike it through. */
+  above: boolean;
 }
 
 export interface Layout {
@@ -27,15 +31,25 @@ export interface Layout {
   height: number;
 }
 
-function placeColumn(nodes: FlowNode[], x: number, heightOf: (node: FlowNode) => number): Bar[] {
-  let top = 0;
-  return nodes.map((node) => {
-    const height = heightOf(node);
-    const room = Math.max(height, LABEL_HEIGHT);
-    const bar = { node, x, y: top + (room - height) / 2, height };
-    top += room + GAP;
-    return bar;
+/** Stacks each column from the top, but keeps a node near the one that feeds it. */
+function placeBars(columns: FlowNode[][], links: FlowLink[], step: number): Bar[] {
+  const scale = TALLEST / Math.max(1, ...columns.map((c) => sum(c.map((node) => node.weight))));
+  const bars: Bar[] = [];
+  columns.forEach((column, i) => {
+    let top = 0;
+    for (const node of column) {
+      const height = node.tone === "gold" ? GOLD_HEIGHT : Math.max(THINNEST, node.weight * scale);
+      const above = height < LABEL_HEIGHT && links.some((link) => link.from === node);
+      const room = above ? height + LINE_HEIGHT : Math.max(height, LABEL_HEIGHT);
+      const feeders = bars.filter((bar) => links.some((l) => l.from === bar.node && l.to === node));
+      const lowest = Math.max(0, ...feeders.map((bar) => bar.y));
+      top = Math.max(top, node.tone === "gold" ? lowest : lowest - MAX_RISE);
+      const y = top + (above ? LINE_HEIGHT : (room - height) / 2);
+      bars.push({ node, x: i * step, y, height, above });
+      top += room + GAP;
+    }
   });
+  return bars;
 }
 
 /** The stretch of `bar` that each of its links takes, in the order of their other ends. */
@@ -76,12 +90,9 @@ function ribbonsOf(links: FlowLink[], bars: Bar[]): Layout["ribbons"] {
 
 export function layOut({ nodes, links }: FlowGraph, room: number): Layout {
   const used = [...new Set(nodes.map((node) => node.column))].sort((a, b) => a - b);
-  const step = Math.max(190, (room - LAST_LABEL_WIDTH) / Math.max(used.length - 1, 1));
+  const step = Math.max(230, (room - LAST_LABEL_WIDTH) / Math.max(used.length - 1, 1));
   const columns = used.map((column) => nodes.filter((node) => node.column === column));
-  const scale = TALLEST / Math.max(1, ...columns.map((c) => sum(c.map((node) => node.weight))));
-  const heightOf = (node: FlowNode) =>
-    node.tone === "gold" ? GOLD_HEIGHT : Math.max(THINNEST, node.weight * scale);
-  const bars = columns.flatMap((column, i) => placeColumn(column, i * step, heightOf));
+  const bars = placeBars(columns, links, step);
   return {
     bars,
     ribbons: ribbonsOf(links, bars),

@@ -6,7 +6,7 @@ import { count, counted } from "../format";
 import { Card, Empty, Heading, Loaded } from "../parts/basics";
 import { Rows } from "../parts/tables";
 import type { Caught, Quality, Rule } from "../types";
-import { isOurs, mentions, reasonsOf, Trace } from "./Trace";
+import { isOurs, isSuspect, reasonsOf, Trace } from "./Trace";
 
 const PAGE = 50;
 type Filter = Place["query"];
@@ -78,7 +78,7 @@ function CaughtRows({ caught, rules, rule }: { caught: Caught; rules: Rule[]; ru
   const [traced, trace] = useState<number | null>(null);
   const { grid } = caught;
   if (grid.rows.length === 0) return <Empty title="No rows match" />;
-  const marked = (column: string) => rule !== undefined && mentions(rule, column);
+  const marked = (column: string) => rule !== undefined && isSuspect(caught, [rule.name], column);
   // What the rule reads comes first, so that the fault is in view.
   const order = grid.columns
     .map(({ name }, at) => ({ name, at }))

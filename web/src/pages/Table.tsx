@@ -1,6 +1,6 @@
 import type { ComponentChildren } from "preact";
 import { address, pageAt } from "../address";
-import { type Loading, report, useData } from "../api";
+import { report, useData } from "../api";
 import { TableCharts } from "../charts/TableCharts";
 import { count, counted, size, tableSql } from "../format";
 import {
@@ -16,7 +16,7 @@ import {
   Time,
 } from "../parts/basics";
 import { Rows } from "../parts/tables";
-import type { Grid, Profile, Storage, Table } from "../types";
+import type { Grid, Storage, Table } from "../types";
 import { Columns } from "./TableColumns";
 import { Files } from "./TableFiles";
 
@@ -42,11 +42,11 @@ function Codes({ codes }: { codes: [string, string][] }) {
   ));
 }
 
-function tabsOf(table: Table, profile: Loading<Profile>): [string, string, ComponentChildren][] {
+function tabsOf(table: Table): [string, string, ComponentChildren][] {
   const { name, storage, definition, snippets } = table;
   const tabs: [string, string, ComponentChildren][] = [
     ["charts", "Charts", table.has_charts && storage && <TableCharts table={name} />],
-    ["columns", "Columns", storage && <Columns columns={table.columns} profile={profile} />],
+    ["columns", "Columns", storage && <Columns table={name} columns={table.columns} />],
     ["sample", "Sample", storage && <Sample table={name} />],
     [
       "definition",
@@ -73,15 +73,11 @@ function Neighbours({ label, tables }: { label: string; tables: string[] }) {
   );
 }
 
-function Sizes({ storage, profile }: { storage: Storage; profile: Loading<Profile> }) {
+function Sizes({ storage }: { storage: Storage }) {
   const current = storage.snapshots.find((snapshot) => snapshot.current);
   return (
     <>
-      <Figure
-        label="Rows"
-        value={profile.data ? count(profile.data.rows) : "–"}
-        busy={!profile.data && !profile.problem}
-      >
+      <Figure label="Rows" value={count(storage.rows)}>
         {current && (
           <>
             changed <Time at={current.at} />
@@ -97,14 +93,14 @@ function Sizes({ storage, profile }: { storage: Storage; profile: Loading<Profil
 
 function Body({ table, tab }: { table: Table; tab?: string }) {
   const { name, storage } = table;
-  const profile = useData<Profile>(storage && address(["tables", name, "profile"]));
-  const tabs = tabsOf(table, profile);
+
+  const tabs = tabsOf(table);
   const [open, , content] = tabs.find(([id]) => id === tab) ?? tabs[0] ?? [];
   return (
     <>
       <Figures>
         {storage ? (
-          <Sizes storage={storage} profile={profile} />
+          <Sizes storage={storage} />
         ) : (
           <Figure label="Rows" value="Not built">
             <code>cupel run</code> builds it

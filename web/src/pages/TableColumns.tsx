@@ -1,7 +1,7 @@
 // A table's columns, with their profile and their lineage.
-import { pageAt } from "../address";
-import type { Loading } from "../api";
-import { compact, count, share, shortened } from "../format";
+import { address, pageAt } from "../address";
+import { useData } from "../api";
+import { count, share, shortened } from "../format";
 import { Card, Failure, layerOf } from "../parts/basics";
 import { countOrDash } from "../parts/ledger";
 import { List, type ListColumn } from "../parts/tables";
@@ -66,21 +66,34 @@ function columnsOf(lines: Line[], profiled: number): ListColumn<Line>[] {
     {
       head: "Distinct",
       kind: "number",
-      cell: ({ distinct }) => (distinct ? `≈${compact(distinct)}` : countOrDash(null)),
+      cell: ({ distinct }) => countOrDash(distinct || null),
     },
     ...lineage("Made from", "from"),
     ...lineage("Feeds", "feeds"),
   ];
 }
 
-export function Columns({ columns, profile }: { columns: Column[]; profile: Loading<Profile> }) {
+export function Columns({ table, columns }: { table: string; columns: Column[] }) {
+  const profile = useData<Profile>(address(["tables", table, "profile"]));
   const { rows = 0, profiled = 0 } = profile.data ?? {};
   const lines = columns.map((column, i): Line => ({ ...profile.data?.columns[i], ...column }));
   const basis = profiled < rows ? `the first ${count(profiled)} rows` : "every row";
   return (
     <>
       {profile.problem && <Failure problem={profile.problem} />}
-      <Card title="Columns" note={`Profiled over ${basis}. Shapes come from a sample.`} flush>
+      <Card
+        title="Columns"
+        note={
+          profile.data ? (
+            `Profiled over ${basis}. Shapes come from a sample.`
+          ) : (
+            <span aria-busy={!profile.problem}>
+              {profile.problem ? "Not profiled." : "Profiling…"}
+            </span>
+          )
+        }
+        flush
+      >
         <List label="Columns" items={lines} columns={columnsOf(lines, profiled)} />
       </Card>
     </>

@@ -17,12 +17,8 @@ const OURS = [
 ];
 export const isOurs = (column: string) => OURS.includes(column);
 
-/** Whether a word of the rule is the column's name, or starts it: `fare` and fare_amount. */
-export function mentions(rule: Rule, column: string): boolean {
-  const name = column.toLowerCase();
-  const words = rule.when.toLowerCase().match(/[\p{L}\d_]+/gu) ?? [];
-  return words.some((word) => name === word || name.startsWith(`${word}_`));
-}
+export const isSuspect = (caught: Caught, rules: string[], column: string) =>
+  caught.suspects.some((each) => each.column === column && rules.includes(each.rule));
 
 const valueAt = (grid: Grid, row: number, column: string) =>
   grid.rows[row]?.[grid.columns.findIndex(({ name }) => name === column)] ?? null;
@@ -101,7 +97,7 @@ export function Trace(props: { caught: Caught; row: number; rules: Rule[]; onClo
         {caught.grid.columns.map(
           ({ name }, at) =>
             !isOurs(name) && (
-              <div key={name} class={broken.some((rule) => mentions(rule, name)) ? "marked" : ""}>
+              <div key={name} class={isSuspect(caught, reasons, name) ? "marked" : ""}>
                 <dt>{name}</dt>
                 <dd>
                   <Cell text={caught.grid.rows[row]?.[at]} />
