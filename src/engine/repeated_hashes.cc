@@ -64,11 +64,17 @@ class Seen {
 
 }  // namespace
 
-bool HashFilter::MayHave(uint64_t hash) const {
-  hash = Spread(hash);
-  const std::vector<uint64_t>& words = buckets_[BucketOf(hash)].words;
-  const uint64_t word = words[PlaceOf(hash, words.size())];
-  return (FilterBits(hash) & ~word) == 0;
+void HashFilter::MayHave(std::span<const uint64_t> hashes, bool* results) const {
+  const auto word_of = [&](uint64_t hash) {
+    const std::vector<uint64_t>& words = buckets_[BucketOf(hash)].words;
+    return &words[PlaceOf(hash, words.size())];
+  };
+  // The rest of a query's work has pushed the filter out of the cache since the last call.
+  for (const uint64_t given : hashes) __builtin_prefetch(word_of(Spread(given)));
+  for (const uint64_t given : hashes) {
+    const uint64_t hash = Spread(given);
+    *results++ = (FilterBits(hash) & ~*word_of(hash)) == 0;
+  }
 }
 
 int64_t HashFilter::count() const {
@@ -141,7 +147,7 @@ HashFilter RepeatedHashes::Find() {
     const std::vector<uint64_t> repeated = FindIn(i);
     HashFilter::Bucket& bucket = filter.buckets_[i];
     bucket.count = std::ssize(repeated);
-    bucket.words.resize(std::min((2 * repeated.size()) + 1, most_words));
+    bucket.words.resize(std::min(repeated.size() + 1, most_words));
     for (const uint64_t hash : repeated) {
       bucket.words[PlaceOf(hash, bucket.words.size())] |= FilterBits(hash);
     }

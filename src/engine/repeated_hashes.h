@@ -19,7 +19,7 @@ inline constexpr size_t kHashBuckets = 256;
 // A Bloom filter for each bucket: it has every hash that was put in, and seldom another.
 class HashFilter {
  public:
-  bool MayHave(uint64_t hash) const;
+  void MayHave(std::span<const uint64_t> hashes, bool* results) const;
   int64_t count() const;
 
  private:

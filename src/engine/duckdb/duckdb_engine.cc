@@ -130,8 +130,8 @@ class DuckDbEngine final : public Engine {
     const std::string hash = fmt::format("hash({})", QuoteNames(key));
     RepeatedHashes hashes(context(), Share(context(), kHashPercent));
     const auto collect = [&](const std::string& sql, RepeatedHashes::Side side) {
-      Visit(session_, {hash}, sql, [&]() -> Visitor {
-        return [&lane = hashes.NewLane(side)](const Columns& columns) {
+      Visit(session_, {Look{.select = {hash}}}, sql, [&]() -> Visitor {
+        return [&lane = hashes.NewLane(side)](size_t /*look*/, const Columns& columns) {
           lane.Add({DataOf<uint64_t>(columns.vectors[0]), columns.rows});
         };
       });
@@ -141,13 +141,11 @@ class DuckDbEngine final : public Engine {
     HashFilter filter = hashes.Find();
     const int64_t count = filter.count();
     if (count == 0) return {.count = 0, .condition = "false"};
-    const auto& test =
-        tests_.emplace_back(session_.instance().functions(),
-                            [filter = std::move(filter)](const Columns& columns, bool* results) {
-                              const auto* given = DataOf<uint64_t>(columns.vectors.at(0));
-                              for (idx_t row = 0; row < columns.rows; ++row)
-                                results[row] = filter.MayHave(given[row]);
-                            });
+    const auto& test = tests_.emplace_back(
+        session_.instance().functions(),
+        [filter = std::move(filter)](const Columns& columns, bool* results) {
+          filter.MayHave({DataOf<uint64_t>(columns.vectors.at(0)), columns.rows}, results);
+        });
     return {.count = count, .condition = test.TestSql(hash)};
   }
 

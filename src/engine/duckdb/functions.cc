@@ -50,10 +50,10 @@ Columns Columns::Of(duckdb_data_chunk chunk, idx_t first) {
   return columns;
 }
 
-Columns Columns::Pick(const std::vector<size_t>& places) const {
-  Columns picked{.rows = rows};
-  for (const size_t place : places) picked.vectors.push_back(vectors.at(place));
-  return picked;
+Columns Columns::Cut(size_t first) {
+  Columns rest{{vectors.begin() + static_cast<ptrdiff_t>(first), vectors.end()}, rows};
+  vectors.resize(first);
+  return rest;
 }
 
 Functions::Functions(duckdb_connection connection) {

@@ -21,7 +21,8 @@ struct Columns {
 
   // Those of `chunk`, from the column `first` on.
   static Columns Of(duckdb_data_chunk chunk, idx_t first = 0);
-  Columns Pick(const std::vector<size_t>& places) const;
+  // Moves out the vectors from `first` on.
+  Columns Cut(size_t first);
 };
 
 class Functions {

@@ -12,23 +12,6 @@
 namespace cupel::duck {
 namespace {
 
-// Where each use of a column finds it among the expressions that the query computes, once each.
-struct Places {
-  std::vector<std::string> select;
-  std::vector<size_t> route;  // One or none.
-  std::vector<std::vector<size_t>> destinations;
-  std::vector<size_t> tally;
-
-  std::vector<size_t> Add(const std::vector<std::string>& expressions) {
-    std::vector<size_t> places;
-    for (const std::string& expression : expressions) {
-      places.push_back(std::ranges::find(select, expression) - select.begin());
-      if (places.back() == select.size()) select.push_back(expression);
-    }
-    return places;
-  }
-};
-
 std::vector<uint32_t> EveryRow() {
   std::vector<uint32_t> rows(duckdb_vector_size());
   std::iota(rows.begin(), rows.end(), 0);
@@ -38,20 +21,23 @@ std::vector<uint32_t> EveryRow() {
 // One thread's part of the pass.
 class Lane {
  public:
-  Lane(int number, const Places& places, const std::vector<Destination>& destinations)
-      : number_(number), places_(places), destinations_(destinations), sinks_(destinations.size()) {
+  Lane(int number, const std::vector<Destination>& destinations)
+      : number_(number), destinations_(destinations), sinks_(destinations.size()) {
     routed_.rows.resize(destinations.size());
   }
 
-  void Take(const Columns& columns) {
-    Tally(columns.Pick(places_.tally));
-    for (size_t i = 0; i < sinks_.size(); ++i) {
-      const Selection rows = RowsFor(static_cast<int32_t>(i), columns);
-      if (rows.empty()) continue;
-      if (!sinks_[i]) sinks_[i] = destinations_[i].open(number_);
-      sinks_[i]->Take(columns.Pick(places_.destinations[i]), rows);
-      routed_.rows[i] += std::ssize(rows);
+  void Take(size_t destination, Columns columns) {
+    Selection rows = Selection(every_row_).first(columns.rows);
+    if (Columns route = columns.Cut(destinations_[destination].select.size());
+        !route.vectors.empty()) {
+      Tally(route.Cut(1));
+      rows = RowsRoutedFirst(route);
     }
+    if (rows.empty()) return;
+    std::unique_ptr<Sink>& sink = sinks_[destination];
+    if (!sink) sink = destinations_[destination].open(number_);
+    sink->Take(columns, rows);
+    routed_.rows[destination] += std::ssize(rows);
   }
 
   void Flush() {
@@ -63,13 +49,12 @@ class Lane {
   const Routed& routed() const { return routed_; }
 
  private:
-  Selection RowsFor(int32_t destination, const Columns& columns) {
-    if (places_.route.empty()) return Selection(rows_).first(columns.rows);
-    const auto* routes = DataOf<int32_t>(columns.vectors[places_.route[0]]);
+  Selection RowsRoutedFirst(const Columns& route) {
+    const auto* routes = DataOf<int32_t>(route.vectors[0]);
     uint32_t* end = rows_.data();
-    for (uint32_t row = 0; row < columns.rows; ++row) {
+    for (uint32_t row = 0; row < route.rows; ++row) {
       *end = row;
-      end += routes[row] == destination ? 1 : 0;
+      end += routes[row] == 0 ? 1 : 0;
     }
     return {rows_.data(), end};
   }
@@ -98,10 +83,10 @@ class Lane {
   }
 
   const int number_;
-  const Places& places_;
   const std::vector<Destination>& destinations_;
   std::vector<std::unique_ptr<Sink>> sinks_;
-  std::vector<uint32_t> rows_ = EveryRow();
+  const std::vector<uint32_t> every_row_ = EveryRow();
+  std::vector<uint32_t> rows_ = every_row_;
   std::vector<uint8_t> differs_;  // From the row before.
   Routed routed_;
 };
@@ -111,16 +96,21 @@ class Lane {
 Routed RouteRows(Session& session, const std::string& sql, const std::string& route,
                  const std::vector<Destination>& destinations,
                  const std::vector<std::string>& tally) {
-  Places places;
-  if (!route.empty()) places.route = places.Add({route});
+  // Handing a column over costs a copy of it. So only the first destination, which is expected to
+  // take most rows, looks at all of them; the route and the tally follow its columns.
+  std::vector<Look> looks;
   for (const Destination& destination : destinations) {
-    places.destinations.push_back(places.Add(destination.select));
+    looks.push_back(
+        {destination.select, looks.empty() ? "" : fmt::format("{} = {}", route, looks.size())});
   }
-  places.tally = places.Add(tally);
+  if (!route.empty()) {
+    looks.at(0).select.push_back(route);
+    looks[0].select.insert(looks[0].select.end(), tally.begin(), tally.end());
+  }
   std::deque<Lane> lanes;
-  Visit(session, places.select, sql, [&]() -> Visitor {
-    Lane& lane = lanes.emplace_back(static_cast<int>(lanes.size()), places, destinations);
-    return [&lane](const Columns& columns) { lane.Take(columns); };
+  Visit(session, looks, sql, [&]() -> Visitor {
+    Lane& lane = lanes.emplace_back(static_cast<int>(lanes.size()), destinations);
+    return std::bind_front(&Lane::Take, &lane);
   });
   ParallelFor(lanes.size(), session.instance().context().threads,
               [&](size_t i) { lanes[i].Flush(); });

@@ -22,8 +22,9 @@ struct Routed {
   std::map<std::vector<int64_t>, int64_t> tally;
 };
 
-// `route` is an expression that gives each row's destination, or -1 for none; if it is empty, every
-// row goes to the first. `tally` are BIGINT expressions. The sinks are flushed on return.
+// `route` is an INTEGER expression that gives each row's destination, or -1 for none, and `tally`
+// are BIGINT expressions. Both may be empty when there is one destination, which takes every row.
+// The sinks are flushed on return. REQUIRES: there is a destination.
 Routed RouteRows(Session& session, const std::string& sql, const std::string& route,
                  const std::vector<Destination>& destinations,
                  const std::vector<std::string>& tally);

@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <iterator>
 #include <mutex>
+#include <thread>
 #include <utility>
 
 #include "base/quote.h"
@@ -25,11 +26,13 @@ namespace {
 
 using OwnedConfig = Owned<duckdb_config, duckdb_destroy_config>;
 using OwnedDatabase = Owned<duckdb_database, duckdb_close>;
+using OwnedPending = Owned<duckdb_pending_result, duckdb_destroy_pending>;
 using OwnedPrepared = Owned<duckdb_prepared_statement, duckdb_destroy_prepare>;
 using OwnedStatements = Owned<duckdb_extracted_statements, duckdb_destroy_extracted>;
 
 // The rest is for the Parquet writer, the search for repeated keys and the program itself.
 constexpr double kDuckDbMemoryShare = 0.55;
+constexpr std::chrono::microseconds kIdleNap(200);
 
 OwnedDatabase OpenDatabase(const Context& context, const std::string& scratch) {
   const auto memory =
@@ -176,6 +179,22 @@ void BindParams(duckdb_prepared_statement prepared, const std::vector<Rows::Cell
   }
 }
 
+// Works on the statement's tasks until it ends, and then throws its error, if any.
+void Complete(duckdb_prepared_statement prepared) {
+  duckdb_pending_result raw = nullptr;
+  const bool started = duckdb_pending_prepared(prepared, &raw) == DuckDBSuccess;
+  const OwnedPending pending(raw);
+  duckdb_pending_state state = started ? DUCKDB_PENDING_RESULT_NOT_READY : DUCKDB_PENDING_ERROR;
+  while (state != DUCKDB_PENDING_RESULT_READY) {
+    if (state == DUCKDB_PENDING_ERROR) throw TranslateError(duckdb_pending_error(raw));
+    if (state == DUCKDB_PENDING_NO_TASKS_AVAILABLE) std::this_thread::sleep_for(kIdleNap);
+    state = duckdb_pending_execute_task(raw);
+  }
+  Result result;
+  duckdb_execute_pending(raw, result.get());
+  result.Check();
+}
+
 // Extensions lie beside the library, in <prefix>/duckdb/extensions/<version>/<platform>/.
 std::string ExtensionPath(std::string_view name, std::string_view platform) {
   Dl_info library{};
@@ -295,6 +314,15 @@ Instance& Session::instance() { return state_->instance; }
 
 void Session::Execute(const std::string& sql) {
   state_->Supervise(sql, [&] { Run(state_->connection.get(), sql); });
+}
+
+void Session::RunQuery(const std::string& sql) {
+  state_->Supervise(sql, [&] {
+    // As a parameter it is bound once. Prepared itself, a query over files is bound twice.
+    const OwnedPrepared prepared = PrepareLast(state_->connection.get(), "FROM query(?)");
+    BindParams(prepared.get(), {WholeText(sql)});
+    Complete(prepared.get());
+  });
 }
 
 Rows Session::Query(const std::string& sql, const std::vector<Rows::Cell>& params,

@@ -47,6 +47,9 @@ class Session {
   Instance& instance();
 
   void Execute(const std::string& sql);
+  // Runs one SELECT for its effects. While other threads have all the work this one sleeps, where
+  // Execute would keep a core busy.
+  void RunQuery(const std::string& sql);
   // Parameters are bound as text, by position. Past `max_rows` the result is marked truncated.
   Rows Query(const std::string& sql, const std::vector<Rows::Cell>& params = {},
              int64_t max_rows = INT64_MAX);

@@ -3,7 +3,9 @@
 #include <xxhash.h>
 
 #include <bit>
+#include <utility>
 
+#include "base/time.h"
 #include "engine/parquet/hybrid.h"
 
 namespace cupel::parquet {
@@ -22,9 +24,16 @@ uint64_t LowBytes(uint64_t word, size_t count) {
   return count >= 8 ? word : word & ((uint64_t{1} << (8 * count)) - 1);
 }
 
+// Division by a million, as a multiplication. What does not divide comes out above 2^44.
+uint64_t WholeSeconds(uint64_t micros) {
+  constexpr uint64_t kInverse = 0x790fb65668c26139ULL;  // Of 15625, a million's odd part.
+  static_assert(kInverse * 15625 == 1);
+  return std::rotr(micros * kInverse, 6);
+}
+
 }  // namespace
 
-bool Dictionary::Build(std::span<const Slice> slices, int width) {
+size_t Dictionary::Reset(std::span<const Slice> slices, int width) {
   size_t total = 0;
   for (const Slice& slice : slices) total += slice.values;
   if (indices_.size() < total) indices_.resize(total);
@@ -33,6 +42,48 @@ bool Dictionary::Build(std::span<const Slice> slices, int width) {
   count_ = 0;
   entries_.Clear();
   texts_.clear();
+  return total;
+}
+
+bool Dictionary::BuildOfSeconds(std::span<const Slice> slices) {
+  const size_t total = Reset(slices, sizeof(Micros));
+  const auto first =
+      std::ranges::find_if(slices, [](const Slice& slice) { return slice.values > 0; });
+  if (total < kSample) return false;
+  // Seconds are counted from well before the first value, modulo 2^64.
+  const size_t reach = 4 * total;
+  const uint64_t origin = Load<uint64_t>(first->data) - (reach * kSecond);
+  uint32_t* out = indices_.data();
+  uint64_t least = UINT64_MAX;
+  uint64_t most = 0;
+  for (const Slice& slice : slices) {
+    for (size_t i = 0; i < slice.values; ++i) {
+      const uint64_t second = WholeSeconds(Load<uint64_t>(slice.data + (8 * i)) - origin);
+      least = std::min(least, second);
+      most = std::max(most, second);
+      *out++ = static_cast<uint32_t>(second);
+    }
+    if (most > 2 * reach) return false;
+  }
+  count_ = total;
+  const std::span<uint32_t> indices(indices_.data(), total);
+  slots_.assign(most - least + 1, 0);
+  uint32_t* const ranks = slots_.data();
+  for (const uint32_t second : indices) ranks[second - least] = 1;
+  char* const entries = entries_.Room(total * sizeof(Micros));
+  size_t size = 0;
+  for (uint64_t second = least; second <= most; ++second) {
+    Store(entries + (size * sizeof(Micros)), origin + (second * kSecond));
+    size += std::exchange(ranks[second - least], size);
+  }
+  entries_.Advance(size * sizeof(Micros));
+  size_ = size;
+  for (uint32_t& index : indices) index = ranks[index - least];
+  return entries_.size() <= kMaxBytes && size <= total / 3 * 2;
+}
+
+bool Dictionary::Build(std::span<const Slice> slices, int width, size_t least_uses) {
+  const size_t total = Reset(slices, width);
   Resize(std::min(kFirstSlots, std::bit_ceil((total + 1) * kSlotsPerEntry)));
   for (const Slice& slice : slices) {
     if (width == 0) {
@@ -44,7 +95,7 @@ bool Dictionary::Build(std::span<const Slice> slices, int width) {
     }
     count_ += slice.values;
     const bool nearly_unique = count_ >= kSample && size_ > count_ - (count_ / 16);
-    if (nearly_unique || size_ > total / 2 || entries_.size() > kMaxBytes) return false;
+    if (nearly_unique || size_ > total / least_uses || entries_.size() > kMaxBytes) return false;
   }
   static_assert(kMaxBytes / 4 <= size_t{1} << kMaxIndexWidth);
   return total > 0;

@@ -12,8 +12,12 @@ namespace cupel::parquet {
 
 class Dictionary {
  public:
-  // False when the values are better left plain. `width` is 4, 8, or 0 for byte arrays.
-  bool Build(std::span<const Slice> slices, int width);
+  // False when the values are better left plain, as when an entry would have fewer than
+  // `least_uses` on average. `width` is 4, 8, or 0 for byte arrays.
+  bool Build(std::span<const Slice> slices, int width, size_t least_uses);
+  // For timestamps that are all whole seconds of a short period, and false for others. It needs no
+  // hashing, and its entries ascend, so that they and the indices compress well.
+  bool BuildOfSeconds(std::span<const Slice> slices);
 
   // These hold until the next Build. The entries are in PLAIN encoding.
   Slice entries();
@@ -28,6 +32,8 @@ class Dictionary {
     size_t start = 0;
   };
 
+  // Returns the number of values.
+  size_t Reset(std::span<const Slice> slices, int width);
   template <typename Word>
   void AddNumbers(const Slice& slice);
   void AddTexts(const Slice& slice);

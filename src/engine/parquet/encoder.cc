@@ -83,11 +83,14 @@ void Encoder::EncodeChunk(const Leaf& leaf, Habits& habits) {
 
 bool Encoder::TryDictionary(const Leaf& leaf, Habits& habits) {
   if (leaf.physical == Physical::kBoolean || leaf.physical == Physical::kFixed) return false;
+  const bool instants = leaf.type.id == TypeId::kTimestamp || leaf.type.id == TypeId::kTimestampTz;
+  if (instants && dictionary_.BuildOfSeconds(slices_)) return true;
   if (habits.chunks_to_leave_plain > 0) {
     --habits.chunks_to_leave_plain;
     return false;
   }
-  if (dictionary_.Build(slices_, leaf.width)) return true;
+  // Other timestamps pay only when they repeat a lot: plain, they share most of their bytes.
+  if (dictionary_.Build(slices_, leaf.width, instants ? 8 : 2)) return true;
   if (Sum(slices_, &Slice::values) >= kLargeChunk) habits.chunks_to_leave_plain = kChunksLeftPlain;
   return false;
 }

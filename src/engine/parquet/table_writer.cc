@@ -50,6 +50,7 @@ TableWriter::TableWriter(Context& context, Storage& storage, WriteSpec spec, int
                                        : std::clamp<size_t>(memory_bytes / kUploadBytes, 2, 32)) {}
 
 TableWriter::~TableWriter() {
+  helpers_.clear();                                                         // Waits for them.
   if (context_.cancellation.requested() && !IsLocal(spec_.folder)) return;  // It would take long.
   try {
     for (const Partition& partition : partitions_) {
@@ -73,7 +74,7 @@ void TableWriter::Add(uint32_t number, int lane, Batch batch) {
     const std::scoped_lock lock(mutex_);
     Partition& partition = partitions_[number];
     held_ += batch.bytes().size();
-    partition.touched = clock_ += batch.bytes().size();
+    lanes_[lane].touched = partition.touched = clock_ += batch.bytes().size();
     Backlog& backlog = partition.backlog;
     backlog.Add(lane, std::move(batch));
     if ((backlog.InLane(lane) + backlog.Spilled()).Reaches(group_) &&
@@ -82,8 +83,34 @@ void TableWriter::Add(uint32_t number, int lane, Batch batch) {
     }
     if (clock_ >= next_sweep_) PlanCold(jobs);
     if (held_ > budget_) PlanRelief(jobs);
+    if (jobs.empty()) return;
+    if (!ordered() && HasIdleThread()) {
+      helpers_.push_back(std::async(std::launch::async, [this, jobs = std::move(jobs)]() mutable {
+        for (Job& job : jobs) Run(std::move(job));
+      }));
+      return;
+    }
+    lanes_[lane].writing = true;
   }
   for (Job& job : jobs) Run(std::move(job));
+  const std::scoped_lock lock(mutex_);
+  lanes_[lane] = {.touched = clock_};
+}
+
+bool TableWriter::HasIdleThread() {
+  for (auto helper = helpers_.begin(); helper != helpers_.end();) {
+    if (helper->wait_for(std::chrono::seconds(0)) != std::future_status::ready) {
+      ++helper;
+      continue;
+    }
+    std::future<void> done = std::move(*helper);
+    helper = helpers_.erase(helper);
+    done.get();
+  }
+  const auto busy = std::ranges::count_if(lanes_, [&](const auto& entry) {
+    return entry.second.writing || clock_ - entry.second.touched < kSweepBytes * context_.threads;
+  });
+  return busy + std::ssize(helpers_) < context_.threads;
 }
 
 bool TableWriter::IsCold(const Partition& partition) const {
@@ -186,6 +213,7 @@ void TableWriter::CloseFile(Partition& partition) const {
 }
 
 std::vector<DataFile> TableWriter::Finish() {
+  for (std::future<void>& helper : std::exchange(helpers_, {})) helper.get();
   std::vector<Job> jobs;
   for (Partition& partition : partitions_) {
     partition.closing = true;

@@ -3,11 +3,14 @@
 // A partition's batches wait until they fill a row group, or until rows stop coming for it. When
 // memory runs short the largest backlog is written early; if all are small, as with thousands of
 // partitions in random order, they are spilled, so that each partition still gets one file.
+// When fewer threads bring batches than the context allows, helpers do the writing for them.
 // Safe across threads.
 #pragma once
 
 #include <cstdint>
 #include <deque>
+#include <future>
+#include <list>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -57,16 +60,21 @@ class TableWriter {
     Backlog rows;
     bool spill = false;
   };
+  struct Lane {
+    uint64_t touched = 0;
+    bool writing = false;
+  };
   struct ValuesBefore {
     bool operator()(const std::vector<Value>& a, const std::vector<Value>& b) const;
   };
 
-  // REQUIRES, of these five: the lock is held.
+  // REQUIRES, of these six: the lock is held.
   bool IsCold(const Partition& partition) const;
   bool MakeRoomToOpen(Partition& partition, std::vector<Job>& jobs);
   Job Start(Partition& partition, Backlog rows);
   void PlanCold(std::vector<Job>& jobs);
   void PlanRelief(std::vector<Job>& jobs);
+  bool HasIdleThread();
 
   void Run(Job job);
   void Write(Partition& partition, std::span<const Batch> batches);
@@ -90,6 +98,8 @@ class TableWriter {
   uint64_t clock_ = 0;  // Bytes added so far.
   uint64_t next_sweep_ = 0;
   size_t held_ = 0;
+  std::map<int, Lane> lanes_;
+  std::list<std::future<void>> helpers_;
 };
 
 }  // namespace cupel::parquet
