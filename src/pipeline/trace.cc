@@ -96,10 +96,8 @@ class Tracer {
     const RowSource source = BindSource(table, StateNow(table, node_->inputs, bench_), bench_);
     const RowQuery query = BuildRowQuery(table, source, bench_, {.guarded = true});
     const TablePtr input = bench_.Find(*table.from);
-    return "(" +
-           Select(Quoted(query.kept.Names()),
-                  Named(query.Over(bench_.Relation(*input, input->PlanScan())), "judged")) +
-           ")";
+    const std::string rows = bench_.Relation(*input, input->PlanScan());
+    return bench_.engine().Stage(Select(Quoted(query.kept.Names()), Named(query.Over(rows), "judged")));
   }
 
   void FollowIds() {

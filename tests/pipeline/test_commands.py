@@ -227,3 +227,19 @@ def test_a_stopped_run_publishes_nothing(shop, how):
     assert run.returncode == 1
     assert shop.value("SELECT count(*) FROM cupel.tables") == 0
     assert list(shop.warehouse.rglob("*.parquet")) == []
+
+
+def test_guards_judge_each_row_by_its_own_values(project):
+    """Over several vectors, with failures at odd places, and rules that see only the sound rows."""
+    texts = [None if i % 7 == 0 else "bad" if i % 11 == 0 else str(i) for i in range(5_000)]
+    rules = [
+        {"name": "missing", "when": "n IS NULL", "then": "drop"},
+        {"name": "even", "when": "n % 2 = 0", "then": "fix", "set": {"n": "n + trim(text)::INT"}},
+    ]
+    project.write("bronze/t.yml", {"from": "landing/*.parquet"})
+    project.write("silver/t.yml", {"from": "bronze.t", "select": "trim(text)::INT AS n", "rules": rules})
+    project.land("a.parquet", {"text": texts})
+    [ledger] = project.run()["tables"]
+    assert (ledger["dropped"], ledger["quarantined"]) == (texts.count(None), texts.count("bad"))
+    sound = [i for i, text in enumerate(texts) if text == str(i)]
+    assert project.rows("SELECT _row, n FROM silver.t ORDER BY 1") == [(i, i * (2 - i % 2)) for i in sound]

@@ -33,36 +33,38 @@ bool CanTry(const Json& tree) {
          }) == nullptr;
 }
 
-// DuckDB 1.5.1 lifts what two TRYs share out of both, where it fails unguarded. It lifts nothing
-// out of a CASE.
-std::string TrySql(const std::string& sql) {
-  return fmt::format("CASE WHEN {} THEN TRY({}) END", QuoteName(kAlwaysColumn), sql);
+// Adds a probe, and returns its column: a list of the one value, or NULL where that fails.
+//
+// TRY has two faults in DuckDB 1.5.1. Under a CASE or an AND that leaves some rows out, it reads
+// the wrong rows; so it gets a column of its own. And what two TRYs share is lifted out of both,
+// where it fails unguarded; so it stands in a CASE, which leaves no row out.
+std::string AddProbe(const std::string& sql, const std::string& prefix, RowExpression& expression) {
+  const std::string column = QuoteName(fmt::format("{}.{}", prefix, expression.probes.size()));
+  expression.probes.push_back(
+      fmt::format("CASE WHEN {} THEN TRY([{}]) END AS {}", QuoteName(kAlwaysColumn), sql, column));
+  expression.failed += (expression.failed.empty() ? "" : " OR ") + column + " IS NULL";
+  return column;
 }
-
-// A list is never NULL, whatever it holds, so this tells a failure from a NULL.
-std::string FailsSql(const std::string& sql) { return fmt::format("TRY([{}]) IS NULL", sql); }
 
 // Guards the parts of an expression that cannot be guarded whole. Parts that are computed only for
 // some rows stay as they are, as a guard would compute them for all.
-void GuardParts(duck::Session& session, Json& tree, std::vector<std::string>& failures) {
+void GuardParts(duck::Session& session, Json& tree, const std::string& prefix, RowExpression& whole) {
   if (CannotFail(tree)) return;
   if (CanTry(tree)) {
-    const std::string sql = Print(session, tree);
-    failures.push_back(FailsSql(sql));
-    tree = duck::ParseExpression(session, TrySql(sql));
+    tree = duck::ParseExpression(session, AddProbe(Print(session, tree), prefix, whole) + "[1]");
     return;
   }
   if (IsClass(tree, "CONJUNCTION") || duck::TextOf(tree, "type") == "OPERATOR_COALESCE") {
-    GuardParts(session, tree["children"][0], failures);
+    GuardParts(session, tree["children"][0], prefix, whole);
     return;
   }
   for (const char* key : {"child", "left", "right", "input"}) {
-    if (tree.contains(key) && tree[key].is_object()) GuardParts(session, tree[key], failures);
+    if (tree.contains(key) && tree[key].is_object()) GuardParts(session, tree[key], prefix, whole);
   }
   if (!tree.contains("children")) return;
   for (Json& child : tree["children"]) {
     if (!IsClass(child, "LAMBDA") && duck::TextOf(child, "alias").empty()) {
-      GuardParts(session, child, failures);
+      GuardParts(session, child, prefix, whole);
     }
   }
 }
@@ -94,7 +96,7 @@ ExpressionForm ConditionForm(bool on_trino) {
 }
 
 RowExpression CompileExpression(duck::Session& session, const Json& tree, const UserSql& written,
-                                const std::string& what, const ExpressionForm& form) {
+                                const std::string& what, const ExpressionForm& form, const std::string& probe_prefix) {
   RequireRowWise(tree, written, what);
   RowExpression result{.reads = NamesMentioned(tree),
                        .is_volatile = !VolatileCall(tree).empty(),
@@ -113,14 +115,11 @@ RowExpression CompileExpression(duck::Session& session, const Json& tree, const 
     result.failed = fmt::format("{} IS NOT NULL AND {} IS NULL", Print(session, tree.at("child")),
                                 result.guarded);
   } else if (CanTry(tree)) {
-    result.guarded = TrySql(result.sql);
-    result.failed = result.guarded + " IS NULL AND " + FailsSql(result.sql);
+    result.guarded = AddProbe(result.sql, probe_prefix, result) + "[1]";
   } else if (!native) {
     Json guarded = tree;
-    std::vector<std::string> failures;
-    GuardParts(session, guarded, failures);
+    GuardParts(session, guarded, probe_prefix, result);
     result.guarded = form.before + Print(session, guarded) + form.after;
-    if (!failures.empty()) result.failed = "(" + Join(failures, " OR ") + ")";
   }
   return result;
 }

@@ -21,9 +21,17 @@ std::string Sum(std::span<const std::string> terms) {
 
 void RowLayers::Push(const std::vector<std::string>& items, const std::string& below,
                      const std::string& join) {
+  if (!prepared_.empty()) {
+    prepared_.insert(prepared_.begin(), "*");
+    Push(std::exchange(prepared_, {}), "unguarded");
+  }
   const bool first = query_.before.empty();
   query_.before = Select(items, first ? "" : "(\n") + query_.before;
   query_.after += (first ? " AS " : "\n) AS ") + QuoteName(below) + join;
+}
+
+void RowLayers::Prepare(const std::vector<std::string>& items) {
+  prepared_.insert(prepared_.end(), items.begin(), items.end());
 }
 
 std::string RowLayers::Top() const { return Named(query_.Over(stand_in_), "below"); }

@@ -19,7 +19,9 @@ class RowLayers {
   // Puts a layer on top. The one below gets the name `below`, and `join` follows it.
   void Push(const std::vector<std::string>& items, const std::string& below,
             const std::string& join = {});
-  // All layers so far, over the stand-in, fit to stand after FROM.
+  // Select items that the next layer reads. They go into one of their own, just below it.
+ void Prepare(const std::vector<std::string>& items);
+ // All layers so far, over the stand-in, fit to stand after FROM.
   std::string Top() const;
 
   // The DuckDB types of expressions over the top layer. Throws kProject for the first that is
@@ -40,6 +42,7 @@ class RowLayers {
   duck::Session& session_;
   std::string stand_in_;
   RowQuery& query_;
+ std::vector<std::string> prepared_;
 };
 
 }  // namespace cupel

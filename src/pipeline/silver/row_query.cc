@@ -82,13 +82,16 @@ class Builder {
     return std::ranges::count(table_.rules, Outcome::kFlag, &Rule::then) > 0;
   }
 
-  std::string Value(const RowExpression& expression) const {
-    return guarded_ ? expression.guarded : expression.sql;
+  // For the next layer.
+  std::string Value(const RowExpression& expression) {
+    if (!guarded_) return expression.sql;
+    layers_.Prepare(expression.probes);
+    return expression.guarded;
   }
 
   RowExpression Compile(const Json& tree, const UserSql& written, const std::string& what,
                         const ExpressionForm& form) {
-    RowExpression expression = CompileExpression(session_, tree, written, what, form);
+    RowExpression expression = CompileExpression(session_, tree, written, what, form, Inner(fmt::format("try {}", expressions_++)));
     for (const std::string& name : expression.reads) {
       expression.is_volatile |= HasName(volatile_, name);
       if (HasName(selected_, name)) continue;
@@ -119,7 +122,7 @@ class Builder {
     if (!guarded_ || expression.failed.empty()) return {};
     items.push_back(layers_.Define(
         {.name = "error:" + ReplaceAll(name, "|", "/"), .kind = Condition::Kind::kError},
-        only + expression.failed));
+        only + "(" + expression.failed + ")"));
     return query_.conditions.back().column;
   }
 
@@ -465,7 +468,8 @@ class Builder {
   RowLayers layers_;
   RowScope scope_;
   std::vector<std::string> volatile_;
-  std::string readable_;  // The start of an AND.
+  int expressions_ = 0;
+ std::string readable_;  // The start of an AND.
   std::vector<std::string> selected_;
   std::vector<std::string> types_;  // Of the selected columns.
   std::vector<std::string> order_columns_;

@@ -46,7 +46,8 @@ struct RowQuery {
   enum Fate { kDropped = -1, kKept = 0, kQuarantined = 1, kDeleted = 2 };
   static std::string FateColumn() { return Inner("fate"); }
 
-  // Gives the columns of `kept`, those in `quarantine_columns`, the masks and the fate.
+  // Gives the columns of `kept`, those in `quarantine_columns`, the masks and the fate. Stage a
+  // guarded query before filtering it: see AddProbe in row_expression.cc.
   std::string Over(const std::string& relation) const { return before + relation + after; }
 
   std::string before;
