@@ -97,7 +97,8 @@ class Tracer {
     const RowQuery query = BuildRowQuery(table, source, bench_, {.guarded = true});
     const TablePtr input = bench_.Find(*table.from);
     const std::string rows = bench_.Relation(*input, input->PlanScan());
-    return bench_.engine().Stage(Select(Quoted(query.kept.Names()), Named(query.Over(rows), "judged")));
+    return bench_.engine().Stage(
+        Select(Quoted(query.kept.Names()), Named(query.Over(rows), "judged")));
   }
 
   void FollowIds() {

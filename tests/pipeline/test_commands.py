@@ -237,9 +237,13 @@ def test_guards_judge_each_row_by_its_own_values(project):
         {"name": "even", "when": "n % 2 = 0", "then": "fix", "set": {"n": "n + trim(text)::INT"}},
     ]
     project.write("bronze/t.yml", {"from": "landing/*.parquet"})
-    project.write("silver/t.yml", {"from": "bronze.t", "select": "trim(text)::INT AS n", "rules": rules})
+    project.write(
+        "silver/t.yml", {"from": "bronze.t", "select": "trim(text)::INT AS n", "rules": rules}
+    )
     project.land("a.parquet", {"text": texts})
     [ledger] = project.run()["tables"]
     assert (ledger["dropped"], ledger["quarantined"]) == (texts.count(None), texts.count("bad"))
     sound = [i for i, text in enumerate(texts) if text == str(i)]
-    assert project.rows("SELECT _row, n FROM silver.t ORDER BY 1") == [(i, i * (2 - i % 2)) for i in sound]
+    assert project.rows("SELECT _row, n FROM silver.t ORDER BY 1") == [
+        (i, i * (2 - i % 2)) for i in sound
+    ]

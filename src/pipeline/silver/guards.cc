@@ -21,8 +21,11 @@ std::string FirstMatch(const RowQuery& query, const std::string& rows, const std
   }
   const auto condition = std::ranges::find(query.conditions, rule, &Condition::name);
   columns.push_back(query.masks[condition->mask]);
-  const std::string marks = bench.engine().Stage(Select(Quoted(columns), Named(query.Over(rows), "fresh")));
-  const Rows first = bench.engine().Query(fmt::format("FROM {} AS marks WHERE ({} & {}) <> 0 ORDER BY 2, 3 LIMIT 1", marks, QuoteName(columns.back()), condition->bit));
+  const std::string marks =
+      bench.engine().Stage(Select(Quoted(columns), Named(query.Over(rows), "fresh")));
+  const Rows first = bench.engine().Query(
+      fmt::format("FROM {} AS marks WHERE ({} & {}) <> 0 ORDER BY 2, 3 LIMIT 1", marks,
+                  QuoteName(columns.back()), condition->bit));
   return first.empty() ? ""
                        : fmt::format(", first row {} of {}", first.Text(0, 2), first.Text(0, 0));
 }

@@ -48,7 +48,8 @@ std::string AddProbe(const std::string& sql, const std::string& prefix, RowExpre
 
 // Guards the parts of an expression that cannot be guarded whole. Parts that are computed only for
 // some rows stay as they are, as a guard would compute them for all.
-void GuardParts(duck::Session& session, Json& tree, const std::string& prefix, RowExpression& whole) {
+void GuardParts(duck::Session& session, Json& tree, const std::string& prefix,
+                RowExpression& whole) {
   if (CannotFail(tree)) return;
   if (CanTry(tree)) {
     tree = duck::ParseExpression(session, AddProbe(Print(session, tree), prefix, whole) + "[1]");
@@ -96,7 +97,8 @@ ExpressionForm ConditionForm(bool on_trino) {
 }
 
 RowExpression CompileExpression(duck::Session& session, const Json& tree, const UserSql& written,
-                                const std::string& what, const ExpressionForm& form, const std::string& probe_prefix) {
+                                const std::string& what, const ExpressionForm& form,
+                                const std::string& probe_prefix) {
   RequireRowWise(tree, written, what);
   RowExpression result{.reads = NamesMentioned(tree),
                        .is_volatile = !VolatileCall(tree).empty(),

@@ -17,7 +17,7 @@ inline constexpr const char* kAlwaysColumn = "cupel:always";
 struct RowExpression {
   std::string sql;
   std::string guarded;
-  std::string failed;  // A condition. Empty when it cannot fail, or cannot be guarded.
+  std::string failed;               // A condition. Empty when it cannot fail, or cannot be guarded.
   std::vector<std::string> probes;  // Select items that those two need in a layer below.
   std::vector<std::string> reads;
   bool is_volatile = false;
@@ -35,8 +35,10 @@ struct ExpressionForm {
 // TRUE or FALSE, never NULL; and an AND stops at its first false term.
 ExpressionForm ConditionForm(bool on_trino);
 
-// REQUIRES: `tree` names the columns as the layer below has them, and no other expression has this prefix.
+// REQUIRES: `tree` names the columns as the layer below has them, and no other expression has this
+// prefix.
 RowExpression CompileExpression(duck::Session& session, const Json& tree, const UserSql& written,
-                                const std::string& what, const ExpressionForm& form, const std::string& probe_prefix);
+                                const std::string& what, const ExpressionForm& form,
+                                const std::string& probe_prefix);
 
 }  // namespace cupel

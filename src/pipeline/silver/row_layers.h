@@ -20,8 +20,8 @@ class RowLayers {
   void Push(const std::vector<std::string>& items, const std::string& below,
             const std::string& join = {});
   // Select items that the next layer reads. They go into one of their own, just below it.
- void Prepare(const std::vector<std::string>& items);
- // All layers so far, over the stand-in, fit to stand after FROM.
+  void Prepare(const std::vector<std::string>& items);
+  // All layers so far, over the stand-in, fit to stand after FROM.
   std::string Top() const;
 
   // The DuckDB types of expressions over the top layer. Throws kProject for the first that is
@@ -42,7 +42,7 @@ class RowLayers {
   duck::Session& session_;
   std::string stand_in_;
   RowQuery& query_;
- std::vector<std::string> prepared_;
+  std::vector<std::string> prepared_;
 };
 
 }  // namespace cupel

@@ -91,7 +91,8 @@ class Builder {
 
   RowExpression Compile(const Json& tree, const UserSql& written, const std::string& what,
                         const ExpressionForm& form) {
-    RowExpression expression = CompileExpression(session_, tree, written, what, form, Inner(fmt::format("try {}", expressions_++)));
+    RowExpression expression = CompileExpression(session_, tree, written, what, form,
+                                                 Inner(fmt::format("try {}", expressions_++)));
     for (const std::string& name : expression.reads) {
       expression.is_volatile |= HasName(volatile_, name);
       if (HasName(selected_, name)) continue;
@@ -469,7 +470,7 @@ class Builder {
   RowScope scope_;
   std::vector<std::string> volatile_;
   int expressions_ = 0;
- std::string readable_;  // The start of an AND.
+  std::string readable_;  // The start of an AND.
   std::vector<std::string> selected_;
   std::vector<std::string> types_;  // Of the selected columns.
   std::vector<std::string> order_columns_;

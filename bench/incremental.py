@@ -1,0 +1,84 @@
+"""What a run costs when little or nothing is new."""
+
+import shutil
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from bench import harness
+from bench.harness import Usage
+
+
+def land(project: Path, rows: int, *when: str) -> None:
+    harness.cupel(project, "generate", "rides", "--rows", rows, *when)
+
+
+def new_day(project: Path, rows: int, day: int, threads: int) -> Usage:
+    land(project, rows // 30, "--day", f"2026-11-{day:02}")
+    return harness.cupel(project, "run", "--threads", threads)
+
+
+def growing(folder: Path, rows: int, repeat: int, threads: int) -> list[list[str]]:
+    """Lands days on a warehouse of one month and on one of ten, in turns."""
+    short, long = (harness.example("rides", folder / name) for name in ("short", "long"))
+    land(short, rows, "--month", "2026-10")
+    month_run = harness.cupel(short, "run", "--threads", threads)
+    for month in range(1, 11):
+        land(long, rows, "--month", f"2026-{month:02}")
+        harness.cupel(long, "run", "--threads", threads)
+        shutil.rmtree(long / "landing")
+    on_one, on_ten = [], []
+    for day in range(1, repeat + 1):
+        on_one.append(new_day(short, rows, day, threads))
+        on_ten.append(new_day(long, rows, day, threads))
+    one, ten = harness.median(on_one), harness.median(on_ten)
+    return [
+        line(f"A month of {rows:,} rides", month_run, month_run, "itself"),
+        line("A new day, on one month", one, month_run, "the month"),
+        line("A new day, on ten months", ten, month_run, "the month"),
+        line("A new day, on ten months", ten, one, "the day on one month"),
+    ]
+
+
+def idle(folder: Path, files: int, repeat: int) -> list[list[str]]:
+    project = folder / "idle"
+    for name in ("landing", "bronze", "silver"):
+        (project / name).mkdir(parents=True)
+    (project / "cupel.yml").write_text("name: idle\n")
+    (project / "bronze/t.yml").write_text("from: landing/*.parquet\n")
+    (project / "silver/t.yml").write_text("from: bronze.t\nunique: {key: [id]}\n")
+    for i in range(files):
+        pq.write_table(pa.table({"id": [i]}), project / f"landing/{i:05}.parquet")
+    first = harness.cupel(project, "run")
+    queries, runs = [], []
+    for _ in range(3 * repeat):
+        queries.append(harness.cupel(project, "sql", "select 1"))
+        runs.append(harness.cupel(project, "run"))
+    query, run = harness.median(queries), harness.median(runs)
+    return [
+        line(f"The first run over {files:,} files", first, first, "itself"),
+        line("`cupel sql 'select 1'`", query, query, "itself"),
+        line(f"Nothing new among {files:,} files", run, query, "`select 1`"),
+    ]
+
+
+def line(title: str, usage: Usage, beside: Usage, name: str) -> list[str]:
+    ratio = "" if usage is beside else f"{usage.seconds / beside.seconds:.2f}× {name}"
+    return [title, harness.seconds(usage.seconds), harness.seconds(usage.cpu_seconds), ratio]
+
+
+def main() -> None:
+    parser = harness.options(__doc__)
+    parser.add_argument("--rows", type=int, default=5_000_000, help="in each month")
+    parser.add_argument("--files", type=int, default=10_000)
+    options = parser.parse_args()
+    print(harness.machine())
+    with harness.scratch() as folder:
+        rows = growing(folder, options.rows, options.repeat, options.threads)
+        rows += idle(folder, options.files, options.repeat)
+    harness.print_table("Incremental runs", ["", "Time", "CPU", "Beside"], rows)
+
+
+if __name__ == "__main__":
+    main()
