@@ -119,13 +119,13 @@ def test_a_table_that_delta_rs_changed(readers, tmp_path, partition):
 
 
 @pytest.mark.parametrize("mapping", ["NONE", "NAME", "ID"])
-def test_a_table_that_trino_changed(project, trino, tmp_path, mapping):
-    table = f"delta.foreign.t_{tmp_path.parent.name.replace('-', '_')}_{mapping}"
+def test_a_table_that_trino_changed(project, trino, minio, mapping):
+    project.env = minio.env
+    table = f"delta.foreign.t_{minio.prefix}"
     trino.rows("CREATE SCHEMA IF NOT EXISTS delta.foreign")
-    trino.rows(f"DROP TABLE IF EXISTS {table}")
     trino.rows(
         f"CREATE TABLE {table} (id BIGINT, k VARCHAR, money DECIMAL(9, 2), r ROW(a INT))"
-        f" WITH (location = '{tmp_path}/t', partitioned_by = ARRAY['k'], checkpoint_interval = 2,"
+        f" WITH (location = '{minio.url}/t', partitioned_by = ARRAY['k'], checkpoint_interval = 2,"
         f" column_mapping_mode = '{mapping}')"
     )
     trino.rows(
@@ -137,7 +137,7 @@ def test_a_table_that_trino_changed(project, trino, tmp_path, mapping):
         trino.rows(f"ALTER TABLE {table} ADD COLUMN money INT")
     trino.rows(f"DELETE FROM {table} WHERE id = 2")
     query = "SELECT id, k, money, r.a FROM {} ORDER BY id"
-    ours = project.sql(query.format(f"delta_scan('{tmp_path}/t')"), exact=True)
+    ours = project.sql(query.format(f"delta_scan('{minio.url}/t')"), exact=True)
     assert [tuple(row.values()) for row in ours] == trino.rows(query.format(table))
     assert len(ours) == 2
     trino.rows(f"DROP TABLE {table}")

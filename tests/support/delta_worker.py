@@ -21,23 +21,19 @@ OPERATORS = {
     ">": operator.gt,
     ">=": operator.ge,
 }
-# delta-rs 1.5 applies a deletion vector to rows that DataFusion has already filtered or reordered
-# (delta-io/delta-rs pull request 4692). docs/readers.md gives users these settings.
-IN_FILE_ORDER = (
-    "target_partitions = 1",
-    "parquet.pushdown_filters = false",
-    "parquet.pruning = false",
-    "parquet.enable_page_index = false",
-)
-
 
 def query(location, sql, version, options):
     table = deltalake.DeltaTable(location, version=version, storage_options=options)
     builder = deltalake.QueryBuilder()
     if "deletionVectors" in (table.protocol().reader_features or []):
-        for setting in IN_FILE_ORDER:
-            builder.execute(f"SET datafusion.execution.{setting}").read_all()
-    return pa.table(builder.register("t", table).execute(sql).read_all())
+        # delta-rs 1.5 applies a vector to rows that DataFusion has already filtered or reordered.
+        # This is the way round it that docs/readers.md gives.
+        builder.execute("SET datafusion.execution.target_partitions = 1").read_all()
+        builder.register("stored", table)
+        builder.execute(f"CREATE VIEW t AS SELECT * FROM stored LIMIT {2**62}").read_all()
+    else:
+        builder.register("t", table)
+    return pa.table(builder.execute(sql).read_all())
 
 
 def polars(location, where, version, options):

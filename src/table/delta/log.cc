@@ -175,8 +175,29 @@ bool DeltaLog::WriteCommit(const CommitInfo& info, const std::vector<Action>& ac
   return true;
 }
 
+// Trino 434 drops the deletion vectors of a checkpoint, and would show the deleted rows again. So a
+// commit after the newest checkpoint always adds those files once more, as the protocol allows.
+void DeltaLog::RestateVectors(const LogState& head) {
+  std::vector<Action> adds;
+  for (const AddFile* add : head.InOrder()) {
+    if (add->vector) std::get<AddFile>(adds.emplace_back(*add)).data_change = false;
+  }
+  if (adds.empty()) return;
+  CommitInfo info = ReadOwnInfo(head.version);
+  info.operation = "RESTATE DELETION VECTORS";
+  if (info.mark) ++info.mark->version;
+  if (!WriteCommit(info, adds)) {
+    throw Error(ErrorKind::kConflict, fmt::format("another writer has just made {}", WithoutSecrets(CommitLocation(head.version + 1))));
+  }
+}
+
 // Tombstones are left out. They serve only Delta's own vacuum, which a mirror refuses.
 void DeltaLog::WriteCheckpoint(const LogState& state, ParquetAccess& parquet) {
+  if (state.version == latest()) {
+    RestateVectors(state);
+  } else if (state.version > last_checkpoint()) {
+    RestateVectors(ReadState(latest(), parquet));
+  }
   std::vector<std::string> actions = {FormatAction(state.protocol.value_or(Protocol{})),
                                       FormatAction(state.metadata.value_or(Metadata{}))};
   for (const AddFile* file : state.InOrder()) {

@@ -41,6 +41,7 @@ class DeltaLog {
 
   // False when that version exists. REQUIRES: `info` has a mark.
   bool WriteCommit(const CommitInfo& info, const std::vector<Action>& actions);
+  // It may add a commit, which changes no row. REQUIRES: the latest commit is ours.
   void WriteCheckpoint(const LogState& state, ParquetAccess& parquet);
   // Brings _last_checkpoint up to date, should a crash have left it behind.
   void PointToLastCheckpoint(ParquetAccess& parquet);
@@ -50,6 +51,7 @@ class DeltaLog {
  private:
   void Index(std::vector<FileInfo> files);
   std::optional<int64_t> ReadHint() const;
+  void RestateVectors(const LogState& head);
   std::vector<Action> ReadCheckpoint(const std::vector<FileInfo>& parts,
                                      ParquetAccess& parquet) const;
 

@@ -104,7 +104,12 @@ class ParquetFile final : public SourceFile {
     try {
       work();
     } catch (const Error& error) {
-      if (error.kind() == ErrorKind::kInterrupted) throw;
+      // A failing disk or a want of memory is no fault of the file's, so it is not set aside.
+      const std::string_view cause = error.what();
+      if (error.kind() == ErrorKind::kInterrupted || cause.starts_with("out of memory") ||
+          cause.find("Could not read from file") != std::string_view::npos) {
+        throw;
+      }
       throw Error(ErrorKind::kData,
                   "it cannot be read as Parquet: " + ReplaceAll(error.what(), path_, "…"));
     }
