@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import pytest
 
 from support import shop
-from support.faults import FAULTS
+from support.faults import FAULTS, distinct_steps
 from support.readers import Readers
 
 STOCK = """
@@ -118,12 +118,15 @@ class Trial:
         steps = self.steps(FAULTS[fault][0])
         assert len(steps) > 10
         # One more than there are: what a command has reported must survive a power cut.
-        for step in choose(range(1, len(steps) + 2)):
+        failures = []
+        for step in choose([*distinct_steps(fault, steps), len(steps) + 1]):
             try:
                 self.attempt(fault, step)
             except Exception as error:
                 error.add_note(f"{fault} at step {step}: {self.disk.steps()[step - 1 : step]}")
-                raise
+                failures.append(error)
+        if failures:
+            raise ExceptionGroup(f"{len(failures)} steps failed", failures)
 
 
 @pytest.mark.parametrize("name", SCENARIOS)

@@ -9,7 +9,7 @@ import random
 import pytest
 import requests
 
-from support.faults import FAULTS
+from support.faults import FAULTS, distinct_steps
 from support.server import Server, wait_for
 
 BATCHES = 3
@@ -97,6 +97,6 @@ def test_some_steps_in_the_log(fault, project, disk):
 def test_every_step(fault, project, disk):
     def choose(steps):
         """All that concern the stream. The rest are a run's, which have a test of their own."""
-        return [n for n, step in enumerate(steps, 1) if "/_streams" in step or n % 10 == 0]
+        return [n for n in distinct_steps(fault, steps) if "/_streams" in steps[n - 1]]
 
     Trial(project, disk).attempt_each(fault, choose)

@@ -22,6 +22,7 @@ OPERATORS = {
     ">=": operator.ge,
 }
 
+
 def query(location, sql, version, options):
     table = deltalake.DeltaTable(location, version=version, storage_options=options)
     builder = deltalake.QueryBuilder()

@@ -18,6 +18,16 @@ FAULTS = {
 }
 
 
+def distinct_steps(fault, steps):
+    """The numbers of the steps at which the fault leaves what it leaves at no other step."""
+    same_as_next = {
+        "bytes_lost": ("write", "truncate"),
+        "names_lost": ("write", "truncate", "create", "mkdir", "rename", "remove"),
+        "disk_full": ("sync", "truncate", "remove"),
+    }.get(fault, ())
+    return [number for number, step in enumerate(steps, 1) if not step.startswith(same_as_next)]
+
+
 @pytest.fixture(scope="session")
 def fault_library(tmp_path_factory):
     library = tmp_path_factory.mktemp("faults") / "faulty_disk.so"

@@ -187,7 +187,9 @@ void DeltaLog::RestateVectors(const LogState& head) {
   info.operation = "RESTATE DELETION VECTORS";
   if (info.mark) ++info.mark->version;
   if (!WriteCommit(info, adds)) {
-    throw Error(ErrorKind::kConflict, fmt::format("another writer has just made {}", WithoutSecrets(CommitLocation(head.version + 1))));
+    throw Error(ErrorKind::kConflict,
+                fmt::format("another writer has just made {}",
+                            WithoutSecrets(CommitLocation(head.version + 1))));
   }
 }
 
