@@ -42,14 +42,38 @@ def test_a_landed_file_is_copied_by_the_server_and_delta_commits_are_conditional
     cloud.cupel("verify", "--deep")
 
 
-def test_a_run_with_nothing_new_reads_no_body(cloud, minio, watched):
+def test_a_source_that_changes_before_it_is_copied_is_kept_as_it_was_read(cloud, minio, watched):
+    def republish(request):
+        if "x-amz-copy-source" in request.headers:
+            upload(cloud, minio, "a.parquet", orders.SECOND)
+
+    upload(cloud, minio, "a.parquet", orders.FIRST)
+    watched.decide = republish
+    cloud.run()
+    assert orders.takings(cloud) == orders.AFTER_FIRST
+    cloud.cupel("verify", "--deep")
+
+
+def test_served_sql_cannot_read_the_credentials(cloud, minio, serve):
+    upload(cloud, minio, "a.parquet", orders.FIRST)
+    cloud.run()
+    server = serve()
+    assert server.rows("FROM gold.takings ORDER BY shop") == orders.AFTER_FIRST
+    for sql in ("SELECT current_setting('s3_secret_access_key')", "FROM duckdb_settings()"):
+        assert PASSWORD not in server.post("/v1/sql", token=server.owner, json={"sql": sql}).text
+
+
+def test_a_run_with_nothing_new_reads_no_source_and_no_data(cloud, minio, watched):
     upload(cloud, minio, "a.parquet", orders.FIRST)
     cloud.run()
     watched.seen.clear()
     cloud.run()
     others = [each for each in watched.seen if "list-type=2" not in each.path]
     assert len(others) < len(watched.seen)
-    assert [(each.method, each.path) for each in others if each.method != "HEAD"] == []
+    assert {each.method for each in others} <= {"GET", "HEAD"}
+    read = [each.path for each in others if each.method == "GET"]
+    assert all(path.endswith((".metadata.json", "/version-hint.text", "/home.json")) for path in read), read
+    assert len(read) == len(set(read)), read
 
 
 def test_a_listing_of_2500_objects_loses_none(project, minio):

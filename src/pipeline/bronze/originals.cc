@@ -38,6 +38,18 @@ size_t ReadChunk(Input& input, char* buffer) {
   return size;
 }
 
+// False when the store will not copy it, or the object is no longer the one that was hashed.
+bool CopyOnServer(Storage& storage, const FileInfo& object, const std::string& to) {
+  try {
+    storage.Copy(object.location, to);
+    const std::optional<FileInfo> now = storage.Stat(object.location);
+    return now && now->version == object.version && now->modified == object.modified;
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::kInterrupted) throw;
+    return false;
+  }
+}
+
 }  // namespace
 
 Originals::Originals(const TableName& table, Lakehouse& lakehouse)
@@ -57,7 +69,13 @@ Originals::~Originals() {
 }
 
 Original Originals::Land(const std::string& location, const std::string& name) {
-  if (!IsLocal(folder_)) return Copy(location, NewScratchPath());
+  if (!IsLocal(folder_)) {
+    std::optional<FileInfo> object;
+    if (IsS3(location)) object = FromSource([&] { return storage_.Stat(location); });
+    Original original = Copy(location, NewScratchPath());
+    original.object = std::move(object);
+    return original;
+  }
   Original original = Copy(location, NewLocation(name));
   original.location = original.path;
   Track(original.location);
@@ -79,7 +97,7 @@ void Originals::Place(Original& original, const std::string& location) {
   if (Untrack(original.path)) {
     storage_.Move(original.path, location);
     original.path = location;
-  } else {
+  } else if (!original.object || !CopyOnServer(storage_, *original.object, location)) {
     storage_.Copy(original.path, location);
   }
   Track(location);

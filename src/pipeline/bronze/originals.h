@@ -20,6 +20,7 @@ struct Original {
   std::string location;  // In the warehouse; empty until they are there.
   std::string sha256;
   int64_t bytes = 0;
+  std::optional<FileInfo> object;  // The source as it was before it was read, if it is on S3.
 };
 
 class Originals {
