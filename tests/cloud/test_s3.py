@@ -72,7 +72,9 @@ def test_a_run_with_nothing_new_reads_no_source_and_no_data(cloud, minio, watche
     assert len(others) < len(watched.seen)
     assert {each.method for each in others} <= {"GET", "HEAD"}
     read = [each.path for each in others if each.method == "GET"]
-    assert all(path.endswith((".metadata.json", "/version-hint.text", "/home.json")) for path in read), read
+    assert all(
+        path.endswith((".metadata.json", "/version-hint.text", "/home.json")) for path in read
+    ), read
     assert len(read) == len(set(read)), read
 
 

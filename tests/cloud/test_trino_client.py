@@ -14,13 +14,14 @@ from support.proxies import HttpProxy
 from support.server import wait_for
 from support.stack import configure
 
-# It runs for hours, on every node, and gives no row meanwhile.
+# It keeps one thread busy for hours.
 ENDLESS = {
     "question": "When does it end?",
     "sql": {
         "duckdb": "SELECT 1::BIGINT AS n FROM silver.orders",
-        "trino": """SELECT count(*) AS n /* endless */ FROM silver.orders,
-                    TABLE(sequence(1, 1000000000000)) WHERE sequential_number % 7 = id""",
+        "trino": """SELECT count(*) AS n FROM silver.orders, UNNEST(sequence(id, 9999)) AS a (a),
+                    UNNEST(sequence(id, 9999)) AS b (b), UNNEST(sequence(id, 9999)) AS c (c)
+                    WHERE a + b + c = 1000000000000""",
     },
 }
 

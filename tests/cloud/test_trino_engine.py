@@ -118,7 +118,7 @@ def test_awkward_rows_meet_the_same_fates(twins, delta_rs):
         """
         from: bronze.v
         select: id, b AS Kind, d, s, tz, l, r, m, number::DOUBLE AS number, n.name
-        lookups: [{table: main.names, as: n, on: {id: id}}]
+        lookup: [{table: main.names, as: n, on: {id: id}}]
         unique: {key: [Kind, d], keep: last, order_by: [tz], history: true}
         partition_by: [s]
         rules:
@@ -176,7 +176,7 @@ def test_plan_checks_sql_on_the_chosen_engine(cluster, when, message):
     rule = {"name": "odd", "when": when, "then": "drop"}
     cluster.write("silver/orders.yml", {"from": "bronze.orders", "rules": [rule]})
     cluster.cupel("plan", "--engine", "duckdb")
-    result = cluster.cupel("plan", code=2)
+    result = cluster.cupel("plan", code=1)
     assert message in result.stderr
     assert "silver" in result.stderr
 

@@ -73,7 +73,7 @@ class _HttpHandler(BaseHTTPRequestHandler):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         request = Request(self.command, self.path, self.headers, body)
         fault = self.server.fault_for(request)
-        if fault == "refuse" or isinstance(fault, int):
+        if fault == "refuse" or type(fault) is int:
             self.reply(503 if fault == "refuse" else fault, [], b"")
             return
         if fault == "stall":

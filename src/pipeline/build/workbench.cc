@@ -25,11 +25,14 @@ Workbench::Workbench(Lakehouse& lakehouse, bool use_trino, Lakehouse* source)
 Workbench::~Workbench() = default;
 
 duck::Session& Workbench::session() {
-  if (!session_) session_ = std::make_unique<duck::Session>(source_.duckdb());
+  if (session_) return *session_;
+  session_ = std::make_unique<duck::Session>(source_.duckdb());
+  if (use_trino_) engine();  // It teaches the session cupel_native.
   return *session_;
 }
 
 Engine& Workbench::engine() {
+  session();
   if (engine_) return *engine_;
   if (use_trino_) {
     const TrinoSettings& trino = project().trino.value();
