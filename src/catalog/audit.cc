@@ -13,6 +13,7 @@ namespace {
 
 constexpr std::chrono::milliseconds kPause{100};
 constexpr size_t kMostWaiting = 200'000;
+constexpr int64_t kMostAlike = 10;  // In a minute.
 constexpr size_t kLongestText = 4000;
 
 void CreateTable(Database& database) {
@@ -35,9 +36,10 @@ std::string Storable(const std::string& text) {
   return ParseJson(DumpJson(cut), "an audit entry").get<std::string>();
 }
 
-// Machines repeat these without end, so each minute's worth is one entry.
-bool IsCounted(const AuditEntry& entry) {
-  return entry.principal.empty() || (entry.action == "insert" && entry.outcome == "allowed");
+std::string KeyOf(const AuditEntry& entry) {
+  return Join({entry.principal, entry.role, entry.action, entry.object, entry.outcome, entry.route,
+               entry.address, entry.detail},
+              "\n");
 }
 
 void AddPipelineWrites(Catalog& catalog, std::vector<AuditEntry>& entries) {
@@ -117,34 +119,37 @@ void AuditLog::WriteUntilStopped() {
 }
 
 bool AuditLog::Write(const std::vector<AuditEntry>& entries) {
-  const Micros minute_ago = Now() - kMinute;
-  std::erase_if(shared_, [&](const auto& begun) { return begun.second < minute_ago; });
+  if (SteadyNow() - minute_began_ > kMinute) {
+    minute_began_ = SteadyNow();
+    alike_.clear();
+  }
   try {
     database_->Transaction([&] {
-      for (const AuditEntry& entry : entries) {
-        std::vector<DbValue> row = {catalog_,      entry.occurred_at, entry.principal,
-                                    entry.role,    entry.action,      entry.object,
-                                    entry.outcome, entry.route,       entry.address};
-        if (IsCounted(entry)) {
-          const std::string key =
-              Join({entry.principal, entry.role, entry.object, entry.route, entry.address}, "\n");
-          row[1] = shared_.try_emplace(key, entry.occurred_at).first->second;
-          const int64_t counted = database_->Execute(
-              "UPDATE cupel_audit SET requests = requests + 1 WHERE catalog_name = ? "
-              "AND occurred_at = ? AND principal = ? AND role_name = ? AND action = ? "
-              "AND object = ? AND outcome = ? AND route = ? AND address = ?",
-              row);
-          if (counted > 0) continue;
-        }
-        row.emplace_back(entry.detail);
-        database_->Execute("INSERT INTO cupel_audit VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 1)", row);
-      }
+      for (const AuditEntry& entry : entries) WriteOne(entry);
     });
     return true;
   } catch (const std::exception& error) {
+    alike_.clear();  // It may name rows that were rolled back.
     log_.Warn(std::string("the audit log cannot be written: ") + error.what());
     return false;
   }
+}
+
+void AuditLog::WriteOne(const AuditEntry& entry) {
+  Alike& alike = alike_[std::hash<std::string>()(KeyOf(entry))];
+  std::vector<DbValue> row = {catalog_,     alike.last_at, entry.principal, entry.role,
+                              entry.action, entry.object,  entry.outcome,   entry.route,
+                              entry.address, entry.detail};
+  if ((alike.rows >= kMostAlike || alike.last_at == entry.occurred_at) &&
+      database_->Execute("UPDATE cupel_audit SET requests = requests + 1 WHERE catalog_name = ? "
+                         "AND occurred_at = ? AND principal = ? AND role_name = ? AND action = ? "
+                         "AND object = ? AND outcome = ? AND route = ? AND address = ? AND detail = ?",
+                         row) > 0) {
+    return;
+  }
+  row[1] = entry.occurred_at;
+  database_->Execute("INSERT INTO cupel_audit VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 1)", row);
+  alike = {.rows = alike.rows + 1, .last_at = entry.occurred_at};
 }
 
 }  // namespace cupel

@@ -29,7 +29,7 @@ struct AuditEntry {
   std::string route;    // GET /v1/query/revenue
   std::string address;
   std::string detail;  // The SQL, where there is any.
-  // Above 1 where a minute's posts to a stream, or a minute's bad tokens, share an entry.
+  // Machines repeat themselves without end, so a minute's tenth entry of a kind counts the rest.
   int64_t requests = 1;
 };
 
@@ -49,13 +49,20 @@ class AuditLog {
   void Add(AuditEntry entry);
 
  private:
+  struct Alike {
+    int64_t rows = 0;
+    Micros last_at = 0;
+  };
+
   void WriteUntilStopped();
+  void WriteOne(const AuditEntry& entry);
   bool Write(const std::vector<AuditEntry>& entries);
 
   std::unique_ptr<Database> database_;
   std::string catalog_;
   Log& log_;
-  std::map<std::string, Micros> shared_;  // When each entry that counts requests was begun.
+  Micros minute_began_ = 0;
+  std::map<size_t, Alike> alike_;  // By a hash of all but the time.
   std::mutex mutex_;
   std::condition_variable changed_;
   std::vector<AuditEntry> waiting_;

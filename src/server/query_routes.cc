@@ -175,7 +175,7 @@ Response QueryRoutes::Get(const Request& request, Caller& caller) {
     for (const TableName& table : kept->tables) caller.RequireRead(table, detail);
     return WithEtag(request, {.body = kept->body});
   }
-  Kept answer = Execute(query, caller, detail);
+  Kept answer = ExecuteEndpoint(endpoint, query, caller, detail);
   Response response{.body = answer.body};
   const auto watched = [&](const TableName& table) {
     return std::ranges::count(parsed.tables, table) > 0 && catalog_.Pointer(table);
@@ -191,6 +191,19 @@ Response QueryRoutes::PostSql(const Request& request, Caller& caller) {
   caller.RequireQuery();
   const QueryRequest query = QueryOf(request.JsonBody());
   return {.body = Execute(query, caller, query.sql).body};
+}
+
+// The caller wrote none of this SQL, so what is wrong with it is the server's fault.
+QueryRoutes::Kept QueryRoutes::ExecuteEndpoint(const Endpoint& endpoint, const QueryRequest& query,
+                                               Caller& caller, const std::string& detail) {
+  try {
+    return Execute(query, caller, detail);
+  } catch (const Error& error) {
+    const std::string message = fmt::format("{}: {}", endpoint.sql.origin.ToString(), error.what());
+    if (error.kind() == ErrorKind::kSql) throw Error(ErrorKind::kProject, message, error.hint());
+    if (error.kind() != ErrorKind::kNotFound) throw;
+    throw Error(ErrorKind::kIo, message, "no run has built it yet, or its name is wrong");
+  }
 }
 
 QueryRoutes::Kept QueryRoutes::Execute(const QueryRequest& query, Caller& caller,

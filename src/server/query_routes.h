@@ -38,6 +38,8 @@ class QueryRoutes {
   const Parsed& Find(const std::string& name, const Caller& caller) const;
   Response Get(const Request& request, Caller& caller);
   Response PostSql(const Request& request, Caller& caller);
+  Kept ExecuteEndpoint(const Endpoint& endpoint, const QueryRequest& query, Caller& caller,
+                       const std::string& detail);
   Kept Execute(const QueryRequest& query, Caller& caller, const std::string& detail);
   std::string Version(const std::vector<TableName>& tables);
   std::shared_ptr<const Kept> Recall(const std::string& key);

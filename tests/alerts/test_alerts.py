@@ -115,6 +115,14 @@ def test_an_undelivered_alert_waits_for_its_target(pipeline, webhook):
     assert [pipeline.run(), pipeline.run()] == [["quarantine"], []]
 
 
+def test_a_target_that_is_added_hears_of_what_is_still_wrong(pipeline, webhook):
+    pipeline.configure(webhook="")
+    assert pipeline.run(101, code=1) == []
+    pipeline.configure()
+    assert [pipeline.run(code=1), pipeline.run(code=1)] == [["run_failed"], []]
+    assert webhook.bodies[0]["run"] == 1
+
+
 def test_a_command_gets_the_kinds_that_it_asks_for(project, pipeline):
     command = 'cat >> alerts.jsonl; echo "$CUPEL_ALERT_KIND"; test -e ready'
     pipeline.configure(quarantine_rows=0, targets=[{"command": command, "on": ["run_failed"]}])

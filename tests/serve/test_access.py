@@ -244,6 +244,14 @@ def test_the_audit_log_has_reads_writes_and_refusals(server):
     wait_for(lambda: expected <= set(server.project.rows(query)), "the audit log")
 
 
+def test_repeats_are_counted_in_few_rows(server):
+    token = server.project.cupel("token", "create", "busy", "--role", "analysts").stdout.strip()
+    for _ in range(60):
+        server.get(REVENUE, token=token)
+    query = "SELECT count(*) <= 20, sum(requests) FROM cupel.audit WHERE principal = 'busy'"
+    wait_for(lambda: server.rows(query) == [(True, 60)], "the audit log")
+
+
 def test_a_grant_ends_when_it_is_deleted_even_if_another_file_is_wrong(project, serve):
     fill(project)
     server = serve()

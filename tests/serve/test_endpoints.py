@@ -153,3 +153,13 @@ def test_a_wrong_endpoint_stops_the_start(project, endpoint, message):
     project.write("endpoints/wrong.yml", endpoint)
     stderr = project.cupel("serve", "--listen", "127.0.0.1:0", code=2).stderr
     assert "endpoints/wrong.yml:1" in stderr and message in stderr
+
+
+def test_an_endpoint_that_cannot_answer_does_not_blame_the_caller(project, serve):
+    project.write("endpoints/typo.yml", {"sql": "SELECT sents FROM gold.revenue"})
+    server = serve("--no-run")
+    assert server.get(REVENUE, role="analysts").status_code == 503
+    project.run()
+    assert server.get(REVENUE, role="analysts").status_code == 200
+    answer = server.get("/v1/query/typo", role="analysts")
+    assert answer.status_code == 500 and "endpoints/typo.yml:1" in answer.text

@@ -220,6 +220,11 @@ def test_a_log_that_was_moved_away_begins_anew(project, serve):
     assert revenue(server) == {"USD": 300}
 
 
+def test_events_cannot_be_republished(project):
+    project.write("bronze/events.yml", {"from": "stream.raw_events", "on_republish": "supersede"})
+    assert "on_republish is for files" in project.cupel("run", code=2).stderr
+
+
 def test_a_stream_has_one_server(project, serve):
     serve()
     second = project.cupel("serve", "--listen", "127.0.0.1:0", code=1)

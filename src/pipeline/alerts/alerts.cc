@@ -18,8 +18,11 @@ namespace {
 
 // Batches of events differ by chance, so with streams a good one does not end an alert at once.
 constexpr Micros kQuietTime = kHour;
+// Marks the condition of an alert that no target wanted. It is raised again once one does.
+constexpr const char* kUntold = "untold:";
 
-// Counts and positions in a message change from one try to the next, while its cause does not.
+// Counts and positions in a message change from one try to the next, and its plurals with them,
+// while its cause does not.
 std::string CauseOf(std::string message) {
   std::erase_if(message, [](char c) { return (c >= '0' && c <= '9') || c == ',' || c == 's'; });
   return Sha256::Of(message).substr(0, 16);
@@ -45,7 +48,7 @@ class Review {
 
   void Failure() {
     if (!report_.failure) return Close("run_failed");
-    const std::string run = report_.recorded ? fmt::format("Run {}", report_.record.id) : "A run";
+    const std::string run = report_.record.id != 0 ? fmt::format("Run {}", report_.record.id) : "A run";
     Hold("run_failed", "", CauseOf(report_.failure->what()),
          fmt::format("{} failed and published nothing: {}", run, WithHint(*report_.failure)));
   }
@@ -149,26 +152,32 @@ class Review {
   }
 
   const Alert* Find(const std::string& condition) const {
-    const auto found = std::ranges::find(open_, condition, &Alert::condition);
+    const auto found = std::ranges::find_if(open_, [&](const Alert& alert) {
+      return alert.condition == condition || alert.condition == kUntold + condition;
+    });
     return found == open_.end() ? nullptr : &*found;
   }
 
   // Says that a condition holds.
   void Hold(const std::string& kind, const std::string& table, const std::string& detail,
             const std::string& message) {
-    const Alert alert{.condition = Condition(kind, table, detail),
-                      .kind = kind,
-                      .table = table,
-                      .message = message,
-                      .run = report_.recorded && kind != "stale" ? report_.record.id : 0,
-                      .opened_at = now_,
-                      .seen_at = now_};
-    holding_.insert(alert.condition);
-    if (const Alert* open = Find(alert.condition)) {
-      if (now_ - open->seen_at > kMinute) store_.Touch(alert.condition, now_);
+    Alert alert{.condition = Condition(kind, table, detail),
+                .kind = kind,
+                .table = table,
+                .message = message,
+                .run = (report_.recorded || kind == "run_failed") && kind != "stale" ? report_.record.id : 0,
+                .opened_at = now_,
+                .seen_at = now_};
+    const std::vector<Delivery> deliveries = AddressAlert(settings_, kind, Body(alert));
+    const Alert* open = Find(alert.condition);
+    if (open != nullptr && (open->condition == alert.condition || deliveries.empty())) {
+      holding_.insert(open->condition);
+      if (now_ - open->seen_at > kMinute) store_.Touch(open->condition, now_);
       return;
     }
-    store_.Raise(alert, AddressAlert(settings_, kind, Body(alert)));
+    if (open != nullptr) store_.Resolve(open->condition);
+    if (deliveries.empty()) alert.condition.insert(0, kUntold);
+    store_.Raise(alert, deliveries);
   }
 
   // Ends the alerts of a kind that were not said to hold, as far as this run can tell.

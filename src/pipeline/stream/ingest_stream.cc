@@ -162,6 +162,11 @@ class LoadWriter {
 
 IngestResult IngestStream(const BronzeTable& table, const IngestRequest& request,
                           Lakehouse& lakehouse, Draft& draft) {
+  if (table.supersede) {
+    throw Error(ErrorKind::kProject,
+                table.origin.ToString() + ": on_republish is for files, and this reads a stream",
+                "to let a later event replace an earlier one, give silver `unique: {keep: last}`");
+  }
   const std::vector<const Stream*> streams = stream::StreamsOf(lakehouse.project(), table);
   std::vector<std::optional<stream::Manifest>> manifests;
   manifests.reserve(streams.size());
