@@ -137,14 +137,15 @@ bool AuditLog::Write(const std::vector<AuditEntry>& entries) {
 
 void AuditLog::WriteOne(const AuditEntry& entry) {
   Alike& alike = alike_[std::hash<std::string>()(KeyOf(entry))];
-  std::vector<DbValue> row = {catalog_,     alike.last_at, entry.principal, entry.role,
-                              entry.action, entry.object,  entry.outcome,   entry.route,
+  std::vector<DbValue> row = {catalog_,      alike.last_at, entry.principal, entry.role,
+                              entry.action,  entry.object,  entry.outcome,   entry.route,
                               entry.address, entry.detail};
   if ((alike.rows >= kMostAlike || alike.last_at == entry.occurred_at) &&
-      database_->Execute("UPDATE cupel_audit SET requests = requests + 1 WHERE catalog_name = ? "
-                         "AND occurred_at = ? AND principal = ? AND role_name = ? AND action = ? "
-                         "AND object = ? AND outcome = ? AND route = ? AND address = ? AND detail = ?",
-                         row) > 0) {
+      database_->Execute(
+          "UPDATE cupel_audit SET requests = requests + 1 WHERE catalog_name = ? "
+          "AND occurred_at = ? AND principal = ? AND role_name = ? AND action = ? "
+          "AND object = ? AND outcome = ? AND route = ? AND address = ? AND detail = ?",
+          row) > 0) {
     return;
   }
   row[1] = entry.occurred_at;

@@ -48,15 +48,15 @@ class Review {
 
   void Failure() {
     if (!report_.failure) return Close("run_failed");
-    const std::string run = report_.record.id != 0 ? fmt::format("Run {}", report_.record.id) : "A run";
+    const std::string run =
+        report_.record.id != 0 ? fmt::format("Run {}", report_.record.id) : "A run";
     Hold("run_failed", "", CauseOf(report_.failure->what()),
          fmt::format("{} failed and published nothing: {}", run, WithHint(*report_.failure)));
   }
 
   void SetAside() {
     for (const Error& error : report_.set_aside) {
-      Hold("set_aside", "", Sha256::Of(error.what()).substr(0, 16),
-           "A file was set aside: " + WithHint(error));
+      Hold("set_aside", "", Sha256::Of(error.what()).substr(0, 16), WithHint(error));
     }
     Close("set_aside");
   }
@@ -165,7 +165,9 @@ class Review {
                 .kind = kind,
                 .table = table,
                 .message = message,
-                .run = (report_.recorded || kind == "run_failed") && kind != "stale" ? report_.record.id : 0,
+                .run = (report_.recorded || kind == "run_failed") && kind != "stale"
+                           ? report_.record.id
+                           : 0,
                 .opened_at = now_,
                 .seen_at = now_};
     const std::vector<Delivery> deliveries = AddressAlert(settings_, kind, Body(alert));
