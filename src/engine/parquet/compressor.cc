@@ -13,7 +13,7 @@ namespace {
 
 constexpr size_t kSmallPage = 8 << 10;  // Too small to tell anything, and cheap either way.
 constexpr int kPagesBetweenTrials = 24;
-constexpr double kWorthSearching = 0.88;  // Of the size that entropy coding alone reaches.
+constexpr double kWorthSearching = 0.85;  // Of the size that entropy coding alone reaches.
 
 std::shared_ptr<ZSTD_CCtx> NewContext(int level) {
   std::shared_ptr<ZSTD_CCtx> context(ZSTD_createCCtx(), ZSTD_freeCCtx);
@@ -21,6 +21,8 @@ std::shared_ptr<ZSTD_CCtx> NewContext(int level) {
   ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, level);
   // Negative levels skip ahead in their search, and would skip entropy coding too.
   ZSTD_CCtx_setParameter(context.get(), ZSTD_c_literalCompressionMode, ZSTD_ps_enable);
+  // Neighbouring 8-byte values often share just their high bytes.
+  if (level > 0) ZSTD_CCtx_setParameter(context.get(), ZSTD_c_minMatch, 5);
   return context;
 }
 
