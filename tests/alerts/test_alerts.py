@@ -4,7 +4,6 @@ import json
 import time
 
 import pytest
-
 from support.payments import payment, post
 from support.server import wait_for
 

@@ -1,7 +1,6 @@
 """Every route against every role, and the queries that a grant must not let through."""
 
 import pytest
-
 from support.payments import REVENUE, STREAM, payment, post
 from support.project import Project
 from support.server import Server, wait_for

@@ -4,7 +4,6 @@ from decimal import Decimal
 
 import jsonschema
 import pytest
-
 from support.payments import REVENUE, payment, post, revenue
 
 FOREVER = "SELECT count(*) FROM range(1000000000000) AS t(i) WHERE i % 7 = 9"

@@ -10,7 +10,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import requests
-
 from support.payments import STREAM, payment, revenue
 from support.server import wait_for
 

@@ -6,7 +6,6 @@ from urllib.parse import urlsplit
 
 import pytest
 import requests
-
 from support.server import PATIENCE_SECONDS, wait_for
 
 

@@ -5,7 +5,6 @@ import json
 import shutil
 
 import pytest
-
 from support.payments import REVENUE, STREAM, payment, post, revenue
 from support.server import wait_for
 
