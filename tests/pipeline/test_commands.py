@@ -234,6 +234,11 @@ def test_guards_judge_each_row_by_its_own_values(project):
     texts = [None if i % 7 == 0 else "bad" if i % 11 == 0 else str(i) for i in range(5_000)]
     rules = [
         {"name": "missing", "when": "n IS NULL", "then": "drop"},
+        {
+            "name": "own_try",
+            "when": "n % 3 = 0 AND TRY(n + 1) <> [n + 1 FOR x IN [0]][1]",
+            "then": "fail",
+        },
         {"name": "even", "when": "n % 2 = 0", "then": "fix", "set": {"n": "n + trim(text)::INT"}},
     ]
     project.write("bronze/t.yml", {"from": "landing/*.parquet"})

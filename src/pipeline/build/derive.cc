@@ -51,7 +51,7 @@ Built Build(const BuildJob& job, Workbench& bench) {
       throw;
     std::string hint = error.hint();
     if (hint.empty() && error.kind() == ErrorKind::kData && job.table.sql) {
-      hint = "a whole query fails on one bad value: use TRY_CAST or TRY(…), or clean it in silver";
+      hint = "a whole query fails on one bad value: use TRY_CAST, or clean it in silver";
     }
     throw Error(error.kind(), fmt::format("{}: {}", job.table.origin.file, message), hint);
   }

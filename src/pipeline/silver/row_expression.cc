@@ -46,6 +46,19 @@ std::string AddProbe(const std::string& sql, const std::string& prefix, RowExpre
   return column;
 }
 
+// A user's own TRY has the same faults. As the body of a lambda, it meets neither.
+Json WithSafeTries(duck::Session& session, Json tree) {
+  Rewrite(tree, [&](Json& node) {
+    if (duck::TextOf(node, "type") != "OPERATOR_TRY")
+      return IsClass(node, "LAMBDA") || node.contains("select_list");
+    const std::string inner = Print(session, WithSafeTries(session, node["children"][0]));
+    node = duck::ParseExpression(
+        session, fmt::format(R"(list_transform([true], lambda "cupel:once": TRY({}))[1])", inner));
+    return true;
+  });
+  return tree;
+}
+
 // Guards the parts of an expression that cannot be guarded whole. Parts that are computed only for
 // some rows stay as they are, as a guard would compute them for all.
 void GuardParts(duck::Session& session, Json& tree, const std::string& prefix,
@@ -96,9 +109,10 @@ ExpressionForm ConditionForm(bool on_trino) {
   return {.before = "CASE WHEN ", .after = " THEN true ELSE false END", .native = on_trino};
 }
 
-RowExpression CompileExpression(duck::Session& session, const Json& tree, const UserSql& written,
+RowExpression CompileExpression(duck::Session& session, const Json& parsed, const UserSql& written,
                                 const std::string& what, const ExpressionForm& form,
                                 const std::string& probe_prefix) {
+  const Json tree = WithSafeTries(session, parsed);
   RequireRowWise(tree, written, what);
   RowExpression result{.reads = NamesMentioned(tree),
                        .is_volatile = !VolatileCall(tree).empty(),

@@ -35,9 +35,9 @@ struct ExpressionForm {
 // TRUE or FALSE, never NULL; and an AND stops at its first false term.
 ExpressionForm ConditionForm(bool on_trino);
 
-// REQUIRES: `tree` names the columns as the layer below has them, and no other expression has this
-// prefix.
-RowExpression CompileExpression(duck::Session& session, const Json& tree, const UserSql& written,
+// REQUIRES: `parsed` names the columns as the layer below has them, and no other expression has
+// this prefix.
+RowExpression CompileExpression(duck::Session& session, const Json& parsed, const UserSql& written,
                                 const std::string& what, const ExpressionForm& form,
                                 const std::string& probe_prefix);
 
