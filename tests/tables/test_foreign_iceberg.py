@@ -145,3 +145,10 @@ def test_samples_that_pyiceberg_cannot_read(project):
     tables = SAMPLES / "data/persistent"
     deleted = scan(tables / "equality_deletes/warehouse/mydb/mytable")
     assert project.rows(f"SELECT id FROM {deleted} ORDER BY id") == [(4,), (5,)]
+    partitioned = scan(tables / "equality_deletes/warehouse/mydb/mytable_partitioned")
+    assert project.rows(f"SELECT id FROM {partitioned} ORDER BY id") == [(1,), (4,), (5,)]
+    # Its files leave out the partition column.
+    zoned = scan(tables / "partition_timestamptz/default.db/partition_timestamptz")
+    assert project.rows(f"SELECT user_id FROM {zoned} WHERE partition_col > '2023-06-01'") == [
+        (67890,)
+    ]

@@ -178,7 +178,11 @@ void MaintainIfDue(Lakehouse& lakehouse, const Table& table) {
 UpkeepReport Maintain(Lakehouse& lakehouse, const TableName& table, const UpkeepOptions& options) {
   UpkeepReport report = {.table = table};
   try {
-    const TablePtr found = lakehouse.warehouse().Get(table);
+    const TablePtr found = lakehouse.warehouse().Find(table);
+    if (!found) {
+      report.notices.emplace_back("it has been dropped");
+      return report;
+    }
     report.table = found->name();
     if (options.dry_run) {
       Preview(lakehouse, options, report);
