@@ -11,6 +11,7 @@
 #include "cli/exit_code.h"
 #include "cli/print.h"
 #include "cli/signals.h"
+#include "query/worker/query_worker.h"
 
 namespace cupel::cli {
 namespace {
@@ -93,6 +94,7 @@ int Execute(const Arguments& arguments) {
 int main(int argc, char** argv) {
   namespace cli = cupel::cli;
   try {
+    if (argc == 2 && argv[1] == cupel::kQueryWorkerArgument) return cupel::RunQueryWorker();
     const std::vector<cli::Command> commands = cli::AllCommands();
     const cli::Arguments arguments = cli::ParseArguments(commands, argc, argv);
     if (arguments.text.empty()) return cli::Execute(arguments);

@@ -9,6 +9,11 @@
 
 namespace cupel::sql {
 
+Error PastTimeLimit(Micros timeout) {
+  return {ErrorKind::kInterrupted,
+          fmt::format("the query passed its time limit of {}", FormatDuration(timeout))};
+}
+
 Stopper::Watch::Watch(Stopper& owner, Micros timeout) : owner_(owner) {
   const std::scoped_lock lock(owner_.mutex_);
   owner_.running_ = true;
@@ -39,9 +44,7 @@ void Stopper::Stop() {
 void Stopper::Check() {
   const std::scoped_lock lock(mutex_);
   if (stopped_) throw Error(ErrorKind::kInterrupted, "interrupted");
-  if (SteadyNow() < deadline_) return;
-  throw Error(ErrorKind::kInterrupted,
-              fmt::format("the query passed its time limit of {}", FormatDuration(timeout_)));
+  if (SteadyNow() >= deadline_) throw PastTimeLimit(timeout_);
 }
 
 void Stopper::Run(const std::stop_token& end) {

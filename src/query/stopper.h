@@ -12,6 +12,8 @@
 
 namespace cupel::sql {
 
+Error PastTimeLimit(Micros timeout);
+
 class Stopper {
  public:
   // Watches one statement for as long as it lives.

@@ -4,6 +4,8 @@
 #include <set>
 #include <utility>
 
+#include "query/worker/query_worker.h"
+
 namespace cupel::server {
 
 struct QueryPool::Slot {
@@ -12,7 +14,7 @@ struct QueryPool::Slot {
                             .memory_bytes = memory_bytes}) {}
 
   std::function<void(const TableName&)> authorize;  // For whoever has borrowed it.
-  SqlSession session;
+  QueryWorker session;
 };
 
 QueryPool::QueryPool(Lakehouse& lakehouse, QueryLimits limits)

@@ -96,6 +96,12 @@ void CheckOwnFiles(const Table& table, const Scan& scan) {
   }
 }
 
+Error PastMemoryLimit(int64_t memory_bytes) {
+  return {ErrorKind::kData,
+          fmt::format("the query needs more than its memory limit of {}", FormatSize(memory_bytes)),
+          "ask for fewer rows or columns"};
+}
+
 void LockDown(duck::Session& session, const std::string& warehouse, int64_t spill_bytes) {
   session.instance().Reach(warehouse);
   // DuckDB checks a path while its glob characters are still escaped.

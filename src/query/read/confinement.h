@@ -1,4 +1,4 @@
-// The checks that keep a token's SQL to its tables. They all throw kDenied.
+// The checks that keep a token's SQL to its tables. What fails one throws kDenied.
 #pragma once
 
 #include <string>
@@ -20,6 +20,8 @@ void CheckConfined(const ParsedQuery& query, const std::vector<std::string>& vie
 
 // A table's metadata may come from anyone who can write to it, and name another table's files.
 void CheckOwnFiles(const Table& table, const Scan& scan);
+
+Error PastMemoryLimit(int64_t memory_bytes);
 
 // Makes DuckDB itself refuse every file outside the warehouse, for good.
 void LockDown(duck::Session& session, const std::string& warehouse, int64_t spill_bytes);
