@@ -8,7 +8,8 @@
 namespace cupel::sql {
 
 struct Param {
-  std::string type;  // A SQL type.
+  std::string
+      type;  // A SQL type. Empty: as a quoted literal, the value takes the type that it needs.
   Rows::Cell value;
 };
 using Params = std::map<std::string, Param>;  // For $name.

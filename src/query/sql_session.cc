@@ -91,14 +91,17 @@ struct SqlSession::State {
     sql::Work work = {.lakehouse = lakehouse,
                       .session = session,
                       .binder = binder,
-                      .scope = {.params = request.params, .result = result},
+                      .scope = {.params = request.params, .result = result, .pinned = request.base},
+                      .base = request.base,
                       .check_interrupt = [this] { stopper.Check(); }};
     try {
       const std::string text = OneStatement(request.sql);
       std::visit([&](const auto& statement) { Carry(statement, work, read); }, Parse(text));
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::kInterrupted) stopper.Check();
-      if (sandbox && std::string_view(error.what()).starts_with("out of memory")) RefuseSize();
+      if (sandbox && std::string_view(error.what()).starts_with("out of memory")) {
+        throw sql::PastMemoryLimit(sandbox->memory_bytes());
+      }
       throw;
     }
     return result;
@@ -130,13 +133,6 @@ struct SqlSession::State {
              : SameName(target->front(), "temp"));
     if (temporary) return sql::EngineStatement{.sql = text, .gives_rows = false};
     return statement;
-  }
-
-  [[noreturn]] void RefuseSize() const {
-    throw Error(ErrorKind::kData,
-                fmt::format("the query needs more than its memory limit of {}",
-                            FormatSize(sandbox->memory_bytes())),
-                "ask for fewer rows or columns");
   }
 
   void Carry(const sql::EngineStatement& statement, sql::Work& work, const Reader& read) {
@@ -190,7 +186,9 @@ struct SqlSession::State {
       std::ranges::move(batch.cells, std::back_inserter(rows.cells));
       return !rows.truncated;
     });
-    if (bytes > sandbox->memory_bytes() / kResultDivisor) RefuseSize();
+    if (bytes > sandbox->memory_bytes() / kResultDivisor) {
+      throw sql::PastMemoryLimit(sandbox->memory_bytes());
+    }
     return rows;
   }
 

@@ -20,7 +20,7 @@ struct Confinement {
   // Called for each table that the query names, in any way, before anything is read. It throws
   // to refuse. Cupel's own records are in the schema "cupel".
   std::function<void(const TableName&)> authorize;
-  int64_t memory_bytes = 0;  // For one query. 0: no cap of its own.
+  int64_t memory_bytes = 0;  // For one query. 0: no cap of its own. See also QueryWorker.
 };
 
 struct QueryRequest {
@@ -30,6 +30,9 @@ struct QueryRequest {
   sql::Params params;  // They are bound, never pasted.
   int64_t max_rows = INT64_MAX;
   Micros timeout = 0;  // 0: none. Past it, kInterrupted.
+  // A version of a table, which the SQL sees in place of the current one. A statement must then
+  // change that table; it throws kConflict, and is not tried again, if the table has moved on.
+  TablePtr base;
 };
 
 struct QueryResult {
@@ -42,6 +45,7 @@ struct QueryResult {
   int64_t rows_inserted = 0;
   int64_t rows_updated = 0;
   int64_t rows_deleted = 0;
+  TablePtr written;  // The version that it committed, if any.
 };
 
 class SqlSession {

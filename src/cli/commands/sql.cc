@@ -36,7 +36,7 @@ sql::Params ParamsOf(const Invocation& invocation) {
     }
     const size_t colon = std::min(given.find(':'), equals);
     params[given.substr(0, colon)] = {
-        .type = colon == equals ? "VARCHAR" : given.substr(colon + 1, equals - colon - 1),
+        .type = colon == equals ? "" : given.substr(colon + 1, equals - colon - 1),
         .value = given.substr(equals + 1)};
   }
   return params;
@@ -162,7 +162,7 @@ Command SqlCommand() {
   using Kind = Option::Kind;
   return {
       .name = "sql",
-      .summary = "Run queries and table statements; with none given, open a prompt",
+      .summary = "Runs queries and table statements; with none given, opens a prompt",
       .examples = {"cupel sql 'SELECT count(*) FROM silver.trips'",
                    "cupel sql 'FROM silver.trips AT (RUN => 3) LIMIT 10' --format csv",
                    "cupel sql 'FROM gold.revenue' --out revenue.csv", "cupel sql --file setup.sql"},

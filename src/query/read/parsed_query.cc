@@ -33,6 +33,7 @@ std::string TypedParam(const Token& token, const Params& params, std::vector<std
   }
   if (!HasName(names, param->first)) names.push_back(param->first);
   const auto place = std::ranges::find(names, param->first) - names.begin();
+  if (param->second.type.empty()) return fmt::format("${}", place + 1);
   return fmt::format("CAST(${} AS {})", place + 1, param->second.type);
 }
 

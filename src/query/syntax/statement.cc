@@ -128,6 +128,10 @@ std::optional<Statement> Parse(Cursor& cursor, const std::string& sql,
   if (cursor.Take("SHOW")) return ParseShow(cursor);
   if (cursor.Take("DESCRIBE") || cursor.Take("DESC")) return ParseDescribe(cursor);
   if (cursor.Take("SET") || cursor.Take("RESET")) return ParseSetting(cursor, sql);
+  if (cursor.Take("PRAGMA")) {
+    ParseSetting(cursor, sql);
+    return std::nullopt;
+  }
   if (cursor.Take("EXPLAIN")) return ParseExplain(cursor);
   if (cursor.Take("COPY")) {
     cursor.Until({"FROM", "TO"}, "a table or a query");

@@ -182,9 +182,8 @@ std::vector<ScriptStatement> SplitScript(std::string_view script) {
     const size_t begin = tokens[first].begin;
     line += static_cast<int>(std::ranges::count(script.substr(counted, begin - counted), '\n'));
     counted = begin;
-    statements.push_back({.sql = std::string(script.substr(begin, tokens[next - 1].end - begin)),
-                          .line = line,
-                          .terminated = next < tokens.size()});
+    statements.push_back(
+        {.sql = std::string(script.substr(begin, tokens[next - 1].end - begin)), .line = line});
   }
   return statements;
 }

@@ -37,7 +37,6 @@ size_t ClosingBracket(const Tokens& tokens, size_t open);
 struct ScriptStatement {
   std::string sql;
   int line = 1;
-  bool terminated = false;  // By a semicolon.
 };
 // The statements of a script, without the empty ones.
 std::vector<ScriptStatement> SplitScript(std::string_view script);

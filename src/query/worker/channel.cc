@@ -96,7 +96,8 @@ QueryResult Message::TakeResult() {
   rows.truncated = TakeNumber() != 0;
   rows.columns.resize(TakeNumber());
   for (Rows::Column& column : rows.columns) {
-    column = {.name = TakeText(), .type = TakeText(), .kind = static_cast<Rows::Kind>(TakeNumber())};
+    column = {
+        .name = TakeText(), .type = TakeText(), .kind = static_cast<Rows::Kind>(TakeNumber())};
   }
   rows.cells.resize(TakeNumber(), std::vector<Rows::Cell>(rows.columns.size()));
   for (std::vector<Rows::Cell>& row : rows.cells) {

@@ -27,7 +27,7 @@ namespace {
 using sql::Message;
 using Kind = Message::Kind;
 
-constexpr int64_t kIdleBytes = 64'000'000;      // What a worker may hold besides its query's memory.
+constexpr int64_t kIdleBytes = 64'000'000;     // What a worker may hold besides its query's memory.
 constexpr Micros kGrace = 250 * kMillisecond;  // For a worker to stop by itself at a time limit.
 
 [[noreturn]] void CannotStart(int code) {

@@ -108,8 +108,7 @@ void Carry(const Insert& statement, Work& work) {
     if (change.added.empty() && !statement.overwrite) return;
     std::optional<Predicate> read;
     if (statement.overwrite || work.ReadsItself()) read.emplace();
-    work.check_interrupt();
-    work.lakehouse.warehouse().Commit(std::move(draft), table.name(), change, read);
+    work.Commit(draft, change, read);
   });
 }
 

@@ -267,6 +267,7 @@ void Carry(const AlterTable& statement, Work& work) {
       const auto alteration = std::visit(ActionReader(work, *table, statement.if_needed), action);
       if (alteration) table = draft.Alter(name, *alteration);
     }
+    work.scope.result.written = table;
     const std::string outcome = draft.empty() ? "nothing to change in " : "altered ";
     Publish(work, draft, outcome + table->name().ToString());
   });

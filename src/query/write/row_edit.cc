@@ -171,9 +171,7 @@ void RowEdit::Commit() {
   if (!takes_rows) change_.operation = Operation::kAppend;
   std::ranges::move(files, std::back_inserter(change_.added));
   change_.summary[kStatementKey] = Upper(verb_);
-  work_.check_interrupt();
-  work_.lakehouse.warehouse().Commit(std::move(draft_), table_.name(), change_,
-                                     work_.ReadsItself() ? Predicate{} : filter_);
+  work_.Commit(draft_, change_, work_.ReadsItself() ? Predicate{} : filter_);
 }
 
 std::vector<std::string> AssignedValues(const Table& table, const std::string& qualifier,

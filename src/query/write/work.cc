@@ -20,6 +20,17 @@ int64_t RetriesOf(const TablePtr& table) {
   return ParseInteger(PropertyOf(*table, kRetriesProperty, "")).value_or(kRetries);
 }
 
+void CheckBase(const Table& base, const TableName& name, const TablePtr& current) {
+  const std::string expected = base.name().ToString();
+  if (!SameName(name.ToString(), expected)) {
+    throw Error(ErrorKind::kUsage,
+                fmt::format("the statement changes {}, not {}", name.ToString(), expected));
+  }
+  if (current && current->metadata_location() == base.metadata_location()) return;
+  throw Error(ErrorKind::kConflict, expected + " has changed since this version of it was read",
+              "nothing was changed: read it again, and redo the work");
+}
+
 }  // namespace
 
 Staged::Staged(duck::Session& session, const std::string& definition,
@@ -57,6 +68,11 @@ TableName Work::NameOf(const Name& name) const {
 void Work::Retry(const TableName& name,
                  const std::function<void(Draft&, const TablePtr&)>& attempt) {
   Warehouse& warehouse = lakehouse.warehouse();
+  if (base) {
+    Draft draft = warehouse.Begin();
+    CheckBase(*base, name, draft.Find(name));
+    return attempt(draft, base);
+  }
   const std::string lock = "retry-" + Sha256::Of(Lower(name.ToString())).substr(0, 16);
   std::unique_ptr<Lock> turn;
   if (!lakehouse.catalog().TryLock(lock, Database::LockMode::kShared)) {
@@ -91,6 +107,17 @@ void Work::Write(const Name& name, const std::function<void(Draft&, const Table&
     RefusePipelineTable(*table);
     attempt(draft, *table);
   });
+}
+
+void Work::Commit(Draft& draft, const Change& change, const std::optional<Predicate>& read) {
+  check_interrupt();
+  Warehouse& warehouse = lakehouse.warehouse();
+  if (base) {
+    scope.result.written = draft.Apply(base->name(), change);
+    warehouse.Publish(std::move(draft));
+  } else {
+    scope.result.written = warehouse.Commit(std::move(draft), scope.pinned->name(), change, read);
+  }
 }
 
 bool Work::ReadsItself() const {

@@ -34,6 +34,7 @@ struct Work {
   duck::Session& session;
   Binder& binder;
   Scope scope;
+  TablePtr base;  // See QueryRequest.
   // Throws kInterrupted if the statement has been told to stop. Called before each commit.
   std::function<void()> check_interrupt;
 
@@ -47,6 +48,9 @@ struct Work {
   // The same for a table that must exist and take writes by hand.
   void Write(const Name& name,
              const std::function<void(Draft& draft, const Table& table)>& attempt);
+
+  // Publishes one snapshot. `read` covers the rows that it depends on; see Warehouse::Commit.
+  void Commit(Draft& draft, const Change& change, const std::optional<Predicate>& read);
 
   // Whether the statement's queries have read the table that it changes, besides as their target.
   bool ReadsItself() const;
