@@ -148,9 +148,7 @@ class Proposer {
       column.expression = fmt::format(R"(regexp_replace({}, '[{}] ?|,(\d{{3}})', '\1', 'g'))",
                                       column.expression, found.Text(0, 5));
     }
-    // A cast rounds, so there is room for more decimals than today's.
-    constexpr int kScale = 6;
-    const int scale = found.Integer(0, 3) <= 2 && found.cells[0][5] ? 2 : kScale;
+    const int scale = std::max(2, static_cast<int>(found.Integer(0, 3)));
     column.type = {TypeId::kDecimal, 18, scale};
     column.expression = fmt::format("{}::DECIMAL(18, {})", column.expression, scale);
   }

@@ -139,6 +139,9 @@ class Ingestion {
       std::vector<Found> found =
           FindFiles(lakehouse_.storage(), lakehouse_.project().root, pattern,
                     NormalLocation(lakehouse_.warehouse().options().location));
+      if (found.empty() && IsHttp(pattern)) {
+        throw Error(ErrorKind::kNotFound, "the server has no such file", "check the URL in `from:`");
+      }
       if (found.empty()) {
         result_.notices.push_back(
             fmt::format("{}: no file matches {}", table_.name.ToString(), WithoutSecrets(pattern)));
@@ -211,13 +214,26 @@ class Ingestion {
     return original;
   }
 
+  // A local file can be written to while it is copied, and the copy is then no version of it.
+  Original LandUnchanged(Found& found) {
+    constexpr int kAttempts = 3;
+    for (int attempt = 0; attempt < kAttempts; ++attempt) {
+      Original original = originals_.Land(found.info.location, FileNameOf(found.source));
+      if (found.table || !IsLocal(found.info.location)) return original;
+      const std::optional<FileInfo> after = lakehouse_.storage().Stat(found.info.location);
+      if (!after || after->version == found.info.version) return original;
+      found.info = *after;
+    }
+    throw Error(ErrorKind::kData, "it changed while it was being read",
+                "the next run takes it, once its writer has finished");
+  }
+
   void LandCandidates() {
     if (candidates_.empty()) return;
     ParallelFor(candidates_.size(), lakehouse_.context().threads, [&](size_t i) {
       Candidate& candidate = candidates_[i];
       try {
-        candidate.original =
-            originals_.Land(candidate.found.info.location, FileNameOf(candidate.found.source));
+        candidate.original = LandUnchanged(candidate.found);
       } catch (const Error& error) {
         if (error.kind() != ErrorKind::kData) throw;
         candidate.error = error;

@@ -1,0 +1,106 @@
+"""Parquet from any writer lands with the values that pyarrow reads, in both formats."""
+
+import datetime as dt
+import gzip
+import math
+import uuid
+from decimal import Decimal
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from support.paths import DATA
+
+SAMPLES = sorted((DATA / "parquet").glob("*.parquet"))
+PROVENANCE = ["_source_file", "_ingested_at", "_load_id"]
+
+
+def plain(value):
+    """A value apart from the type that holds it."""
+    if isinstance(value, dict):
+        return {key: plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if isinstance(value, float) and math.isnan(value):
+        return "NaN"
+    if isinstance(value, dt.datetime):
+        return value.replace(tzinfo=None)
+    return value
+
+
+def assert_lands(project, readers, expected):
+    project.write("bronze/t.yml", {"from": "landing"})
+    project.run()
+    for reader in (readers.pyiceberg, readers.delta):
+        found = reader("bronze.t").drop_columns(PROVENANCE)
+        assert plain(found.to_pylist()) == plain(expected)
+    readers.assert_agree("bronze.t")
+    assert project.rows("FROM delta.bronze.t") == project.rows("FROM iceberg.bronze.t")
+
+
+@pytest.mark.real_data
+@pytest.mark.parametrize("path", SAMPLES or [DATA / "parquet"], ids=lambda path: path.stem)
+def test_sample(project, readers, path):
+    project.land(path.name, path)
+    table = pq.read_table(path, coerce_int96_timestamp_unit="us")
+    if path.stem != "int96_from_spark":
+        return assert_lands(project, readers, table.to_pylist())
+    # Its years run past what Python's dates hold.
+    project.write("bronze/t.yml", {"from": "landing"}).run()
+    for reader in (readers.pyiceberg, readers.delta):
+        assert reader("bronze.t")["a"].cast(pa.int64()) == table["a"].cast(pa.int64())
+
+
+def test_types_that_neither_format_has(project, readers):
+    identifier = uuid.UUID(int=7)
+    columns = {
+        "u8": (pa.array([255], pa.uint8()), 255),
+        "u32": (pa.array([2**32 - 1], pa.uint32()), 2**32 - 1),
+        "u64": (pa.array([2**64 - 1], pa.uint64()), Decimal(2**64 - 1)),
+        "millis": (pa.array([-1], pa.timestamp("ms")), dt.datetime(1969, 12, 31, 23, 59, 59, 999000)),
+        "whole": (pa.array([1000], pa.timestamp("ns")), dt.datetime(1970, 1, 1, 0, 0, 0, 1)),
+        "time": (pa.array([dt.time(8, 30)]), "08:30:00"),
+        "uuid": (pa.array([identifier.bytes], pa.uuid()), str(identifier)),
+        "fixed": (pa.array([b"\xff\x00"], pa.binary(2)), b"\xff\x00"),
+        "wide": (pa.array([Decimal("1" * 45)], pa.decimal256(50, 0)), "1" * 45),
+        "listed": (pa.array([[2**64 - 1]], pa.list_(pa.uint64())), [Decimal(2**64 - 1)]),
+    }
+    project.land("a.parquet", {name: array for name, (array, _) in columns.items()})
+    assert_lands(project, readers, [{name: value for name, (_, value) in columns.items()}])
+
+
+@pytest.mark.parametrize("form", ["naive", "zoned", "int96"])
+def test_nanoseconds_get_a_column_of_their_own(project, readers, form):
+    at = pa.array([1_000_000_123, -1], pa.timestamp("ns", "UTC" if form == "zoned" else None))
+    project.land("a.parquet", {"at": at}, use_deprecated_int96_timestamps=form == "int96")
+    rows = [
+        {"at": dt.datetime(1970, 1, 1, 0, 0, 1), "at_nanos": 123},
+        {"at": dt.datetime(1969, 12, 31, 23, 59, 59, 999999), "at_nanos": 999},
+    ]
+    assert_lands(project, readers, rows)
+
+
+def test_field_ids_of_its_own_mean_nothing(project, readers):
+    fields = [
+        pa.field(name, pa.int64(), metadata={"PARQUET:field_id": field_id})
+        for name, field_id in (("a", "2"), ("b", "1"))
+    ]
+    project.land("a.parquet", pa.table([[10], [20]], pa.schema(fields)))
+    assert_lands(project, readers, [{"a": 10, "b": 20}])
+
+
+def test_names_that_clash(project, readers):
+    project.land("a.parquet", pa.table([[1], [2], [3]], names=["ID", "id", "_load_id"]))
+    assert_lands(project, readers, [{"ID_2": 1, "id": 2, "_load_id_2": 3}])
+
+
+def test_packed_parquet(project, readers):
+    path = project.land("a.parquet.gz", {"x": [1]})
+    path.write_bytes(gzip.compress(path.read_bytes()))
+    assert_lands(project, readers, [{"x": 1}])
+
+
+def test_a_footer_that_hides_nan_loses_no_row(project, readers):
+    project.land("a.parquet", {"x": [1.0, math.nan]})
+    assert_lands(project, readers, [{"x": 1.0}, {"x": math.nan}])
+    assert project.value("SELECT count(*) FROM bronze.t WHERE isnan(x)") == 1
