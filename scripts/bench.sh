@@ -15,5 +15,5 @@ if [[ ! -f bench/$name.py ]]; then
 fi
 if [[ -z ${CUPEL_NO_BUILD:-} ]]; then build cupel; fi
 need test
-# As a module of the package, so that bench/csv.py does not hide Python's own csv.
+# As a module of the package, so that no benchmark hides one of Python's own.
 PYTHONPATH=$PWD:$PWD/tests exec "$CUPEL_ENVS/test/bin/python" -m "bench.$name" "$@"

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "cli/init/names.h"
 #include "engine/duckdb/scan_sql.h"
+#include "engine/duckdb/types.h"
 #include "pipeline/bronze/ingest.h"
 
 namespace cupel::cli {
@@ -108,22 +109,22 @@ class Proposer {
       const std::string& name = names.emplace_back(Unused(ColumnNameFrom(field.name), names));
       proposal_.columns.push_back({name, SqlName(name), SqlName(field.name), field.type});
     }
+    std::vector<std::string> select;
     for (Column& column : Studied()) {
       const bool left = std::ranges::any_of(
           as_text, [&](const auto& name) { return ColumnNameFrom(name) == column.name; });
-      if (column.type.id == TypeId::kString && !left && !IsIdentifier(column)) CastAmounts(column);
-    }
-    std::vector<std::string> select;
-    for (const Column& column : Studied()) {
-      const bool cast = column.expression.ends_with(')');
-      select.push_back(
-          fmt::format("{}({}) AS {}", cast ? "TRY" : "", column.expression, column.sql_name));
+      const bool cast = column.type.id == TypeId::kString && !left && !IsIdentifier(column) &&
+                        FindAmounts(column);
+      const std::string type = duck::SqlType(column.type);
+      select.push_back(fmt::format("TRY_CAST({} AS {}) AS {}", column.expression, type, column.sql_name));
+      if (cast) column.expression += "::" + type;
     }
     session_.Execute("CREATE TEMP VIEW silver AS SELECT " + Join(select, ", ") + " FROM landed");
   }
 
-  // Text that is nearly all numbers, but for a currency sign or words such as n/a.
-  void CastAmounts(Column& column) {
+  // Text that is nearly all numbers, but for a currency sign or words such as n/a. It gives
+  // such a column its type, and the expression that is to be cast to it.
+  bool FindAmounts(Column& column) {
     const Rows found = session_.Query(fmt::format(
         R"(SELECT count(*) FILTER (NOT blank), count(*) FILTER (fits),
              count(*) FILTER (regexp_matches(v, '^(0|\+)\d|^\d{{13}}')),
@@ -137,7 +138,7 @@ class Proposer {
     const bool signed_alike = found.Integer(0, 4) <= 1;
     if (amounts == 0 || amounts * 10 < found.Integer(0, 0) * 8 || found.Integer(0, 2) > 0 ||
         !signed_alike) {
-      return;
+      return false;
     }
     if (found.cells[0][6]) {
       for (const std::string& blank : Split(found.Text(0, 6), '|')) {
@@ -150,7 +151,7 @@ class Proposer {
     }
     const int scale = std::max(2, static_cast<int>(found.Integer(0, 3)));
     column.type = {TypeId::kDecimal, 18, scale};
-    column.expression = fmt::format("{}::DECIMAL(18, {})", column.expression, scale);
+    return true;
   }
 
   void Measure() {
