@@ -53,7 +53,7 @@ def land(project: Path, threads: int) -> harness.Usage:
 
 
 def check_agreement(project: Path) -> None:
-    [ours] = project.glob("warehouse/bronze/orders/_iceberg/data/**/*.parquet")
+    [ours] = project.glob("warehouse/bronze/orders/_iceberg/data/*/*/*/*.parquet")
     totals = [
         duckdb.execute(TOTALS.format("read_parquet(?)"), [str(path)]).fetchall()
         for path in (ours, project / "peer.parquet")

@@ -158,13 +158,13 @@ SHAPES = {
     ),
     "json_nested": Case(
         '{"a": {"b" : [1, 12345678901234567890123, "\\u00e9"]}}\n{"c": true}\n',
-        """a JSON | c BOOLEAN
-           {b: [1, 12345678901234567890123, é]} | NULL
+        """a VARCHAR | c BOOLEAN
+           {"b":[1,12345678901234567890123,"é"]} | NULL
            NULL | true""",
         name="data.jsonl",
     ),
     "json_one_object": Case(
-        '{"id": 1, "items": [{"n": 2}]}', "id BIGINT | items JSON\n1 | [{n: 2}]", name="a.json"
+        '{"id": 1, "items": [{"n": 2}]}', 'id BIGINT | items VARCHAR\n1 | [{"n":2}]', name="a.json"
     ),
     "json_strings_stay_text": Case(
         '[{"a": "12", "b": "", "c": "true"}]',
@@ -208,7 +208,7 @@ REFUSED = {
     "json_cut": refused(json.dumps(RECORDS)[:-9], "cut off", name="data.json"),
     "json_unclosed": refused(json.dumps(RECORDS)[:-1], "cut off", name="data.json"),
     "json_of_arrays": refused("[[1, 2], [3, 4]]", "array of objects", name="data.json"),
-    "xlsx_cut": refused(workbook(("S", SHEET))[:-200], "cut off", name="data.xlsx"),
+    "xlsx_cut": refused(workbook(("S", SHEET))[:-900], "xlsx", name="data.xlsx"),
     "xlsx_no_such_sheet": refused(
         workbook(("Sales", SHEET)), 'no sheet "Costs"', "Sales", read={"sheet": "Costs"}
     ),

@@ -32,7 +32,7 @@ def stored(project):
 def test_parquet_is_adopted_byte_for_byte(project, readers):
     landed = project.land("a b.parquet", {"x": [1, 2]})
     project.run()
-    [data_file] = project.table_path("bronze.t").glob("_iceberg/data/**/*.parquet")
+    [data_file] = project.table_path("bronze.t").glob("_iceberg/data/*/*/*/*.parquet")
     assert data_file.read_bytes() == landed.read_bytes()
     assert not data_file.samefile(landed)
     assert stored(project).count(landed.read_bytes()) == 1
@@ -85,7 +85,7 @@ def test_an_empty_file_has_no_rows(project):
     project.land("c.csv", "x\n")
     project.land("d.parquet", pa.table({"x": pa.array([], pa.int64())}))
     assert "a.csv: it is empty" in project.cupel("run").stderr
-    assert values(project, "rows", "cupel.loads") == [0, 0, 0, 1]
+    assert values(project, "row_count", "cupel.loads") == [0, 0, 0, 1]
     assert values(project) == [1]
 
 

@@ -28,13 +28,24 @@ def plain(value):
     return value
 
 
-def assert_lands(project, readers, expected):
+def in_micros(data_type):
+    """The type with integers for its timestamps, whose years may run past what Python holds."""
+    if pa.types.is_struct(data_type):
+        return pa.struct([(field.name, in_micros(field.type)) for field in data_type])
+    return pa.int64() if pa.types.is_timestamp(data_type) else data_type
+
+
+def rows_of(table):
+    return table.cast(pa.schema(in_micros(pa.struct(table.schema)))).to_pylist()
+
+
+def assert_lands(project, readers, expected, read=pa.Table.to_pylist, by=("pyiceberg", "delta")):
     project.write("bronze/t.yml", {"from": "landing"})
     project.run()
-    for reader in (readers.pyiceberg, readers.delta):
-        found = reader("bronze.t").drop_columns(PROVENANCE)
-        assert plain(found.to_pylist()) == plain(expected)
-    readers.assert_agree("bronze.t")
+    for reader in by:
+        found = getattr(readers, reader)("bronze.t").drop_columns(PROVENANCE)
+        assert plain(read(found)) == plain(expected), reader
+    readers.assert_agree("bronze.t", readers=by)
     assert project.rows("FROM delta.bronze.t") == project.rows("FROM iceberg.bronze.t")
 
 
@@ -42,13 +53,13 @@ def assert_lands(project, readers, expected):
 @pytest.mark.parametrize("path", SAMPLES or [DATA / "parquet"], ids=lambda path: path.stem)
 def test_sample(project, readers, path):
     project.land(path.name, path)
-    table = pq.read_table(path, coerce_int96_timestamp_unit="us")
-    if path.stem != "int96_from_spark":
-        return assert_lands(project, readers, table.to_pylist())
-    # Its years run past what Python's dates hold.
-    project.write("bronze/t.yml", {"from": "landing"}).run()
-    for reader in (readers.pyiceberg, readers.delta):
-        assert reader("bronze.t")["a"].cast(pa.int64()) == table["a"].cast(pa.int64())
+    expected = rows_of(pq.read_table(path, coerce_int96_timestamp_unit="us"))
+    if path.stem == "int96_from_spark":
+        # Spark wrote the year 290000 here, which overflows in pyarrow.
+        expected[-1]["a"] = 9089380393200000000
+    # PyIceberg reads a NULL map inside a struct as an empty one.
+    by = ["delta"] if path.stem == "nullable.impala" else ["pyiceberg", "delta"]
+    assert_lands(project, readers, expected, rows_of, by)
 
 
 def test_types_that_neither_format_has(project, readers):
@@ -62,7 +73,7 @@ def test_types_that_neither_format_has(project, readers):
         "time": (pa.array([dt.time(8, 30)]), "08:30:00"),
         "uuid": (pa.array([identifier.bytes], pa.uuid()), str(identifier)),
         "fixed": (pa.array([b"\xff\x00"], pa.binary(2)), b"\xff\x00"),
-        "wide": (pa.array([Decimal("1" * 45)], pa.decimal256(50, 0)), "1" * 45),
+        "nested": (pa.array([[1]], pa.list_(pa.timestamp("ns"))), ["1970-01-01 00:00:00.000000001"]),
         "listed": (pa.array([[2**64 - 1]], pa.list_(pa.uint64())), [Decimal(2**64 - 1)]),
     }
     project.land("a.parquet", {name: array for name, (array, _) in columns.items()})
@@ -80,6 +91,12 @@ def test_nanoseconds_get_a_column_of_their_own(project, readers, form):
     assert_lands(project, readers, rows)
 
 
+def test_a_decimal_that_would_be_rounded_is_refused(project):
+    project.write("bronze/t.yml", {"from": "landing"})
+    project.land("a.parquet", {"x": pa.array([Decimal("1" * 45)], pa.decimal256(50, 0))})
+    assert '"x" is a decimal of more than 38 digits' in project.cupel("run", code=1).stderr
+
+
 def test_field_ids_of_its_own_mean_nothing(project, readers):
     fields = [
         pa.field(name, pa.int64(), metadata={"PARQUET:field_id": field_id})
@@ -95,7 +112,7 @@ def test_names_that_clash(project, readers):
 
 
 def test_packed_parquet(project, readers):
-    path = project.land("a.parquet.gz", {"x": [1]})
+    path = project.land("a.parquet", {"x": [1]})
     path.write_bytes(gzip.compress(path.read_bytes()))
     assert_lands(project, readers, [{"x": 1}])
 

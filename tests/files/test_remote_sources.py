@@ -59,10 +59,11 @@ def values(project, column="x"):
 
 def test_a_url_is_fetched_only_when_it_changes(project, site):
     define(project, f"{site.url}/moved?token=secret")
-    site.failures = [503]
+    site.failures = [503, 503]
     project.run()
+    site.downloads = 0
     project.run()
-    assert site.downloads == 1
+    assert site.downloads == 0
     site.content = b"x\n2\n"
     project.run()
     assert values(project) == [1, 2]

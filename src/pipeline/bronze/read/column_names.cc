@@ -7,7 +7,6 @@
 #include <numeric>
 #include <set>
 
-#include "base/error.h"
 #include "base/text.h"
 #include "pipeline/bronze/ingest.h"
 #include "pipeline/bronze/read/limits.h"
@@ -18,11 +17,6 @@ std::string Folded(std::string_view name) {
   std::string folded = Lower(Trim(name));
   std::ranges::replace_if(folded, [](char c) { return c == ' ' || c == '-'; }, '_');
   return folded;
-}
-
-void RefuseManyColumns() {
-  throw Error(ErrorKind::kData,
-              fmt::format("it has more columns than the limit of {}", FormatCount(kMaxColumns)));
 }
 
 std::vector<std::string> DistinctNames(const std::vector<std::string>& header) {

@@ -14,6 +14,5 @@ std::vector<std::string> DistinctNames(const std::vector<std::string>& header);
 // The same for "Order ID" and order_id, which are one column where no file has both.
 std::string Folded(std::string_view name);
 
-[[noreturn]] void RefuseManyColumns();
 
 }  // namespace cupel::bronze

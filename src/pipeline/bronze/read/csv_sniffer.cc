@@ -7,7 +7,6 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "pipeline/bronze/read/column_names.h"
 #include "pipeline/bronze/read/csv_header.h"
 #include "pipeline/bronze/read/encoding.h"
 

@@ -6,7 +6,6 @@
 #include <bit>
 #include <cstring>
 
-#include "base/error.h"
 #include "base/text.h"
 
 namespace cupel::bronze {
@@ -41,11 +40,6 @@ bool IsBlank(const CsvField& field) {
 }  // namespace
 
 size_t FindLineEnd(std::string_view text, size_t at) { return FindStop(text, at, '\n'); }
-
-void RefuseLongLine() {
-  throw Error(ErrorKind::kData,
-              fmt::format("it has a line longer than the limit of {} MiB", kMaxLineBytes >> 20));
-}
 
 CsvSplitter::Outcome CsvSplitter::Split(size_t start) {
   fields_.clear();

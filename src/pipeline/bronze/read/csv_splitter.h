@@ -68,6 +68,5 @@ class CsvSplitter {
 inline bool IsLineEnd(char c) { return c == '\n' || c == '\r'; }
 // The place of the first line end from `at` on, or the text's size.
 size_t FindLineEnd(std::string_view text, size_t at);
-[[noreturn]] void RefuseLongLine();
 
 }  // namespace cupel::bronze

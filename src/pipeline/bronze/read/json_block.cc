@@ -7,7 +7,6 @@
 #include <map>
 #include <memory_resource>
 
-#include "base/error.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "pipeline/bronze/read/column_names.h"
@@ -207,11 +206,6 @@ class JsonBlock final : public Block {
 std::unique_ptr<Block> MakeJsonBlock(std::string text, std::vector<JsonSpan> spans,
                                      bool surely_utf8) {
   return std::make_unique<JsonBlock>(std::move(text), std::move(spans), surely_utf8);
-}
-
-void RefuseDeepNesting() {
-  throw Error(ErrorKind::kData,
-              fmt::format("it is nested deeper than the limit of {} levels", kMaxNesting));
 }
 
 }  // namespace cupel::bronze

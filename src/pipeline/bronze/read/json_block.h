@@ -19,6 +19,5 @@ struct JsonSpan {
 std::unique_ptr<Block> MakeJsonBlock(std::string text, std::vector<JsonSpan> spans,
                                      bool surely_utf8);
 
-[[noreturn]] void RefuseDeepNesting();
 
 }  // namespace cupel::bronze

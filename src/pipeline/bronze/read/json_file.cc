@@ -137,6 +137,7 @@ class JsonBlockReader final : public BlockReader {
       if (at_ == text_.size() || !CutValue(spans)) break;
     }
     if (more_) return;
+    if (text_.size() - at_ > kMaxLineBytes) RefuseLongLine();
     const std::string tail = "{" + text_.substr(at_);
     const bool closed = unwrapped_ ? EndOfValue(tail, 0) == Trim(tail).size() : at_ == text_.size();
     if (closed && !in_array_) return;

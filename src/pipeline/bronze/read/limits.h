@@ -14,4 +14,9 @@ inline constexpr int kMaxNesting = 64;
 inline constexpr int64_t kUnpackedAllowance = int64_t{256} << 20;
 inline constexpr int64_t kMaxPackingRatio = 200;
 
+// These throw kData, naming the limit.
+[[noreturn]] void RefuseLongLine();
+[[noreturn]] void RefuseManyColumns();
+[[noreturn]] void RefuseDeepNesting();
+
 }  // namespace cupel::bronze

@@ -5,13 +5,17 @@
 #include <filesystem>
 
 #include "base/quote.h"
+#include "base/scratch_folder.h"
 #include "base/text.h"
 #include "engine/duckdb/duckdb_engine.h"
+#include "engine/duckdb/file_layout.h"
 #include "engine/duckdb/types.h"
 #include "pipeline/bronze/read/column_names.h"
 #include "pipeline/bronze/read/convert_sql.h"
 #include "pipeline/bronze/read/parquet_footer.h"
+#include "pipeline/bronze/read/parquet_nanoseconds.h"
 #include "pipeline/bronze/read/tally.h"
+#include "storage/location.h"
 
 namespace cupel::bronze {
 namespace {
@@ -96,6 +100,8 @@ class ParquetFile final : public SourceFile {
   struct Column {
     std::string sql;
     Type type;
+    Shape shape;
+    std::string nanos;  // SQL for what is past the microsecond, if a value has any.
   };
 
   // DuckDB reports a damaged file in many ways, and names our copy of it.
@@ -111,7 +117,7 @@ class ParquetFile final : public SourceFile {
         throw;
       }
       throw Error(ErrorKind::kData,
-                  "it cannot be read as Parquet: " + ReplaceAll(error.what(), path_, "…"));
+                  "it cannot be read as Parquet: " + ReplaceAll(error.what(), path_, "…"), error.hint());
     }
   }
 
@@ -119,70 +125,72 @@ class ParquetFile final : public SourceFile {
     duck::Session session(context_.duckdb());
     footer_ = ReadParquetFooter(session, path_);
     std::vector<std::string> names = DistinctNames(footer_.names);
-    adoptable_ = footer_.portable && names == footer_.names;
-    for (const auto& leaf : footer_.leaves) adoptable_ = adoptable_ && leaf.standard;
-
+    if (!footer_.fine_timestamps.empty()) {
+      const std::string copy = JoinLocation(scratch_.emplace().path(), "raw.parquet");
+      CopyWithRawTimestamps(std::exchange(path_, copy), footer_.fine_timestamps, copy);
+    }
     // Columns go by their places, since DuckDB has its own way with names that repeat.
     std::vector<std::string> aliases;
     for (size_t i = 0; i < names.size(); ++i) aliases.push_back(fmt::format("c{}", i));
     relation_ = fmt::format("read_parquet({}, hive_partitioning = false) AS landed({})",
-                            ExactPathLiteral(path_), cupel::Join(aliases, ", "));
-    AddOwnColumns(session, aliases);
-
-    for (const FolderColumn& column : folder_columns) {
-      if (HasName(names, column.name)) continue;
-      Type text;
-      columns_.push_back({column.value ? QuoteText(*column.value) : "NULL::VARCHAR", text});
-      shapes_.push_back(ShapeOfFolderValue(column.value));
-      names.push_back(column.name);
+                            duck::FileListSql({path_}), cupel::Join(aliases, ", "));
+    size_t leaf = 0;
+    for (const duck::ColumnType& raw : session.Describe("SELECT * FROM " + relation_)) {
+      columns_.push_back(OwnColumn(session, raw, names.at(columns_.size()), leaf));
     }
-    for (const size_t i : with_nanoseconds_) {
-      Type integer;
-      integer.id = TypeId::kInt;
-      columns_.push_back(
-          {fmt::format("CAST((epoch_ns(c{}) % 1000 + 1000) % 1000 AS INTEGER)", i), integer});
-      shapes_.push_back(ShapeOf(integer));
+    AddColumnsOfOurOwn(folder_columns, names);
+    names = DistinctNames(names);
+    for (size_t i = 0; i < names.size(); ++i) profile_.columns.push_back({names[i], columns_[i].shape});
+    adoptable_ = footer_.portable && names == footer_.names && owner_ == nullptr &&
+                 std::ranges::all_of(footer_.leaves, &ParquetFooter::Leaf::standard);
+  }
+
+  void AddColumnsOfOurOwn(const std::vector<FolderColumn>& folder_columns, std::vector<std::string>& names) {
+    for (size_t i = 0; i < footer_.names.size(); ++i) {
+      if (columns_[i].nanos.empty()) continue;
+      columns_.push_back({columns_[i].nanos, {TypeId::kInt}, ShapeOf({TypeId::kInt})});
       names.push_back(names[i] + "_nanos");
       profile_.notices.push_back(
           fmt::format("column \"{}\" is finer than a microsecond; the rest is in \"{}\"", names[i],
                       names.back()));
     }
-    adoptable_ = adoptable_ && names.size() == footer_.names.size();
-    names = DistinctNames(names);
-    for (size_t i = 0; i < names.size(); ++i) {
-      FileColumn& column = profile_.columns.emplace_back();
-      column.name = names[i];
-      column.shape = std::move(shapes_[i]);
+    for (const FolderColumn& column : folder_columns) {
+      if (HasName(names, column.name)) continue;
+      columns_.push_back({column.value ? QuoteText(*column.value) : "NULL::VARCHAR",
+                          {TypeId::kString}, ShapeOfFolderValue(column.value)});
+      names.push_back(column.name);
     }
   }
 
-  void AddOwnColumns(duck::Session& session, const std::vector<std::string>& aliases) {
-    const std::string query = "SELECT * FROM " + relation_;
-    const duck::StorableQuery storable = duck::DescribeStorable(session, query);
-    const std::vector<duck::ColumnType> raw = session.Describe(query);
-    size_t leaf = 0;
-    for (size_t i = 0; i < aliases.size(); ++i) {
-      Column column{storable.expressions[i], storable.schema.fields[i].type};
-      if (raw[i].type == "TIMESTAMP_NS") {
-        column.type.id = footer_.leaves.at(leaf).zoned ? TypeId::kTimestampTz : TypeId::kTimestamp;
-        column.sql = fmt::format(
-            "CAST(make_timestamp((epoch_ns({0}) - (epoch_ns({0}) % 1000 + 1000) % 1000) // 1000) "
-            "AS {1})",
-            aliases[i], duck::SqlType(column.type));
-        if (Any(session, fmt::format("epoch_ns({}) % 1000 <> 0", aliases[i]))) {
-          with_nanoseconds_.push_back(i);
-        }
-      }
-      Shape shape = ShapeOf(column.type);
-      const bool bounded = footer_.leaves.at(leaf).lower.has_value();
-      Refine(shape, leaf);
-      if (column.type.id == TypeId::kLong && !bounded) {
-        shape.number.fits_double = !Any(
-            session, fmt::format("{0} NOT BETWEEN -{1} AND {1}", column.sql, kLargestExactDouble));
-      }
-      columns_.push_back(std::move(column));
-      shapes_.push_back(std::move(shape));
+  // Its leaves start at `next`, which is moved past them.
+  Column OwnColumn(duck::Session& session, const duck::ColumnType& raw, const std::string& name,
+                   size_t& next) const {
+    const ParquetFooter::Leaf& leaf = footer_.leaves.at(next);
+    Column column;
+    if (leaf.int96 || raw.type == "TIMESTAMP_NS") {
+      const TimestampParts parts = leaf.int96 ? PartsOfInt96(raw.name) : PartsOfNanoseconds(raw.name);
+      column = {fmt::format("make_timestamp({})", parts.micros), {TypeId::kTimestamp}};
+      if (Any(session, parts.nanos + " <> 0")) column.nanos = parts.nanos;
+    } else {
+      column.type = duck::StorableType(WithoutNanoseconds(session, raw), name);
+      const std::string stored = duck::SqlType(column.type);
+      column.sql = stored == raw.type ? raw.name : fmt::format("CAST({} AS {})", raw.name, stored);
     }
+    column.shape = ShapeOf(column.type);
+    Refine(column.shape, next);
+    if (column.type.id == TypeId::kLong && !leaf.lower) {
+      column.shape.number.fits_double =
+          !Any(session, fmt::format("{0} NOT BETWEEN -{1} AND {1}", column.sql, kLargestExactDouble));
+    }
+    return column;
+  }
+
+  // Inside a nested type they become microseconds if that cuts no digit, and else text.
+  std::string WithoutNanoseconds(duck::Session& session, const duck::ColumnType& raw) const {
+    const std::string micros = ReplaceAll(raw.type, "TIMESTAMP_NS", "TIMESTAMP");
+    const bool cuts = micros != raw.type &&
+                      Any(session, fmt::format("{0}::{1}::{2} IS DISTINCT FROM {0}", raw.name, micros, raw.type));
+    return cuts ? ReplaceAll(raw.type, "TIMESTAMP_NS", "VARCHAR") : micros;
   }
 
   // Adds what the footer knows of the leaves from `next` on, and moves that past them.
@@ -191,6 +199,7 @@ class ParquetFile final : public SourceFile {
     if (!shape.members.empty()) return;
     const ParquetFooter::Leaf& leaf = footer_.leaves.at(next++);
     if (leaf.null_type) shape = Shape{};
+    if (leaf.zoned && shape.kind == Shape::Kind::kTimestamp) shape.kind = Shape::Kind::kTimestampTz;
     if (shape.number.integer_bits == 64 && leaf.lower && leaf.upper) {
       shape.number.fits_double =
           *leaf.lower >= -kLargestExactDouble && *leaf.upper <= kLargestExactDouble;
@@ -205,11 +214,10 @@ class ParquetFile final : public SourceFile {
   std::string path_;
   const ReadContext& context_;
   std::shared_ptr<void> owner_;
+  std::optional<ScratchFolder> scratch_;
   ParquetFooter footer_;
   std::string relation_;
   std::vector<Column> columns_;
-  std::vector<Shape> shapes_;
-  std::vector<size_t> with_nanoseconds_;
   bool adoptable_ = false;
   FileProfile profile_;
 };

@@ -8,7 +8,7 @@
 
 namespace cupel::bronze {
 
-// `owner` is kept for as long as the file is, for a path that lasts only as long as that does.
+// `owner` is given when `path` is an unpacked copy, and is kept for as long as the file is.
 std::unique_ptr<SourceFile> OpenParquetFile(const std::string& path,
                                             const std::vector<FolderColumn>& folder_columns,
                                             const ReadContext& context,

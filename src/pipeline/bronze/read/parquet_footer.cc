@@ -3,14 +3,16 @@
 #include <fmt/format.h>
 
 #include "base/error.h"
-#include "base/quote.h"
 #include "base/text.h"
+#include "engine/duckdb/file_layout.h"
 #include "pipeline/bronze/read/limits.h"
 
 namespace cupel::bronze {
 namespace {
 
 using Leaf = ParquetFooter::Leaf;
+
+constexpr int kMaxDecimalDigits = 38;
 
 bool Contains(const std::string& text, std::string_view part) {
   return text.find(part) != std::string::npos;
@@ -21,7 +23,6 @@ Leaf DescribeLeaf(const std::string& physical, const std::string& converted,
   Leaf leaf;
   leaf.null_type = logical.starts_with("NullType");
   const bool timestamp = logical.starts_with("TimestampType");
-  leaf.nanoseconds = timestamp && Contains(logical, "NanoSeconds");
   leaf.zoned = timestamp && Contains(logical, "isAdjustedToUTC=1");
 
   if (timestamp) {
@@ -36,10 +37,17 @@ Leaf DescribeLeaf(const std::string& physical, const std::string& converted,
   return leaf;
 }
 
+// DuckDB would round it to a double.
+[[noreturn]] void RefuseWideDecimal(const std::string& name) {
+  throw Error(ErrorKind::kData,
+              fmt::format("\"{}\" is a decimal of more than {} digits", name, kMaxDecimalDigits),
+              "have it exported as text, or with fewer digits");
+}
+
 void ReadSchema(duck::Session& session, const std::string& file, ParquetFooter& footer) {
   const Rows elements = session.Query(fmt::format(
-      "SELECT name, num_children, type, converted_type, logical_type, field_id, repetition_type "
-      "FROM parquet_schema({})",
+      "SELECT name, num_children, type, converted_type, logical_type, field_id, repetition_type, "
+      "precision FROM parquet_schema({})",
       file));
   std::vector<int64_t> unread = {elements.Integer(0, 1)};  // Children of each open group.
   for (size_t row = 1; row < elements.size(); ++row) {
@@ -51,14 +59,16 @@ void ReadSchema(duck::Session& session, const std::string& file, ParquetFooter& 
     if (const int64_t children = elements.Integer(row, 1); children > 0) {
       unread.push_back(children);
       // A list takes two levels in Parquet.
-      if (unread.size() > size_t{2} * kMaxNesting) {
-        throw Error(ErrorKind::kData,
-                    fmt::format("it is nested deeper than the limit of {} levels", kMaxNesting));
-      }
+      if (unread.size() > size_t{2} * kMaxNesting) RefuseDeepNesting();
       continue;
     }
     Leaf leaf = DescribeLeaf(elements.Text(row, 2), elements.Text(row, 3), elements.Text(row, 4));
     if (unread.size() > 1 || elements.Text(row, 6) == "REPEATED") leaf.standard = false;
+    leaf.int96 = elements.Text(row, 2) == "INT96" && unread.size() == 1 && elements.Text(row, 6) != "REPEATED";
+    if (leaf.int96 || (leaf.zoned && Contains(elements.Text(row, 4), "NanoSeconds"))) {
+      footer.fine_timestamps.insert(row);
+    }
+    if (elements.Integer(row, 7) > kMaxDecimalDigits) RefuseWideDecimal(elements.Text(row, 0));
     footer.leaves.push_back(leaf);
   }
 }
@@ -98,16 +108,8 @@ void ReadColumnChunks(duck::Session& session, const std::string& file, ParquetFo
 
 }  // namespace
 
-std::string ExactPathLiteral(const std::string& path) {
-  std::string pattern;
-  for (const char c : path) {
-    pattern += c == '*' || c == '?' || c == '[' ? fmt::format("[{}]", c) : std::string(1, c);
-  }
-  return QuoteText(pattern);
-}
-
 ParquetFooter ReadParquetFooter(duck::Session& session, const std::string& path) {
-  const std::string file = ExactPathLiteral(path);
+  const std::string file = duck::FileListSql({path});
   ParquetFooter footer;
   ReadSchema(session, file, footer);
   ReadColumnChunks(session, file, footer);

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -13,7 +14,7 @@ namespace cupel::bronze {
 struct ParquetFooter {
   struct Leaf {
     bool null_type = false;
-    bool nanoseconds = false;
+    bool int96 = false;  // Of a top-level column.
     bool zoned = false;
     // Stored as Iceberg asks for its type, so that other engines read it.
     bool standard = false;
@@ -25,14 +26,12 @@ struct ParquetFooter {
   };
   std::vector<std::string> names;  // Of the top-level columns.
   std::vector<Leaf> leaves;        // Depth first.
+  std::set<size_t> fine_timestamps;  // The schema elements that DuckDB would cut digits from.
   int64_t rows = 0;
   // It has no field ids of its own, and no codec or encoding that some engine lacks.
   bool portable = true;
 };
 
 ParquetFooter ReadParquetFooter(duck::Session& session, const std::string& path);
-
-// A path as a literal that DuckDB takes for that one file, and not for a pattern.
-std::string ExactPathLiteral(const std::string& path);
 
 }  // namespace cupel::bronze

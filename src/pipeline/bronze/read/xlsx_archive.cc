@@ -7,8 +7,7 @@
 #include <exception>
 
 #include "base/error.h"
-#include "pipeline/bronze/read/csv_splitter.h"
-#include "pipeline/bronze/read/json_block.h"
+#include "pipeline/bronze/read/limits.h"
 
 namespace cupel::bronze {
 namespace {
@@ -87,9 +86,13 @@ XlsxArchive::XlsxArchive(const std::string& path, const ReadSettings& settings)
 
 XlsxArchive::~XlsxArchive() = default;
 
-bool XlsxArchive::Begin(const std::string& part, XmlHandler handler) {
+bool XlsxArchive::Has(const std::string& part) {
+  return !part.empty() && unzLocateFile(state_->zip.get(), part.c_str(), kIgnoreCase) == UNZ_OK;
+}
+
+void XlsxArchive::Begin(const std::string& part, XmlHandler handler) {
   State& state = *state_;
-  if (unzLocateFile(state.zip.get(), part.c_str(), kIgnoreCase) != UNZ_OK) return false;
+  if (!Has(part)) Refuse("it lacks " + part);
   if (unzOpenCurrentFile(state.zip.get()) != UNZ_OK) Refuse(part + " is damaged or encrypted");
   state.part = part;
   state.handler = std::move(handler);
@@ -99,7 +102,6 @@ bool XlsxArchive::Begin(const std::string& part, XmlHandler handler) {
   XML_SetElementHandler(parser, State::OnOpen, State::OnClose);
   XML_SetCharacterDataHandler(parser, State::OnText);
   XML_SetStartDoctypeDeclHandler(parser, State::OnDoctype);
-  return true;
 }
 
 bool XlsxArchive::Step() {
@@ -121,11 +123,10 @@ bool XlsxArchive::Step() {
   return count > 0;
 }
 
-bool XlsxArchive::ReadPart(const std::string& part, XmlHandler handler) {
-  if (!Begin(part, std::move(handler))) return false;
+void XlsxArchive::ReadPart(const std::string& part, XmlHandler handler) {
+  Begin(part, std::move(handler));
   while (Step()) {
   }
-  return true;
 }
 
 }  // namespace cupel::bronze

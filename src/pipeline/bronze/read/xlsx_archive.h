@@ -31,12 +31,12 @@ class XlsxArchive {
   XlsxArchive(const std::string& path, const ReadSettings& settings);
   ~XlsxArchive();
 
-  // Starts on a part. False when the archive has none of that name.
-  bool Begin(const std::string& part, XmlHandler handler);
-  // Sends the next events of that part. False when they were its last.
+  bool Has(const std::string& part);
+  void Begin(const std::string& part, XmlHandler handler);
+  // Sends the next events of the part that was begun. False when they were its last.
   bool Step();
   // Both, to the part's end.
-  bool ReadPart(const std::string& part, XmlHandler handler);
+  void ReadPart(const std::string& part, XmlHandler handler);
 
  private:
   struct State;

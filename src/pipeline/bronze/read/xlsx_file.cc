@@ -10,7 +10,6 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "pipeline/bronze/read/column_names.h"
 #include "pipeline/bronze/read/csv_file.h"
 #include "pipeline/bronze/read/limits.h"
 #include "pipeline/bronze/read/xlsx_workbook.h"
@@ -70,10 +69,9 @@ class SheetInput final : public Input {
   SheetInput(const std::string& path, const ReadSettings& settings,
              std::shared_ptr<const Workbook> workbook, const std::string& part)
       : archive_(path, settings), budget_(path, settings), workbook_(std::move(workbook)) {
-    more_ = archive_.Begin(part, {[this](const XmlElement& element) { Open(element); },
+    archive_.Begin(part, {[this](const XmlElement& element) { Open(element); },
                                   [this](std::string_view name) { Close(name); },
                                   [this](std::string_view text) { value_.Add(text); }});
-    if (!more_) throw Error(ErrorKind::kData, "it cannot be read as xlsx: it lacks " + part);
   }
 
   size_t Read(char* buffer, size_t size) override {

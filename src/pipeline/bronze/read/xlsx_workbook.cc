@@ -7,7 +7,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "pipeline/bronze/read/csv_splitter.h"
+#include "pipeline/bronze/read/limits.h"
 
 namespace cupel::bronze {
 namespace {
@@ -30,7 +30,8 @@ Relations ReadRelations(XlsxArchive& archive, const std::filesystem::path& part)
     relations[std::string(element["Id"])] = {std::string(type.substr(type.rfind('/') + 1)),
                                              target.relative_path().string()};
   };
-  archive.ReadPart((folder / "_rels" / part.filename()).string() + ".rels", {add});
+  const std::string list = (folder / "_rels" / part.filename()).string() + ".rels";
+  if (archive.Has(list)) archive.ReadPart(list, {add});
   return relations;
 }
 
@@ -125,12 +126,17 @@ Workbook ReadWorkbook(XlsxArchive& archive) {
     workbook.sheets.push_back({std::string(element["name"]), relation->second.part,
                                HasName({"hidden", "veryHidden"}, element["state"])});
   };
-  if (!main.ends_with(".xml") || !archive.ReadPart(main, {open}) || workbook.sheets.empty()) {
-    throw Error(ErrorKind::kData, "it is a zip archive, but no xlsx workbook",
+  if (main.ends_with(".xml")) archive.ReadPart(main, {open});
+  if (workbook.sheets.empty()) {
+    throw Error(ErrorKind::kData, "it is a zip archive, but no whole xlsx workbook",
                 "unzip it, or save it as xlsx or CSV");
   }
-  workbook.styles = ReadStyles(archive, PartOfType(relations, "styles"));
-  ReadSharedStrings(archive, PartOfType(relations, "sharedStrings"), workbook);
+  if (const std::string part = PartOfType(relations, "styles"); !part.empty()) {
+    workbook.styles = ReadStyles(archive, part);
+  }
+  if (const std::string part = PartOfType(relations, "sharedStrings"); archive.Has(part)) {
+    ReadSharedStrings(archive, part, workbook);
+  }
   return workbook;
 }
 
