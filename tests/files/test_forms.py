@@ -208,7 +208,7 @@ REFUSED = {
     "json_cut": refused(json.dumps(RECORDS)[:-9], "cut off", name="data.json"),
     "json_unclosed": refused(json.dumps(RECORDS)[:-1], "cut off", name="data.json"),
     "json_of_arrays": refused("[[1, 2], [3, 4]]", "array of objects", name="data.json"),
-    "xlsx_cut": refused(workbook(("S", SHEET))[:-900], "xlsx", name="data.xlsx"),
+    "xlsx_cut": refused(workbook(("S", SHEET))[:-200], "cut off", name="data.xlsx"),
     "xlsx_no_such_sheet": refused(
         workbook(("Sales", SHEET)), 'no sheet "Costs"', "Sales", read={"sheet": "Costs"}
     ),

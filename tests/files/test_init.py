@@ -18,7 +18,7 @@ ORDERS = "Order ID;Order Date;Region;Unit Price;Qty;Order\n" + "".join(
 @pytest.fixture
 def home(tmp_path):
     """A folder that is no project, with every kind of character in its name."""
-    return Project(tmp_path / "Zoë's \"files\" [1]").write("notes.txt", "")
+    return Project(tmp_path / 'Zoë\'s "files" [1]').write("notes.txt", "")
 
 
 def init_and_run(home, *args):
@@ -42,7 +42,9 @@ def assert_valid_for_editors(project):
 
 def test_the_template(home):
     project = init_and_run(home)
-    assert project.rows("FROM gold.revenue_by_day ORDER BY day LIMIT 1") == [("2026-01-05", 2, 64.4)]
+    assert project.rows("FROM gold.revenue_by_day ORDER BY day LIMIT 1") == [
+        ("2026-01-05", 2, 64.4)
+    ]
     assert_valid_for_editors(project)
 
 
@@ -95,7 +97,18 @@ def test_amounts_with_signs_and_gaps_are_cast(home):
 
 
 def test_any_name_stays_a_name(home):
-    names = ['a"; DROP', "${env.HOME}", "x\ny: z", "größe", "価格", "2024", "select", "%", "_", "dq_flags"]
+    names = [
+        'a"; DROP',
+        "${env.HOME}",
+        "x\ny: z",
+        "größe",
+        "価格",
+        "2024",
+        "select",
+        "%",
+        "_",
+        "dq_flags",
+    ]
     home.write("odd.jsonl", json.dumps({name: i for i, name in enumerate(names)}))
     project = init_and_run(home, "--from", "odd.jsonl")
     assert project.rows("FROM silver.odd")[0][: len(names)] == tuple(range(len(names)))

@@ -26,7 +26,9 @@ def values(project, column="x", table="silver.t"):
 
 
 def stored(project):
-    return [path.read_bytes() for path in project.table_path("bronze.t").rglob("*") if path.is_file()]
+    return [
+        path.read_bytes() for path in project.table_path("bronze.t").rglob("*") if path.is_file()
+    ]
 
 
 def test_parquet_is_adopted_byte_for_byte(project, readers):
@@ -53,7 +55,9 @@ def test_the_original_bytes_are_kept(project):
 def test_the_same_bytes_land_once(project):
     first = project.land("a.csv", "x\n1\n")
     project.land("b.csv", first)
-    assert "b.csv was skipped: it has the same bytes as landing/a.csv" in project.cupel("run").stderr
+    assert (
+        "b.csv was skipped: it has the same bytes as landing/a.csv" in project.cupel("run").stderr
+    )
     os.utime(first, (0, 0))
     project.land("c.csv", first)
     assert project.cupel("run").stderr.count("was skipped") == 2
@@ -133,7 +137,12 @@ def test_a_file_that_changes_while_it_is_read(project):
     assert result.code == 0 or "changed while it was being read" in result.stderr
     project.run()
     assert project.rows("SELECT DISTINCT x FROM silver.t") == [(path.read_text().split()[1],)]
-    assert project.value("SELECT count(DISTINCT (_load_id, x)) - count(DISTINCT _load_id) FROM bronze.t") == 0
+    assert (
+        project.value(
+            "SELECT count(DISTINCT (_load_id, x)) - count(DISTINCT _load_id) FROM bronze.t"
+        )
+        == 0
+    )
 
 
 def test_undone_loads_come_back_without_their_files(project):

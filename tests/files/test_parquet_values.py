@@ -68,12 +68,18 @@ def test_types_that_neither_format_has(project, readers):
         "u8": (pa.array([255], pa.uint8()), 255),
         "u32": (pa.array([2**32 - 1], pa.uint32()), 2**32 - 1),
         "u64": (pa.array([2**64 - 1], pa.uint64()), Decimal(2**64 - 1)),
-        "millis": (pa.array([-1], pa.timestamp("ms")), dt.datetime(1969, 12, 31, 23, 59, 59, 999000)),
+        "millis": (
+            pa.array([-1], pa.timestamp("ms")),
+            dt.datetime(1969, 12, 31, 23, 59, 59, 999000),
+        ),
         "whole": (pa.array([1000], pa.timestamp("ns")), dt.datetime(1970, 1, 1, 0, 0, 0, 1)),
         "time": (pa.array([dt.time(8, 30)]), "08:30:00"),
         "uuid": (pa.array([identifier.bytes], pa.uuid()), str(identifier)),
         "fixed": (pa.array([b"\xff\x00"], pa.binary(2)), b"\xff\x00"),
-        "nested": (pa.array([[1]], pa.list_(pa.timestamp("ns"))), ["1970-01-01 00:00:00.000000001"]),
+        "nested": (
+            pa.array([[1]], pa.list_(pa.timestamp("ns"))),
+            ["1970-01-01 00:00:00.000000001"],
+        ),
         "listed": (pa.array([[2**64 - 1]], pa.list_(pa.uint64())), [Decimal(2**64 - 1)]),
     }
     project.land("a.parquet", {name: array for name, (array, _) in columns.items()})

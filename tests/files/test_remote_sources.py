@@ -23,7 +23,9 @@ class Handler(BaseHTTPRequestHandler):
         if site.failures:
             return self.start(site.failures.pop(), {"Content-Length": 0})
         tag = f'"{hashlib.sha256(site.content).hexdigest()}"'
-        self.start(200, {"Content-Length": len(site.content)} | ({"ETag": tag} if site.tagged else {}))
+        self.start(
+            200, {"Content-Length": len(site.content)} | ({"ETag": tag} if site.tagged else {})
+        )
         if with_body:
             site.downloads += 1
             self.wfile.write(site.content[: site.cut_at])

@@ -54,9 +54,7 @@ CASES = {
     "comma_set": column(["1,234"], "DECIMAL(18,3)", ["1.234"], read={"decimal": ","}),
     "point_set": column(["1,234"], "BIGINT", ["1234"], read={"decimal": "."}),
     "thousands_set": column(["1.234"], "BIGINT", ["1234"], read={"thousands": "."}),
-    "mark_from_another_column": Case(
-        "a;b\n1.234;2,5\n", "a BIGINT | b DECIMAL(18,1)\n1234 | 2.5"
-    ),
+    "mark_from_another_column": Case("a;b\n1.234;2,5\n", "a BIGINT | b DECIMAL(18,1)\n1234 | 2.5"),
     "currency_stays": column(["$5.00", "€6.00"], "VARCHAR"),
     "booleans": column(["TRUE", "false"], "BOOLEAN", ["true", "false"]),
     "yes_and_no": column(["yes", "no"], "VARCHAR"),

@@ -116,7 +116,8 @@ class Proposer {
       const bool cast = column.type.id == TypeId::kString && !left && !IsIdentifier(column) &&
                         FindAmounts(column);
       const std::string type = duck::SqlType(column.type);
-      select.push_back(fmt::format("TRY_CAST({} AS {}) AS {}", column.expression, type, column.sql_name));
+      select.push_back(
+          fmt::format("TRY_CAST({} AS {}) AS {}", column.expression, type, column.sql_name));
       if (cast) column.expression += "::" + type;
     }
     session_.Execute("CREATE TEMP VIEW silver AS SELECT " + Join(select, ", ") + " FROM landed");

@@ -140,7 +140,8 @@ class Ingestion {
           FindFiles(lakehouse_.storage(), lakehouse_.project().root, pattern,
                     NormalLocation(lakehouse_.warehouse().options().location));
       if (found.empty() && IsHttp(pattern)) {
-        throw Error(ErrorKind::kNotFound, "the server has no such file", "check the URL in `from:`");
+        throw Error(ErrorKind::kNotFound, "the server has no such file",
+                    "check the URL in `from:`");
       }
       if (found.empty()) {
         result_.notices.push_back(

@@ -14,5 +14,4 @@ std::vector<std::string> DistinctNames(const std::vector<std::string>& header);
 // The same for "Order ID" and order_id, which are one column where no file has both.
 std::string Folded(std::string_view name);
 
-
 }  // namespace cupel::bronze

@@ -41,8 +41,10 @@ std::string Convert(const std::string& value, const Type& from, const Type& to, 
     return fmt::format("CAST(to_json({}) AS VARCHAR)", value);
   }
   if (to.id == TypeId::kString && from.id == TypeId::kBinary) {
-    return fmt::format("CASE WHEN encode(decode({0}, 'replace')) = {0} THEN decode({0}, 'replace') "
-"ELSE CAST({0} AS VARCHAR) END", value);
+    return fmt::format(
+        "CASE WHEN encode(decode({0}, 'replace')) = {0} THEN decode({0}, 'replace') "
+        "ELSE CAST({0} AS VARCHAR) END",
+        value);
   }
   if (from.id == to.id && to.id == TypeId::kStruct) return ConvertStruct(value, from, to, depth);
   if (from.id == to.id && to.id == TypeId::kList) {

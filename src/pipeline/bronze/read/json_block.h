@@ -19,5 +19,4 @@ struct JsonSpan {
 std::unique_ptr<Block> MakeJsonBlock(std::string text, std::vector<JsonSpan> spans,
                                      bool surely_utf8);
 
-
 }  // namespace cupel::bronze

@@ -117,7 +117,8 @@ class ParquetFile final : public SourceFile {
         throw;
       }
       throw Error(ErrorKind::kData,
-                  "it cannot be read as Parquet: " + ReplaceAll(error.what(), path_, "…"), error.hint());
+                  "it cannot be read as Parquet: " + ReplaceAll(error.what(), path_, "…"),
+                  error.hint());
     }
   }
 
@@ -140,12 +141,14 @@ class ParquetFile final : public SourceFile {
     }
     AddColumnsOfOurOwn(folder_columns, names);
     names = DistinctNames(names);
-    for (size_t i = 0; i < names.size(); ++i) profile_.columns.push_back({names[i], columns_[i].shape});
+    for (size_t i = 0; i < names.size(); ++i)
+      profile_.columns.push_back({names[i], columns_[i].shape});
     adoptable_ = footer_.portable && names == footer_.names && owner_ == nullptr &&
                  std::ranges::all_of(footer_.leaves, &ParquetFooter::Leaf::standard);
   }
 
-  void AddColumnsOfOurOwn(const std::vector<FolderColumn>& folder_columns, std::vector<std::string>& names) {
+  void AddColumnsOfOurOwn(const std::vector<FolderColumn>& folder_columns,
+                          std::vector<std::string>& names) {
     for (size_t i = 0; i < footer_.names.size(); ++i) {
       if (columns_[i].nanos.empty()) continue;
       columns_.push_back({columns_[i].nanos, {TypeId::kInt}, ShapeOf({TypeId::kInt})});
@@ -157,7 +160,8 @@ class ParquetFile final : public SourceFile {
     for (const FolderColumn& column : folder_columns) {
       if (HasName(names, column.name)) continue;
       columns_.push_back({column.value ? QuoteText(*column.value) : "NULL::VARCHAR",
-                          {TypeId::kString}, ShapeOfFolderValue(column.value)});
+                          {TypeId::kString},
+                          ShapeOfFolderValue(column.value)});
       names.push_back(column.name);
     }
   }
@@ -168,7 +172,8 @@ class ParquetFile final : public SourceFile {
     const ParquetFooter::Leaf& leaf = footer_.leaves.at(next);
     Column column;
     if (leaf.int96 || raw.type == "TIMESTAMP_NS") {
-      const TimestampParts parts = leaf.int96 ? PartsOfInt96(raw.name) : PartsOfNanoseconds(raw.name);
+      const TimestampParts parts =
+          leaf.int96 ? PartsOfInt96(raw.name) : PartsOfNanoseconds(raw.name);
       column = {fmt::format("make_timestamp({})", parts.micros), {TypeId::kTimestamp}};
       if (Any(session, parts.nanos + " <> 0")) column.nanos = parts.nanos;
     } else {
@@ -179,8 +184,8 @@ class ParquetFile final : public SourceFile {
     column.shape = ShapeOf(column.type);
     Refine(column.shape, next);
     if (column.type.id == TypeId::kLong && !leaf.lower) {
-      column.shape.number.fits_double =
-          !Any(session, fmt::format("{0} NOT BETWEEN -{1} AND {1}", column.sql, kLargestExactDouble));
+      column.shape.number.fits_double = !Any(
+          session, fmt::format("{0} NOT BETWEEN -{1} AND {1}", column.sql, kLargestExactDouble));
     }
     return column;
   }
@@ -188,8 +193,9 @@ class ParquetFile final : public SourceFile {
   // Inside a nested type they become microseconds if that cuts no digit, and else text.
   std::string WithoutNanoseconds(duck::Session& session, const duck::ColumnType& raw) const {
     const std::string micros = ReplaceAll(raw.type, "TIMESTAMP_NS", "TIMESTAMP");
-    const bool cuts = micros != raw.type &&
-                      Any(session, fmt::format("{0}::{1}::{2} IS DISTINCT FROM {0}", raw.name, micros, raw.type));
+    const bool cuts =
+        micros != raw.type &&
+        Any(session, fmt::format("{0}::{1}::{2} IS DISTINCT FROM {0}", raw.name, micros, raw.type));
     return cuts ? ReplaceAll(raw.type, "TIMESTAMP_NS", "VARCHAR") : micros;
   }
 

@@ -64,7 +64,8 @@ void ReadSchema(duck::Session& session, const std::string& file, ParquetFooter& 
     }
     Leaf leaf = DescribeLeaf(elements.Text(row, 2), elements.Text(row, 3), elements.Text(row, 4));
     if (unread.size() > 1 || elements.Text(row, 6) == "REPEATED") leaf.standard = false;
-    leaf.int96 = elements.Text(row, 2) == "INT96" && unread.size() == 1 && elements.Text(row, 6) != "REPEATED";
+    leaf.int96 = elements.Text(row, 2) == "INT96" && unread.size() == 1 &&
+                 elements.Text(row, 6) != "REPEATED";
     if (leaf.int96 || (leaf.zoned && Contains(elements.Text(row, 4), "NanoSeconds"))) {
       footer.fine_timestamps.insert(row);
     }

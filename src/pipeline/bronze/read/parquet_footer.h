@@ -24,8 +24,8 @@ struct ParquetFooter {
     std::optional<int64_t> lower;
     std::optional<int64_t> upper;
   };
-  std::vector<std::string> names;  // Of the top-level columns.
-  std::vector<Leaf> leaves;        // Depth first.
+  std::vector<std::string> names;    // Of the top-level columns.
+  std::vector<Leaf> leaves;          // Depth first.
   std::set<size_t> fine_timestamps;  // The schema elements that DuckDB would cut digits from.
   int64_t rows = 0;
   // It has no field ids of its own, and no codec or encoding that some engine lacks.

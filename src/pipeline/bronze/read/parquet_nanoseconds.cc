@@ -15,9 +15,23 @@ namespace {
 
 // In Thrift's compact protocol a field starts with a byte: how far its id is past the last one's,
 // then its kind.
-enum Kind { kStop, kTrue, kFalse, kByte, kI16, kI32, kI64, kDouble, kBinary, kList, kSet, kMap, kStruct };
+enum Kind {
+  kStop,
+  kTrue,
+  kFalse,
+  kByte,
+  kI16,
+  kI32,
+  kI64,
+  kDouble,
+  kBinary,
+  kList,
+  kSet,
+  kMap,
+  kStruct
+};
 
-constexpr std::string_view kInt96 = "\x15\x06";               // type: INT96
+constexpr std::string_view kInt96 = "\x15\x06";                // type: INT96
 constexpr std::string_view kTwelveBytes = "\x15\x0e\x15\x18";  // FIXED_LEN_BYTE_ARRAY, of length 12
 constexpr std::string_view kZonedNanos = "\x8c\x11\x1c\x3c";   // TIMESTAMP(isAdjustedToUTC, NANOS)
 constexpr std::string_view kUnzonedNanos = "\x8c\x12\x1c\x3c";
@@ -118,7 +132,8 @@ std::string LittleEndian(const std::string& blob, int first, int count, std::str
 
 TimestampParts PartsOfCount(const std::string& nanoseconds) {
   const std::string rest = fmt::format("(({} % 1000 + 1000) % 1000)", nanoseconds);
-  return {fmt::format("({0} // 1000 - ({0} % 1000 < 0)::INTEGER)", nanoseconds), rest + "::INTEGER"};
+  return {fmt::format("({0} // 1000 - ({0} % 1000 < 0)::INTEGER)", nanoseconds),
+          rest + "::INTEGER"};
 }
 
 }  // namespace
@@ -147,9 +162,10 @@ TimestampParts PartsOfInt96(const std::string& blob) {
   constexpr int kJulianDayOf1970 = 2440588;
   TimestampParts parts = PartsOfCount(LittleEndian(blob, 0, 8, "BIGINT"));
   // Spark lets the sum wrap around in 64 bits, when it writes and when it reads.
-  parts.micros = fmt::format(
-      "(((({0}::HUGEINT - {1}) * 86400000000 + {2} + {3}) & {4}) - {3})::BIGINT",
-      LittleEndian(blob, 8, 4, "INTEGER"), kJulianDayOf1970, parts.micros, uint64_t{1} << 63, UINT64_MAX);
+  parts.micros =
+      fmt::format("(((({0}::HUGEINT - {1}) * 86400000000 + {2} + {3}) & {4}) - {3})::BIGINT",
+                  LittleEndian(blob, 8, 4, "INTEGER"), kJulianDayOf1970, parts.micros,
+                  uint64_t{1} << 63, UINT64_MAX);
   return parts;
 }
 

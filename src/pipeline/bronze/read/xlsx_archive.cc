@@ -5,6 +5,8 @@
 #include <minizip/unzip.h>
 
 #include <exception>
+#include <filesystem>
+#include <fstream>
 
 #include "base/error.h"
 #include "pipeline/bronze/read/limits.h"
@@ -19,6 +21,15 @@ std::string_view WithoutPrefix(std::string_view name) { return name.substr(name.
 
 [[noreturn]] void Refuse(std::string_view reason) {
   throw Error(ErrorKind::kData, fmt::format("it cannot be read as xlsx: {}", reason));
+}
+
+// minizip makes what it can of an archive that is cut off, and may then miss parts.
+bool HasZipEnd(const std::string& path) {
+  constexpr uintmax_t kLongestEnd = 22 + UINT16_MAX;  // The record, and a comment.
+  std::string tail(std::min(kLongestEnd, std::filesystem::file_size(path)), '\0');
+  const auto size = static_cast<std::streamsize>(tail.size());
+  std::ifstream(path, std::ios::binary).seekg(-size, std::ios::end).read(tail.data(), size);
+  return tail.find("PK\x05\x06") != std::string::npos;
 }
 
 }  // namespace
@@ -81,7 +92,7 @@ struct XlsxArchive::State {
 
 XlsxArchive::XlsxArchive(const std::string& path, const ReadSettings& settings)
     : state_(new State{{unzOpen64(path.c_str()), unzClose}, UnpackBudget(path, settings)}) {
-  if (!state_->zip) Refuse("its zip archive is cut off or damaged");
+  if (!state_->zip || !HasZipEnd(path)) Refuse("its zip archive is cut off or damaged");
 }
 
 XlsxArchive::~XlsxArchive() = default;

@@ -70,8 +70,8 @@ class SheetInput final : public Input {
              std::shared_ptr<const Workbook> workbook, const std::string& part)
       : archive_(path, settings), budget_(path, settings), workbook_(std::move(workbook)) {
     archive_.Begin(part, {[this](const XmlElement& element) { Open(element); },
-                                  [this](std::string_view name) { Close(name); },
-                                  [this](std::string_view text) { value_.Add(text); }});
+                          [this](std::string_view name) { Close(name); },
+                          [this](std::string_view text) { value_.Add(text); }});
   }
 
   size_t Read(char* buffer, size_t size) override {
