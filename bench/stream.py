@@ -7,6 +7,7 @@ same machine, and takes its share of it.
 
 import http.client
 import json
+import os
 import random
 import socket
 import subprocess
@@ -14,7 +15,7 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -70,8 +71,21 @@ class Server:
     port: int
     tokens: dict[str, str]
 
+    def _processes(self) -> list[int]:
+        """The server, and the workers that run its queries."""
+        found = [self.pid]
+        for stat in Path("/proc").glob("[0-9]*/stat"):
+            with suppress(OSError):  # Processes come and go.
+                if int(stat.read_text().rpartition(")")[2].split()[1]) == self.pid:
+                    found.append(int(stat.parent.name))
+        return found
+
     def cpu_seconds(self) -> float:
-        return harness.process_usage(self.pid)[0]
+        return sum(harness.process_usage(pid)[0] for pid in self._processes())
+
+    def resident_bytes(self) -> int:
+        pages = (Path(f"/proc/{pid}/statm").read_text().split()[1] for pid in self._processes())
+        return sum(map(int, pages)) * os.sysconf("SC_PAGE_SIZE")
 
 
 @contextmanager
@@ -119,10 +133,6 @@ class Client:
 
     def revenue_since(self, year: int) -> None:
         self._ask("analysts", REVENUE.replace("2026-01", f"{year:04}-01"))
-
-    def resident_bytes(self) -> float:
-        metrics = self._ask("analysts", "/metrics").decode()
-        return float(metrics.partition("\nprocess_resident_memory_bytes ")[2].split()[0])
 
 
 def post_all(server: Server, batches: int, clients: int) -> float:
@@ -220,8 +230,8 @@ def steady(server: Server, load: Load, seconds: float, windows: int) -> list[Win
                     now = time.perf_counter()
                     window.requests.append(now - asked)
                     window.delays += [now - start - n * gap for n in range(seen, arrived)]
-                    if arrived > seen:
-                        window.memory.append(reader.resident_bytes())
+                    if len(window.requests) % 1000 == 1:
+                        window.memory.append(server.resident_bytes())
                     seen = arrived
                     time.sleep(0.005)
                 window.cpu_seconds, cpu = server.cpu_seconds() - cpu, server.cpu_seconds()
