@@ -10,7 +10,7 @@ const GOLD_HEIGHT = 26;
 const LABEL_HEIGHT = 32;
 const LINE_HEIGHT = 20;
 const GAP = 8;
-const MAX_RISE = 60;
+const MAX_RISE = 40;
 const LAST_LABEL_WIDTH = 190;
 
 export interface Bar {
@@ -42,8 +42,8 @@ function placeBars(columns: FlowNode[][], links: FlowLink[], step: number): Bar[
       const above = height < LABEL_HEIGHT && links.some((link) => link.from === node);
       const room = above ? height + LINE_HEIGHT : Math.max(height, LABEL_HEIGHT);
       const feeders = bars.filter((bar) => links.some((l) => l.from === bar.node && l.to === node));
-      const lowest = Math.max(0, ...feeders.map((bar) => bar.y));
-      top = Math.max(top, node.tone === "gold" ? lowest : lowest - MAX_RISE);
+      const [main] = feeders.sort((a, b) => b.node.weight - a.node.weight || a.y - b.y);
+      if (main && main.node.column > 0) top = Math.max(top, main.y - MAX_RISE);
       const y = top + (above ? LINE_HEIGHT : (room - height) / 2);
       bars.push({ node, x: i * step, y, height, above });
       top += room + GAP;

@@ -62,8 +62,8 @@ function tabsOf(table: Table): [string, string, ComponentChildren][] {
 function Neighbours({ label, tables }: { label: string; tables: string[] }) {
   if (tables.length === 0) return null;
   return (
-    <div>
-      <dt>{label}</dt>
+    <div class="neighbours">
+<dt>{label}</dt>
       {tables.map((table) => (
         <dd key={table}>
           <TableLink table={table} />
