@@ -13,7 +13,7 @@ pytestmark = pytest.mark.browser
 
 # Each page, and something that it must say.
 PAGES = {
-    "": "2025-06.parquet",
+    "": "taxi_zone_lookup.csv",
     "tables": "gold.tips_by_payment",
     "tables/gold.zone_demand": "Zone by hour of the week",
     "tables/silver.trips/columns": "fare_amount",

@@ -24,9 +24,9 @@ const TOKEN_KEY = "cupel.token";
 export const SIGNED_OUT = "cupel-signed-out";
 
 export const token = {
-  get: () => sessionStorage.getItem(TOKEN_KEY),
-  set: (secret: string) => sessionStorage.setItem(TOKEN_KEY, secret),
-  forget: () => sessionStorage.removeItem(TOKEN_KEY),
+  get: () => localStorage.getItem(TOKEN_KEY),
+  set: (secret: string) => localStorage.setItem(TOKEN_KEY, secret),
+  forget: () => localStorage.removeItem(TOKEN_KEY),
 };
 
 function recall(from: Report, path: string): unknown {

@@ -15,4 +15,4 @@ sql: |
   FROM silver.rides
   GROUP BY ALL
 cluster_by: [pickup_date]
-chart: {type: line, x: pickup_date, y: trip_count, series: dq_passed}
+chart: {title: Rides that pass and rides that do not, x: pickup_date, y: trip_count, series: dq_passed}

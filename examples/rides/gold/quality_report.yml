@@ -13,4 +13,5 @@ sql: |
   GROUP BY dq_passed, dq_flags
 footnotes:
   - A ride with several flags is counted once, under all of them together.
-chart: {type: bar, x: dq_flags, y: trip_count}
+  - NULL stands for the rides with no flag.
+chart: {title: Rides by their flags, x: dq_flags, y: trip_count}

@@ -36,8 +36,10 @@ std::map<TableName, Arrivals> ArrivalsByTable(Catalog& catalog) {
 void AddArrivals(const Arrivals& arrivals, Json& table) {
   table["rows"] = arrivals.rows;
   table["source_count"] = arrivals.sources.size();
-  const size_t named = std::min(arrivals.sources.size(), kNamedSources);
-  for (size_t i = arrivals.sources.size() - named; i < arrivals.sources.size(); ++i) {
+  // The earlier ones share a line, which a single one may as well have to itself.
+  const size_t all = arrivals.sources.size();
+  const size_t named = all > kNamedSources + 1 ? kNamedSources : all;
+  for (size_t i = all - named; i < all; ++i) {
     const auto& [name, rows] = arrivals.sources[i];
     table["sources"].push_back({{"name", name}, {"rows", rows}});
   }

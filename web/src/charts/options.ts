@@ -109,9 +109,19 @@ function timeAxis(chart: ChartData, width: number) {
     ),
   );
   if (chart.type !== "line" || chart.order !== "time" || times.some(Number.isNaN)) return null;
-  const formatter = { year: "{yyyy}", month: "{MMM} {yyyy}", day: "{MMM} {d}" };
+  const formatter = { year: "{MMM} {yyyy}", month: "{MMM} {yyyy}", day: "{MMM} {d}" };
   const axis = categoryAxis([], { hideOverlap: true, formatter });
   return { times, axis: { ...axis, type: "time", splitNumber: Math.max(2, width / 300) } };
+}
+
+/** Time, value and place. The line breaks across a gap many times the usual one. */
+function pointsInTime(times: number[], values: (number | null)[]) {
+  const gaps = times.map((time, x) => (times[x + 1] ?? time) - time);
+  const usual = gaps.toSorted((a, b) => a - b)[Math.floor(gaps.length / 2)] ?? 0;
+  return times.flatMap((time, x) => {
+    const point = [time, values[x], x];
+    return (gaps[x] ?? 0) > 7 * usual ? [point, [time + 1, null, x]] : [point];
+  });
 }
 
 function barsOrLines(chart: ChartData, { width, stacked, clickable }: Look): EChartsCoreOption {
@@ -127,7 +137,7 @@ function barsOrLines(chart: ChartData, { width, stacked, clickable }: Look): ECh
   };
   const series = chart.series.map(({ values }, i) => ({
     type: chart.type,
-    data: time ? values.map((value, x) => [time.times[x], value]) : values,
+    data: time ? pointsInTime(time.times, values) : values,
     color: css(seriesVariable(i)),
     cursor: clickable ? "pointer" : "default",
     stack: stacked ? "all" : undefined,
@@ -143,8 +153,8 @@ function barsOrLines(chart: ChartData, { width, stacked, clickable }: Look): ECh
       formatter: ({ value }: { value: number }) => amount(value),
     },
   }));
-  const formatter = ([mark]: { dataIndex: number }[]) => {
-    const x = mark?.dataIndex ?? 0;
+  const formatter = ([mark]: { dataIndex: number; data: number[] }[]) => {
+ const x = (time ? mark?.data[2] : mark?.dataIndex) ?? 0;
     const lines = chart.series.map(({ name, values }, i) => ({
       name: chart.series.length > 1 ? name : chart.measure,
       value: values[x],

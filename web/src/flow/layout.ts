@@ -39,7 +39,7 @@ function placeBars(columns: FlowNode[][], links: FlowLink[], step: number): Bar[
     let top = 0;
     for (const node of column) {
       const height = node.tone === "gold" ? GOLD_HEIGHT : Math.max(THINNEST, node.weight * scale);
-      const above = height < LABEL_HEIGHT && links.some((link) => link.from === node);
+      const above = height < LINE_HEIGHT && links.some((link) => link.from === node);
       const room = above ? height + LINE_HEIGHT : Math.max(height, LABEL_HEIGHT);
       const feeders = bars.filter((bar) => links.some((l) => l.from === bar.node && l.to === node));
       const [main] = feeders.sort((a, b) => b.node.weight - a.node.weight || a.y - b.y);

@@ -8,7 +8,7 @@ import type { Overview, TableSummary } from "../types";
 // Each chart is a query, so a large project gets them a few at a time.
 const AT_A_TIME = 6;
 
-function Answers({ tables }: { tables: TableSummary[] }) {
+export function Answers({ tables }: { tables: TableSummary[] }) {
   const [shown, show] = useState(AT_A_TIME);
   if (tables.length === 0) {
     return (

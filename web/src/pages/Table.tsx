@@ -63,7 +63,7 @@ function Neighbours({ label, tables }: { label: string; tables: string[] }) {
   if (tables.length === 0) return null;
   return (
     <div class="neighbours">
-<dt>{label}</dt>
+      <dt>{label}</dt>
       {tables.map((table) => (
         <dd key={table}>
           <TableLink table={table} />

@@ -1,9 +1,9 @@
 import { useState } from "preact/hooks";
 import { useData } from "../api";
-import { schemaOf } from "../format";
+
 import { Card, Empty, Heading, Loaded, Pill, TableLink, Time } from "../parts/basics";
 import { countOrDash, FateBar } from "../parts/ledger";
-import { List } from "../parts/tables";
+import { List, type ListColumn } from "../parts/tables";
 import type { Alert, Overview, TableSummary } from "../types";
 
 const ALERT_LABELS: Record<string, string> = {
@@ -27,6 +27,8 @@ function Health({ table, alerts }: { table: TableSummary; alerts: Alert[] }) {
   return table.updated_at ? <Pill tone="good">Healthy</Pill> : <Pill tone="plain">Not built</Pill>;
 }
 
+const FATES_COLUMN: ListColumn<TableSummary> = { head: "Fates", kind: "wide", cell: ({ ledger }) => ledger && <FateBar ledger={ledger} /> };
+
 export function TableList({ tables, alerts }: { tables: TableSummary[]; alerts: Alert[] }) {
   if (tables.length === 0) return <Empty title="No tables to show" />;
   return (
@@ -37,12 +39,7 @@ export function TableList({ tables, alerts }: { tables: TableSummary[]; alerts: 
         { head: "Table", cell: ({ name }) => <TableLink table={name} /> },
         { head: "About", kind: "wide about", cell: ({ about }) => about },
         { head: "Rows", kind: "number", cell: ({ rows }) => countOrDash(rows) },
-        {
-          head: "Fates",
-          kind: "wide",
-          cell: ({ name, ledger }) =>
-            ledger && schemaOf(name) === "silver" && <FateBar ledger={ledger} />,
-        },
+        ...(tables.some(({ ledger }) => ledger) ? [FATES_COLUMN] : []),
         {
           head: "Updated",
           kind: "wide",
