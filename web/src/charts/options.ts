@@ -154,7 +154,7 @@ function barsOrLines(chart: ChartData, { width, stacked, clickable }: Look): ECh
     },
   }));
   const formatter = ([mark]: { dataIndex: number; data: number[] }[]) => {
- const x = (time ? mark?.data[2] : mark?.dataIndex) ?? 0;
+    const x = (time ? mark?.data[2] : mark?.dataIndex) ?? 0;
     const lines = chart.series.map(({ name, values }, i) => ({
       name: chart.series.length > 1 ? name : chart.measure,
       value: values[x],

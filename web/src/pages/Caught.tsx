@@ -77,7 +77,13 @@ function searched(caught: Caught, search = ""): Caught {
 function CaughtRows({ caught, rules, rule }: { caught: Caught; rules: Rule[]; rule?: Rule }) {
   const [traced, trace] = useState<number | null>(null);
   const { grid } = caught;
-  if (grid.rows.length === 0) return <Empty title="No rows match">These are the rows as they stand now. A republished file or a change of rules takes earlier ones away.</Empty>;
+  if (grid.rows.length === 0)
+    return (
+      <Empty title="No rows match">
+        These are the rows as they stand now. A republished file or a change of rules takes earlier
+        ones away.
+      </Empty>
+    );
   const marked = (column: string) => rule !== undefined && isSuspect(caught, [rule.name], column);
   // What the rule reads comes first, so that the fault is in view.
   const order = grid.columns

@@ -83,7 +83,8 @@ function RowFigures({ tables }: { tables: TableSummary[] }) {
         {share(total("kept"), total("rows_in"))} of rows in
       </Figure>
       <Figure label="Quarantined" value={count(total("quarantined"))}>
-        {share(total("quarantined"), total("rows_in"))} · <a href="#/quality">{total("quarantined") > 0 ? "see why" : "see the rules"}</a>
+        {share(total("quarantined"), total("rows_in"))} ·{" "}
+        <a href="#/quality">{total("quarantined") > 0 ? "see why" : "see the rules"}</a>
       </Figure>
     </>
   );
@@ -129,8 +130,8 @@ function Body({ tables, alerts, runs }: Overview) {
       {runs.length > 0 && flows && <Flow tables={managed} />}
       <Card title="Tables" action={cut && <a href="#/tables">All {count(tables.length)}</a>} flush>
         <TableList tables={listed.slice(0, LISTED_TABLES)} alerts={alerts} />
-</Card>
-{!flows && managed.length > 0 && <Answers tables={managed} />}
+      </Card>
+      {!flows && managed.length > 0 && <Answers tables={managed} />}
     </>
   );
 }

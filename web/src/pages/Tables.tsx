@@ -27,7 +27,11 @@ function Health({ table, alerts }: { table: TableSummary; alerts: Alert[] }) {
   return table.updated_at ? <Pill tone="good">Healthy</Pill> : <Pill tone="plain">Not built</Pill>;
 }
 
-const FATES_COLUMN: ListColumn<TableSummary> = { head: "Fates", kind: "wide", cell: ({ ledger }) => ledger && <FateBar ledger={ledger} /> };
+const FATES_COLUMN: ListColumn<TableSummary> = {
+  head: "Fates",
+  kind: "wide",
+  cell: ({ ledger }) => ledger && <FateBar ledger={ledger} />,
+};
 
 export function TableList({ tables, alerts }: { tables: TableSummary[]; alerts: Alert[] }) {
   if (tables.length === 0) return <Empty title="No tables to show" />;
