@@ -12,11 +12,11 @@ from contextlib import closing
 from pathlib import Path
 
 from playwright.sync_api import Browser
-
-from bench import harness
 from support.browser import chromium
 from support.project import Project
 from support.server import Server
+
+from bench import harness
 
 SOURCES = 20
 SILVER_EACH = 3
@@ -61,9 +61,9 @@ def copy_runs(project: Project, real: int, runs: int) -> None:
                 ids,
             )
             catalog.execute(
-                "INSERT INTO cupel_loads SELECT catalog_name, (SELECT max(id) + 1 FROM cupel_loads),"
-                " table_namespace, table_name, :new, 'landing/' || :new || '.parquet', sha256, "
-                "byte_count, row_count, ingested_at, original, detail, undone "
+                "INSERT INTO cupel_loads SELECT catalog_name, id + :new - :old, table_namespace, "
+                "table_name, :new, 'landing/' || :new || '.parquet', sha256, byte_count, "
+                "row_count, ingested_at, original, detail, undone "
                 "FROM cupel_loads WHERE run_id = :old",
                 ids,
             )
@@ -78,7 +78,7 @@ def open_overview(browser: Browser, server: Server) -> tuple[float, float]:
         start = time.perf_counter()
         page.goto(f"{server.url}/#token={server.owner}")
         page.wait_for_function(
-            "() => document.querySelector('.flow path') && !document.querySelector('[aria-busy=true]')"
+            "() => document.querySelector('main:has(.flow):not(:has([aria-busy=true]))')"
         )
         elapsed = time.perf_counter() - start
         shown = page.inner_text("main")

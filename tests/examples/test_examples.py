@@ -8,7 +8,6 @@ import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-
 from support.filters import quote_name, where_sql
 from support.project import Project
 from support.readers import Readers

@@ -3,7 +3,6 @@
 import duckdb
 import pyarrow.parquet as pq
 import pytest
-
 from support.project import Project
 
 

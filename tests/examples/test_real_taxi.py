@@ -5,7 +5,6 @@ import random
 
 import duckdb
 import pytest
-
 from support.paths import DATA
 from support.project import Project
 

@@ -1,7 +1,6 @@
 """The demo project, served, and a browser to look at it."""
 
 import pytest
-
 from support.browser import Visit, chromium
 from support.project import Project
 from support.server import Server

@@ -6,7 +6,6 @@ import re
 import pyarrow.parquet as pq
 import pytest
 from playwright.sync_api import expect
-
 from support.browser import PHONE
 
 pytestmark = pytest.mark.browser
@@ -36,7 +35,7 @@ LEAST_CONTRAST = """() => {
     const [r, g, b] = [...brush.getImageData(0, 0, 1, 1).data].map((c) => (c / 255) ** 2.2);
     return 0.2126 * r + 0.7152 * g + 0.0722 * b + 0.05;
   };
-  const behind = (e) => (e ? [...behind(e.parentElement), getComputedStyle(e).backgroundColor] : []);
+  const behind = (e) => e ? [...behind(e.parentElement), getComputedStyle(e).backgroundColor] : [];
   return [...document.querySelectorAll("#app *")]
     .filter((e) => e.checkVisibility() && [...e.childNodes].some((n) => n.data?.trim()))
     .map((e) => {
@@ -176,7 +175,8 @@ def test_sql_shows_results_and_errors_and_downloads(demo, visit):
         return started.value.path().read_text(encoding="utf-8-sig")
 
     run(
-        "SELECT '=1+1' AS \"@a\", -5 AS n, 12345678901234567890.12 AS big, NULL AS none, 'x,\"y' AS q"
+        "SELECT '=1+1' AS \"@a\", -5 AS n, 12345678901234567890.12 AS big,"
+        " NULL AS none, 'x,\"y' AS q"
     )
     assert download("CSV") == '\'@a,n,big,none,q\n\'=1+1,-5,12345678901234567890.12,,"x,""y"\n'
     assert json.loads(download("JSON"), parse_float=str) == [

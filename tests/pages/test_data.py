@@ -4,7 +4,6 @@ import json
 import re
 
 import pytest
-
 from support.readers import Readers
 
 PARTS = ["", "/sample", "/profile", "/charts", "/quality", "/caught"]

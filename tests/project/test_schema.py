@@ -8,7 +8,6 @@ import pytest
 import yaml
 from jsonschema import Draft7Validator
 from referencing import Registry, Resource
-
 from support.paths import EXAMPLES, REPOSITORY
 
 SCHEMAS = {path.name: json.loads(path.read_text()) for path in REPOSITORY.glob("schema/*.json")}

@@ -59,8 +59,8 @@ class Visit:
         """Waits until a few frames have passed with nothing loading, and returns the text."""
         self.page.wait_for_function(
             """() => {
-              const busy = !document.querySelector("h1") || document.querySelector("[aria-busy=true]");
-              window.quietFrames = busy ? 0 : (window.quietFrames ?? 0) + 1;
+              const quiet = document.querySelector("#app:has(h1):not(:has([aria-busy=true]))");
+              window.quietFrames = quiet ? (window.quietFrames ?? 0) + 1 : 0;
               return window.quietFrames > 5 && delete window.quietFrames;
             }"""
         )

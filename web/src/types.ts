@@ -193,13 +193,15 @@ export interface Load {
   rows: number;
   bytes: number;
   sha256: string;
+  run: number;
+  undone: boolean;
 }
 
 export interface Caught {
   table: string;
   count: number;
   grid: Grid;
-  loads: (Load & { run: number })[];
+  loads: Load[];
   /** The columns that each rule's condition comes from. */
   suspects: { rule: string; column: string }[];
 }
@@ -222,7 +224,7 @@ export interface Run extends RunSummary {
   peak_memory: number;
   last: number;
   steps: Step[];
-  loads: (Load & { undone: boolean })[];
+  loads: Load[];
   load_count: number;
 }
 

@@ -102,6 +102,12 @@ Json GridJson(const Rows& rows) {
       {"columns", std::move(columns)}, {"rows", std::move(lines)}, {"truncated", rows.truncated}};
 }
 
+Json LoadJson(const Load& load) {
+  Json json = ToJson(load);
+  for (const char* key : {"original", "detail"}) json.erase(key);
+  return json;
+}
+
 Json LedgerJson(const Ledger& ledger) {
   Json json = ToJson(ledger);
   json["rules"] = Json::array();

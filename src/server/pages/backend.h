@@ -52,5 +52,6 @@ std::string TableSql(const TableName& table);
 Json GridJson(const Rows& rows);
 // As ToJson, but with its rules as a list: JavaScript would reorder keys that look like numbers.
 Json LedgerJson(const Ledger& ledger);
+Json LoadJson(const Load& load);
 
 }  // namespace cupel::server::pages

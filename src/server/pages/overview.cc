@@ -4,6 +4,7 @@
 #include "base/json.h"
 #include "base/version.h"
 #include "catalog/alerts.h"
+#include "catalog/load_search.h"
 #include "pipeline/cost/cost.h"
 #include "server/pages/data.h"
 
@@ -20,15 +21,9 @@ struct Arrivals {
 
 std::map<TableName, Arrivals> ArrivalsByTable(Catalog& catalog) {
   std::map<TableName, Arrivals> tables;
-  std::map<std::pair<TableName, std::string>, size_t> places;
-  for (const Load& load : catalog.Loads({})) {
-    if (load.undone) continue;
-    Arrivals& arrivals = tables[load.table];
-    const auto [place, fresh] =
-        places.try_emplace({load.table, load.source}, arrivals.sources.size());
-    if (fresh) arrivals.sources.emplace_back(load.source, 0);
-    arrivals.sources[place->second].second += load.rows;
-    arrivals.rows += load.rows;
+  for (SourceRows& each : RowsBySource(catalog)) {
+    tables[each.table].sources.emplace_back(std::move(each.source), each.rows);
+    tables[each.table].rows += each.rows;
   }
   return tables;
 }

@@ -7,6 +7,7 @@
 #include "base/json.h"
 #include "base/quote.h"
 #include "base/text.h"
+#include "catalog/load_search.h"
 #include "engine/duckdb/sql_tree.h"
 #include "pipeline/build/side_tables.h"
 #include "pipeline/lineage.h"
@@ -16,6 +17,7 @@ namespace cupel::server::pages {
 namespace {
 
 constexpr int64_t kChartedRuns = 60;
+constexpr int64_t kFilteredRuns = 1000;
 constexpr int64_t kRowsOnAPage = 50;
 
 const DerivedTable& RequireDerived(Backend& backend, const TableName& table) {
@@ -80,19 +82,13 @@ Json RulesJson(const DerivedTable& table, const Ledger& total) {
 
 // A step counts the loads since the table's step before; after a change of rules, every load.
 std::string TakenInBy(Backend& backend, const TableName& table, RunId run) {
-  const std::map<RunId, RunStep> steps = backend.catalog().StepsOf(table, INT64_MAX);
+  const std::map<RunId, RunStep> steps = backend.catalog().StepsOf(table, kFilteredRuns);
   const auto step = steps.find(run);
   if (step == steps.end()) return "false";
-  const bool whole = step == steps.begin() || step->second.ledger == step->second.total;
-  const RunId before = whole ? 0 : std::prev(step)->first;
-  LoadId first = INT64_MAX;
-  LoadId last = 0;
-  for (const Load& load : backend.catalog().Loads({})) {
-    if (load.run <= before || load.run > run) continue;
-    first = std::min(first, load.id);
-    last = std::max(last, load.id);
-  }
-  return fmt::format("_load_id BETWEEN {} AND {}", first, last);
+  RunId before = step == steps.begin() ? run - 1 : std::prev(step)->first;
+  if (step->second.ledger == step->second.total) before = 0;
+  const LoadSpan loads = LoadsOfRuns(backend.catalog(), before, run);
+  return fmt::format("_load_id BETWEEN {} AND {}", loads.first, loads.last);
 }
 
 std::string AnyColumnHolds(const Schema& schema, const std::string& text) {
@@ -131,15 +127,8 @@ Json LoadsOf(Backend& backend, const Caller& caller, const Rows& rows) {
   if (!column) return loads;
   std::set<LoadId> ids;
   for (size_t row = 0; row < rows.size(); ++row) ids.insert(rows.Integer(row, *column));
-  for (const Load& load : backend.catalog().Loads({})) {
-    if (!ids.contains(load.id) || !caller.MayRead(load.table)) continue;
-    loads.push_back({{"id", load.id},
-                     {"table", load.table.ToString()},
-                     {"source", load.source},
-                     {"rows", load.rows},
-                     {"bytes", load.bytes},
-                     {"sha256", load.sha256},
-                     {"run", load.run}});
+  for (const Load& load : FindLoads(backend.catalog(), ids)) {
+    if (caller.MayRead(load.table)) loads.push_back(LoadJson(load));
   }
   return loads;
 }

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "base/json.h"
+#include "catalog/load_search.h"
 #include "server/pages/data.h"
 
 namespace cupel::server::pages {
@@ -49,21 +50,11 @@ Json StepJson(const RunStep& step, Micros run_start) {
           {"ledger", step.ledger ? LedgerJson(*step.ledger) : Json()}};
 }
 
-void AddLoads(Backend& backend, const RunRecord& run, Json& page) {
+void AddLoads(Backend& backend, const Caller& caller, RunId run, Json& page) {
   size_t count = 0;
   page["loads"] = Json::array();
-  for (const RunStep& step : run.steps) {
-    if (step.table.schema != "bronze") continue;
-    for (const Load& load : backend.catalog().Loads(step.table)) {
-      if (load.run != run.id || ++count > kMaxLoads) continue;
-      page["loads"].push_back({{"id", load.id},
-                               {"table", load.table.ToString()},
-                               {"source", load.source},
-                               {"rows", load.rows},
-                               {"bytes", load.bytes},
-                               {"sha256", load.sha256},
-                               {"undone", load.undone}});
-    }
+  for (const Load& load : LoadsOfRun(backend.catalog(), run)) {
+    if (caller.MayRead(load.table) && ++count <= kMaxLoads) page["loads"].push_back(LoadJson(load));
   }
   page["load_count"] = count;
 }
@@ -95,7 +86,7 @@ Json RunData(Backend& backend, const Caller& caller, RunId id) {
                {"last", backend.catalog().LastRunId()},
                {"steps", Json::array()}});
   for (const RunStep& step : run->steps) page["steps"].push_back(StepJson(step, run->started_at));
-  AddLoads(backend, *run, page);
+  AddLoads(backend, caller, id, page);
   return page;
 }
 

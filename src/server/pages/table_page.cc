@@ -116,8 +116,8 @@ Json StorageJson(const Table& table) {
     std::string label;
   };
   const auto before = [](const std::vector<Value>& a, const std::vector<Value>& b) {
-    return std::lexicographical_compare_three_way(a.begin(), a.end(), b.begin(), b.end(), Compare) <
-           0;
+    return std::ranges::lexicographical_compare(
+        a, b, [](const Value& x, const Value& y) { return std::is_lt(Compare(x, y)); });
   };
   std::map<int, std::map<std::vector<Value>, Size, decltype(before)>> specs;
   Size whole;

@@ -1,0 +1,32 @@
+// Questions about loads that the database answers itself. A stream makes a load every second or
+// so, and reading them all would soon be slow.
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "catalog/catalog.h"
+
+namespace cupel {
+
+struct SourceRows {
+  TableName table;
+  std::string source;
+  int64_t rows = 0;  // Of all its versions, but for those that a rollback undid.
+};
+// In the order of first arrival.
+std::vector<SourceRows> RowsBySource(Catalog& catalog);
+
+struct LoadSpan {
+  LoadId first = 0;  // Both are 0 when there is none.
+  LoadId last = 0;
+};
+// Of the runs after `after`, up to `through`.
+LoadSpan LoadsOfRuns(Catalog& catalog, RunId after, RunId through);
+
+// These two leave out `original` and `detail`.
+std::vector<Load> LoadsOfRun(Catalog& catalog, RunId run);
+std::vector<Load> FindLoads(Catalog& catalog, const std::set<LoadId>& ids);
+
+}  // namespace cupel
