@@ -55,7 +55,8 @@ def test_parameters_are_typed_and_never_pasted(project, serve):
           b: {type: boolean, required: false}
           d: {type: date, required: false}
           t: {type: timestamp, required: false}
-        sql: SELECT $s AS s, $i + 1 AS i, $n AS n, $b AS b, $d + 1 AS d, hour($t) AS t
+          unused: {type: string, default: x}
+        sql: SELECT $S AS s, $i + 1 AS i, $n AS n, $b AS b, $d + 1 AS d, hour($t) AS t;
         """,
     )
     server = serve()

@@ -208,6 +208,35 @@ def test_events_that_a_rollback_undid_are_read_again(project, serve):
     project.cupel("verify", "--deep")
 
 
+def test_the_log_is_trimmed_to_what_a_rollback_can_need(project, serve):
+    server = serve("--no-run")
+    project.run()
+    for number in range(3):  # Each fills a segment.
+        post(server, [payment(number, note="x" * 9_000_000)], key=f"k{number}")
+        project.run()
+    server.stop()
+    project.cupel("maintain", "--keep-snapshots", 1)
+    server.start()
+    wait_for(lambda: server.metric("cupel_stream_log_bytes") < 10_000_000, "the log to shrink")
+    assert post(server, [payment(0)], key="k0").status_code == 409
+    assert "no longer holds" in project.cupel("rollback", 1, code=1).stderr
+
+    project.write("bronze/late.yml", {"from": "stream.raw_events"})
+    assert "begins at position 3" in project.cupel("run").stderr
+    assert project.rows("SELECT source_id FROM bronze.late") == [("t-2",)]
+    assert revenue(server) == {"USD": 300}
+
+
+def test_odd_payloads_stop_nothing(project, serve):
+    server = serve()
+    bad = [payment(0) | {"payload": payload} for payload in ("text", [1], {})]
+    bad += [payment(1, amount) for amount in (10**40, "NaN", {"a": 1})]
+    odd = [payment("\0"), payment(2, occurred_at="infinity"), payment(3, currency="\0\U0010ffff")]
+    assert post(server, bad + odd + [payment(4)]).status_code == 200
+    assert revenue(server) == {"USD": 200, "\0\U0010ffff": 100}
+    assert project.ledger("silver.transactions")["quarantined"] == len(bad)
+
+
 def test_a_log_that_was_moved_away_begins_anew(project, serve):
     server = serve()
     post(server, [payment(1), payment(2)])
