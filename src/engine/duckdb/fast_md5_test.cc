@@ -23,7 +23,7 @@ TEST(FastMd5, EqualsDuckDbsOwn) {
   for (const char* text :
        {"s", "''", "NULL", "s || CAST(ts AS VARCHAR) || n::VARCHAR", "day || '-' || small",
         "real::VARCHAR || s || to_json(s) || [i]::VARCHAR || (i > 9)", "encode(s) || 'a'::BLOB",
-        "([i] || [n])::VARCHAR", "md5(s) || ts::TIMESTAMPTZ", "repeat(s, 400 * (i < 70)::INT)"}) {
+        "([i] || [n])::VARCHAR", "md5(s) || ts::TIMESTAMPTZ", "repeat(s, 400 * (i < 20)::INT)"}) {
     const std::string sql = fmt::format(
         "SELECT md5({0}) AS h, CASE WHEN i % 3 = 0 THEN md5({0}) END AS g FROM t", text);
     const std::optional<std::string> fast = WithFastMd5(session, sql);

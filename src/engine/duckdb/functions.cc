@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/ids.h"
+#include "engine/duckdb/fast_casts.h"
 #include "engine/duckdb/fast_md5.h"
 
 namespace cupel::duck {
@@ -66,6 +67,7 @@ Functions::Functions(duckdb_connection connection) {
     Register(connection, function);
   }
   Register(connection, Declare(kMd5Function, DUCKDB_TYPE_VARCHAR, CallMd5));
+  RegisterFastCasts(connection);
 }
 
 void Functions::Dispatch(duckdb_function_info info, duckdb_data_chunk input, duckdb_vector output) {

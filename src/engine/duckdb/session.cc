@@ -32,7 +32,8 @@ using OwnedStatements = Owned<duckdb_extracted_statements, duckdb_destroy_extrac
 
 // The rest is for the Parquet writer, the search for repeated keys and the program itself.
 constexpr double kDuckDbMemoryShare = 0.55;
-constexpr std::chrono::microseconds kIdleNap(200);
+constexpr std::chrono::microseconds kShortestNap(50);
+constexpr std::chrono::microseconds kLongestNap(3000);
 
 OwnedDatabase OpenDatabase(const Context& context, const std::string& scratch) {
   const auto memory =
@@ -179,19 +180,36 @@ void BindParams(duckdb_prepared_statement prepared, const std::vector<Rows::Cell
   }
 }
 
-// Works on the statement's tasks until it ends, and then throws its error, if any.
-void Complete(duckdb_prepared_statement prepared) {
-  duckdb_pending_result raw = nullptr;
-  const bool started = duckdb_pending_prepared(prepared, &raw) == DuckDBSuccess;
-  const OwnedPending pending(raw);
-  duckdb_pending_state state = started ? DUCKDB_PENDING_RESULT_NOT_READY : DUCKDB_PENDING_ERROR;
-  while (state != DUCKDB_PENDING_RESULT_READY) {
-    if (state == DUCKDB_PENDING_ERROR) throw TranslateError(duckdb_pending_error(raw));
-    if (state == DUCKDB_PENDING_NO_TASKS_AVAILABLE) std::this_thread::sleep_for(kIdleNap);
-    state = duckdb_pending_execute_task(raw);
+// Works on a statement until it has a result. DuckDB's own loop spins while there is no task.
+void Await(duckdb_pending_result pending) {
+  std::chrono::microseconds nap = kShortestNap;
+  for (;;) {
+    const duckdb_pending_state state = duckdb_pending_execute_task(pending);
+    if (state == DUCKDB_PENDING_RESULT_READY) return;
+    if (state == DUCKDB_PENDING_ERROR) throw TranslateError(duckdb_pending_error(pending));
+    if (state == DUCKDB_PENDING_NO_TASKS_AVAILABLE) {
+      std::this_thread::sleep_for(nap);
+      nap = std::min(nap + (nap / 2), kLongestNap);
+    } else {
+      nap = kShortestNap;
+    }
   }
+}
+
+// Hands over the chunks of one SELECT. `start` is how its result is made: streamed or whole.
+void Select(duckdb_connection connection, const std::string& sql,
+            decltype(&duckdb_pending_prepared) start, const std::function<void(void*)>& take) {
+  // As a parameter it is bound once. Prepared itself, a query over files is bound twice.
+  const OwnedPrepared prepared = PrepareLast(connection, "FROM query(?)");
+  BindParams(prepared.get(), {WholeText(sql)});
+  duckdb_pending_result raw = nullptr;
+  start(prepared.get(), &raw);
+  const OwnedPending pending(raw);
+  Await(raw);
   Result result;
   duckdb_execute_pending(raw, result.get());
+  result.Check();
+  while (const OwnedChunk chunk{duckdb_fetch_chunk(*result.get())}) take(chunk.get());
   result.Check();
 }
 
@@ -318,10 +336,7 @@ void Session::Execute(const std::string& sql) {
 
 void Session::RunQuery(const std::string& sql) {
   state_->Supervise(sql, [&] {
-    // As a parameter it is bound once. Prepared itself, a query over files is bound twice.
-    const OwnedPrepared prepared = PrepareLast(state_->connection.get(), "FROM query(?)");
-    BindParams(prepared.get(), {WholeText(sql)});
-    Complete(prepared.get());
+    Select(state_->connection.get(), sql, duckdb_pending_prepared, [](void* /*chunk*/) {});
   });
 }
 
@@ -365,12 +380,7 @@ void Session::Stream(const std::string& sql, const std::vector<Rows::Cell>& para
 
 void Session::StreamChunks(const std::string& sql, const std::function<void(void*)>& take) {
   state_->Supervise(sql, [&] {
-    const OwnedPrepared prepared = PrepareLast(state_->connection.get(), sql);
-    Result result;
-    duckdb_execute_prepared_streaming(prepared.get(), result.get());
-    result.Check();
-    while (const OwnedChunk chunk{duckdb_fetch_chunk(*result.get())}) take(chunk.get());
-    result.Check();
+    Select(state_->connection.get(), sql, duckdb_pending_prepared_streaming, take);
   });
 }
 

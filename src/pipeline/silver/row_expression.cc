@@ -121,6 +121,7 @@ RowExpression CompileExpression(duck::Session& session, const Json& parsed, cons
   std::string core = Print(session, tree);
   const bool native = form.native && written.trino;
   if (native) core = fmt::format("cupel_native({}, {})", QuoteText(*written.trino), core);
+  result.bare = core;
   const bool bare = form.before.empty() && !native;
   result.sql = result.guarded = form.before + core + form.after;
   result.is_column = bare && ReferenceParts(tree).size() == 1 && !result.is_volatile;

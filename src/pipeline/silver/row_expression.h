@@ -16,6 +16,7 @@ inline constexpr const char* kAlwaysColumn = "cupel:always";
 
 struct RowExpression {
   std::string sql;
+  std::string bare;  // Without its form.
   std::string guarded;
   std::string failed;               // A condition. Empty when it cannot fail, or cannot be guarded.
   std::vector<std::string> probes;  // Select items that those two need in a layer below.

@@ -279,7 +279,8 @@ class Builder {
   void AddCondition(const Condition& condition, const RowExpression& when,
                     std::vector<std::string>& items) {
     NoteFailure(when, condition.name, Sound(when), items);
-    items.push_back(layers_.Define(condition, Sound(when) + Value(when)));
+    // Define tests it in a CASE already, and a second one would cost as much as the rule.
+    items.push_back(layers_.Define(condition, Sound(when) + (guarded_ ? when.guarded : "(" + when.bare + ")")));
     if (!when.is_volatile) return;
     if (condition.outcome == Outcome::kFlag) {
       Append(volatile_, {kPassedColumn, kFlagsColumn});

@@ -45,14 +45,24 @@ std::vector<std::string> ColumnsFor(const Table& table, const Schema& given,
   return ordered;
 }
 
+// The tables that rows can reach. Leaving out quarantine spares the query every bronze column.
+std::vector<TableName> Reachable(const SortJob& job) {
+  std::vector<TableName> names = TablesOf(job.table);
+  const bool quarantines = std::ranges::any_of(job.query.conditions, [](const Condition& condition) {
+    return condition.outcome == Rule::Outcome::kQuarantine;
+  });
+  if (!quarantines && names.size() == RowQuery::kQuarantined + 1) names.pop_back();
+  return names;
+}
+
 // The branches are numbered as the fates are; the contested rows go to one more.
 RouteJob PlanRoute(const SortJob& job, const RepeatedKeys& repeated, Workbench& bench) {
   const RowQuery& query = job.query;
   RouteJob route{.sql = query.Over(job.rows),
                  .route_column = RowQuery::FateColumn(),
                  .tally_columns = query.masks};
-  for (const TableName& name : TablesOf(job.table)) {
-    const TablePtr table = bench.Find(name);
+  for (const TableName& name : Reachable(job)) {
+ const TablePtr table = bench.Find(name);
     route.branches.push_back(
         {WriteSpecOf(*table), name == QuarantineOf(job.table.name)
                                   ? ColumnsFor(*table, query.quarantine, query.quarantine_columns)
@@ -96,7 +106,7 @@ Ledger EmptyLedger(const DerivedTable& table) {
 }
 
 Sorted SortRows(const SortJob& job, Workbench& bench) {
-  const std::vector<TableName> names = TablesOf(job.table);
+  const std::vector<TableName> names = Reachable(job);
   std::vector<Ground> grounds = {{.table = bench.Find(job.table.name)}};
   if (names.size() > RowQuery::kDeleted)
     grounds.push_back({.table = bench.Find(names[RowQuery::kDeleted])});
@@ -110,7 +120,9 @@ Sorted SortRows(const SortJob& job, Workbench& bench) {
     for (const DataFile& file : result.branches[i].files) bench.draft().Own(file.location);
   }
   ledger.kept = result.branches[RowQuery::kKept].rows;
-  ledger.quarantined = result.branches[RowQuery::kQuarantined].rows;
+  if (names.size() > RowQuery::kQuarantined) {
+    ledger.quarantined = result.branches[RowQuery::kQuarantined].rows;
+  }
   ledger.duplicates = repeated.count > 0 ? result.branches.back().rows : 0;
   ledger.dropped = ledger.rows_in - ledger.kept - ledger.quarantined - ledger.duplicates;
   if (repeated.count == 0) return sorted;
