@@ -41,7 +41,8 @@ def measure(
         done = subprocess.run(
             [sys.executable, "-ISc", _LAUNCHER, figures.name, *words],
             cwd=cwd,
-            env={**os.environ, **(env or {})},
+            # With backtraces on, libraries in Rust spend seconds on traces that nobody sees.
+            env={**os.environ, "RUST_BACKTRACE": "0", **(env or {})},
             capture_output=True,
             text=True,
         )

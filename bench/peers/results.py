@@ -47,7 +47,7 @@ class Results:
                 number = f"epoch({column}) % 86400"
             elif kind == "VARCHAR":
                 number = f"hash({column}) % 1000"
-            queries[column] = f"SELECT count({column}), sum({number})::DOUBLE FROM {silver}"
+            queries[column.lower()] = f"SELECT count({column}), sum({number})::DOUBLE FROM {silver}"
         if work.rules("quarantine"):
             bad = _files(folder, f"silver.{work.table}_quarantine")
             queries["quarantined rows"] = f"SELECT count(*) FROM {bad}"

@@ -189,11 +189,12 @@ def taxi(source: Path) -> None:
         zone_id=col("LocationID").cast(pl.Int32), zone="Zone", borough="Borough"
     )
     hour_of_week = (col("pickup_date").dt.weekday().cast(pl.Int32) - 1) * 24 + col("pickup_hour")
+    hour = col("pickup_date").dt.combine(pl.time(col("pickup_hour")))
     demand = (
         trips.group_by("pickup_date", pickup_hour=pickup.hour(), zone_id="pickup_zone_id")
         .agg(pickups=pl.len())
         .join(zones, on="zone_id", how="left")
-        .with_columns(hour_of_week=hour_of_week)
+        .with_columns(hour_of_week=hour_of_week, weekday_hour=hour.dt.strftime("%a %H:00"))
     )
     write(demand, "gold/zone_demand")
 

@@ -83,4 +83,5 @@ def spark(work: Workload) -> list[str]:
 def _in_spark(sql: str) -> str:
     sql = sql.replace("AS VARCHAR", "AS STRING").replace("AS TIMESTAMP)", "AS TIMESTAMP_NTZ)")
     sql = sql.replace("date_diff('second',", "timestampdiff(SECOND,")
+    sql = sql.replace("strftime(", "date_format(").replace("%a %H:00", "E HH:00")
     return sql.replace("isodow(", "extract(DAYOFWEEK_ISO FROM ")

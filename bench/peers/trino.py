@@ -88,6 +88,7 @@ def _in_trino(sql: str) -> str:
     sql = re.sub(r"md5(\(.*?VARCHAR\)\))", r"to_hex(md5(to_utf8\1))", sql, flags=re.DOTALL)
     sql = sql.replace("/ 60 ", "/ 60e0 ").replace("100 * ", "100e0 * ")
     sql = sql.replace("isodow(", "day_of_week(").replace("INTERVAL 3 ", "INTERVAL '3' ")
+    sql = sql.replace("strftime(", "date_format(")
     if "GROUP BY ALL" not in sql:
         return sql
     # In the examples each item has a line of its own, and the groups come before count(*).

@@ -59,7 +59,7 @@ class Workload:
     @property
     def provenance(self) -> str:
         """The columns that a script adds when it rewrites bronze."""
-        columns = "CAST(now() AS TIMESTAMP(6)) AS _ingested_at"
+        columns = "CAST(now() AS TIMESTAMP(6)) AS _loaded_at"
         return f"{columns}, {_RIDE_ID} AS _ingestion_id" if self.name == "rides" else columns
 
     def rules(self, outcome: str) -> list[dict[str, Any]]:

@@ -74,8 +74,10 @@ bool ToDate(duckdb_function_info /*info*/, idx_t rows, duckdb_vector input, duck
 
 void Register(duckdb_connection connection, duckdb_type from, const OwnedType& to,
               duckdb_cast_function_t body) {
-  const Owned<duckdb_cast_function, duckdb_destroy_cast_function> cast(duckdb_create_cast_function());
-  duckdb_cast_function_set_source_type(cast.get(), OwnedType(duckdb_create_logical_type(from)).get());
+  const Owned<duckdb_cast_function, duckdb_destroy_cast_function> cast(
+      duckdb_create_cast_function());
+  duckdb_cast_function_set_source_type(cast.get(),
+                                       OwnedType(duckdb_create_logical_type(from)).get());
   duckdb_cast_function_set_target_type(cast.get(), to.get());
   duckdb_cast_function_set_implicit_cast_cost(cast.get(), -1);  // Never implicit, as before.
   duckdb_cast_function_set_function(cast.get(), body);
@@ -87,7 +89,8 @@ void Register(duckdb_connection connection, duckdb_type from, const OwnedType& t
 }  // namespace
 
 void RegisterFastCasts(duckdb_connection connection) {
-  Register(connection, DUCKDB_TYPE_TIMESTAMP, OwnedType(duckdb_create_logical_type(DUCKDB_TYPE_DATE)), ToDate);
+  Register(connection, DUCKDB_TYPE_TIMESTAMP,
+           OwnedType(duckdb_create_logical_type(DUCKDB_TYPE_DATE)), ToDate);
   // The widths that DuckDB keeps in 32 or 64 bits.
   for (uint8_t width = 5; width <= 18; ++width) {
     for (uint8_t scale = 0; scale <= std::min<int>(width, kMostScale); ++scale) {

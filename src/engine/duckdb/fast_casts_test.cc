@@ -45,7 +45,8 @@ TEST(FastCasts, EqualDuckDbsOwn) {
   }
   slow.Execute(kValues);
   fast.Execute(kValues);
-  for (const std::string& sql : queries) EXPECT_TRUE(Outcome(fast, sql) == Outcome(slow, sql)) << sql;
+  for (const std::string& sql : queries)
+    EXPECT_TRUE(Outcome(fast, sql) == Outcome(slow, sql)) << sql;
 }
 
 }  // namespace

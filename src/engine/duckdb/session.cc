@@ -379,9 +379,8 @@ void Session::Stream(const std::string& sql, const std::vector<Rows::Cell>& para
 }
 
 void Session::StreamChunks(const std::string& sql, const std::function<void(void*)>& take) {
-  state_->Supervise(sql, [&] {
-    Select(state_->connection.get(), sql, duckdb_pending_prepared_streaming, take);
-  });
+  state_->Supervise(
+      sql, [&] { Select(state_->connection.get(), sql, duckdb_pending_prepared_streaming, take); });
 }
 
 std::vector<ColumnType> Session::Describe(const std::string& sql) {

@@ -48,9 +48,9 @@ std::vector<std::string> ColumnsFor(const Table& table, const Schema& given,
 // The tables that rows can reach. Leaving out quarantine spares the query every bronze column.
 std::vector<TableName> Reachable(const SortJob& job) {
   std::vector<TableName> names = TablesOf(job.table);
-  const bool quarantines = std::ranges::any_of(job.query.conditions, [](const Condition& condition) {
-    return condition.outcome == Rule::Outcome::kQuarantine;
-  });
+  const bool quarantines = std::ranges::any_of(
+      job.query.conditions,
+      [](const Condition& condition) { return condition.outcome == Rule::Outcome::kQuarantine; });
   if (!quarantines && names.size() == RowQuery::kQuarantined + 1) names.pop_back();
   return names;
 }
@@ -62,7 +62,7 @@ RouteJob PlanRoute(const SortJob& job, const RepeatedKeys& repeated, Workbench& 
                  .route_column = RowQuery::FateColumn(),
                  .tally_columns = query.masks};
   for (const TableName& name : Reachable(job)) {
- const TablePtr table = bench.Find(name);
+    const TablePtr table = bench.Find(name);
     route.branches.push_back(
         {WriteSpecOf(*table), name == QuarantineOf(job.table.name)
                                   ? ColumnsFor(*table, query.quarantine, query.quarantine_columns)
