@@ -51,8 +51,8 @@ void Publish(DraftRun& run, Lakehouse& lakehouse) {
   report.recorded = news;
 }
 
-// The same failure again, as under --watch, is not recorded again.
-void RecordFailure(RunReport& report, Lakehouse& lakehouse) {
+// With `polling`, the same failure as the last run's is not recorded again.
+void RecordFailure(RunReport& report, bool polling, Lakehouse& lakehouse) {
   RunRecord& record = report.record;
   report.loads.clear();
   for (RunStep& step : record.steps) {
@@ -61,7 +61,7 @@ void RecordFailure(RunReport& report, Lakehouse& lakehouse) {
   }
   try {
     const std::vector<RunRecord> last = lakehouse.catalog().Runs(1);
-    if (!last.empty() && last[0].status == "failed" && last[0].error == record.error) {
+    if (polling && !last.empty() && last[0].status == "failed" && last[0].error == record.error) {
       record.id = last[0].id;
       return;
     }
@@ -88,7 +88,7 @@ RunReport Run(Lakehouse& lakehouse, const RunOptions& options) {
     Close(report, at_start);
   }
   run.bench.reset();
-  if (report.failure) RecordFailure(report, lakehouse);
+  if (report.failure) RecordFailure(report, options.settle > 0, lakehouse);
   return std::move(report);
 }
 

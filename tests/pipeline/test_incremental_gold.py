@@ -15,6 +15,16 @@ QUERIES = {
         "recompute",
     ),
     "total": ("SELECT count(*) AS c, min(n) AS lo FROM silver.t", "merge", "spans"),
+    "intervals": (
+        "SELECT shop, max(to_days(n::INT * 3)) AS b FROM silver.t GROUP BY ALL",
+        "recompute",
+        "recompute",
+    ),
+    "lateral": (
+        "SELECT k, c FROM silver.shops s, (SELECT shop AS k, avg(n) AS c FROM silver.t WHERE t.shop = s.shop GROUP BY shop)",
+        "apart",
+        "apart",
+    ),
     "median": (
         f"SELECT {DAY}, median(n) AS m, count(DISTINCT shop) AS c FROM silver.t GROUP BY 1",
         "recompute",
@@ -128,9 +138,10 @@ def work_by_table(report):
 
 
 def assert_equal_to_their_sql(project):
+    text = "SELECT COLUMNS(*)::VARCHAR FROM"
     differences = " UNION ALL ".join(
-        f"SELECT '{name}' AS name FROM ((FROM gold.{name} EXCEPT ALL FROM ({sql})) "
-        f"UNION ALL (FROM ({sql}) EXCEPT ALL FROM gold.{name}))"
+        f"SELECT '{name}' AS name FROM (({text} gold.{name} EXCEPT ALL {text} ({sql})) "
+        f"UNION ALL ({text} ({sql}) EXCEPT ALL {text} gold.{name}))"
         for name, (sql, *_) in QUERIES.items()
     )
     assert project.rows(differences) == []

@@ -40,8 +40,17 @@ class Aggregator {
     std::string obstacle = job_.before ? Prepare() : job_.reason;
     if (obstacle.empty()) {
       table_ = bench_.draft().Define(name_, definition_);
-      built.step = {.action = "update", .reason = Update()};
-    } else {
+      try {
+        built.step = {.action = "update", .reason = Update()};
+      } catch (const Error& error) {
+        // A part of the query, such as a lateral subquery, may not stand alone.
+        if (error.kind() != ErrorKind::kSql) throw;
+        bench_.log().Debug(error.what());
+        obstacle = "its groups cannot be computed apart";
+        for (const TableName& driver : locality_.drivers) bench_.Bind(driver, false);
+      }
+    }
+    if (!obstacle.empty()) {
       Rebuild();
       built.step = {.action = "rebuild", .reason = std::move(obstacle)};
     }
@@ -67,6 +76,7 @@ class Aggregator {
     }
     locality_ = FindLocality(question);
     if (!locality_.obstacle.empty()) return locality_.obstacle;
+    if (locality_.merge && StoresAMeasureAsText()) locality_.merge.reset();
     for (const TableName& driver : locality_.drivers) {
       std::optional<InputChange> change =
           ChangeSince(driver, job_.before->inputs.at(driver).content, bench_);
@@ -78,6 +88,17 @@ class Aggregator {
     if (locality_.row_wise && locality_.shared.empty())
       return "rows were removed, and no column tells where they were";
     return locality_.keys.empty() ? "a total or a window spans all its groups" : "";
+  }
+
+  // Such as an interval, whose text neither sums nor sorts as it does.
+  bool StoresAMeasureAsText() const {
+    for (size_t i = 0; i < query_.storable.size(); ++i) {
+      const Field& field = query_.schema.fields[i];
+      const bool number = field.type.id == TypeId::kDecimal || field.type.id == TypeId::kLong;
+      if (!locality_.merge->at(i).empty() && !number && query_.storable[i] != QuoteName(field.name))
+        return true;
+    }
+    return false;
   }
 
   std::string Update() {
