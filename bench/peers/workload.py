@@ -6,7 +6,7 @@ from typing import Any
 
 import duckdb
 import pyarrow.parquet
-import yaml
+import yaml  # type: ignore[import-untyped]
 
 from bench import harness
 

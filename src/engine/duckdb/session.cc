@@ -51,6 +51,9 @@ OwnedDatabase OpenDatabase(const Context& context, const std::string& scratch) {
       {"disable_database_invalidation", "true"},
       // The operating system caches local files already.
       {"enable_external_file_cache", "false"},
+      // In DuckDB 1.5.1 it can mix up columns under row_number() = 1, the usual way to keep one
+      // row.
+      {"disabled_optimizers", "top_n_window_elimination"},
   };
   duckdb_config raw_config = nullptr;
   duckdb_create_config(&raw_config);
