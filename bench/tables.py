@@ -20,7 +20,7 @@ from typing import Any
 
 from bench import harness
 
-PEERS = {"PyIceberg": ("test", "tables_pyiceberg"), "delta-rs": ("delta", "tables_delta_rs")}
+PEERS = {"PyIceberg": ("test", "tables_pyiceberg"), "delta-rs": ("delta-bench", "tables_delta_rs")}
 APPENDS, APPEND_ROWS = 100, 100
 PLANS, PLAN_DAYS, FILES_A_DAY = 50, 1000, 10
 COMMITS, WINDOW = 2000, 20

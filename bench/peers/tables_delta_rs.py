@@ -3,16 +3,16 @@
 import json
 import sys
 
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
-from deltalake import DeltaTable, QueryBuilder, write_deltalake
+from deltalake import DeltaTable, write_deltalake
 
 from bench.peers.stopwatch import timed
 
 
 def totals(folder: str) -> list[int]:
-    query = QueryBuilder().register("t", DeltaTable(folder))
-    rows = query.execute("SELECT count(*), sum(cents) FROM t").read_all()
-    return [column[0].as_py() for column in rows.columns]
+    cents = pq.read_table(DeltaTable(folder).file_uris(), columns=["cents"])["cents"]
+    return [len(cents), pc.sum(cents).as_py()]
 
 
 def append(folder: str, batch: str, count: str) -> list[int]:

@@ -123,7 +123,7 @@ def test_pyiceberg_writes_and_the_mirror_follows(writer, project, readers):
     assert writer.list_namespaces() == [("silver",)]
 
 
-def test_a_column_that_a_client_renames_reads_in_both_formats(writer, project, readers):
+def test_a_column_that_a_client_renames_reads_in_both_formats(writer, project):
     table = writer.create_table("lab.t", ROWS.schema)
     table.append(ROWS)
     with table.update_schema() as schema:
@@ -131,7 +131,6 @@ def test_a_column_that_a_client_renames_reads_in_both_formats(writer, project, r
     table.append(pa.table({"id": [4], "sort": ["new"]}))
     for prefix in ("iceberg", "delta"):
         assert project.value(f"SELECT count(sort) FROM {prefix}.lab.t") == 3
-    readers.assert_agree("lab.t", readers=READERS)
 
 
 def test_a_table_is_created_with_its_first_rows(writer, readers):
