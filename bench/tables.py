@@ -94,7 +94,7 @@ class Bench:
             "OMP_NUM_THREADS": threads,
             "TOKIO_WORKER_THREADS": threads,
             "AWS_EC2_METADATA_DISABLED": "true",
-            "RUST_BACKTRACE": "0",  # Where it is on, delta-rs spends seconds on traces that nobody sees.
+            "RUST_BACKTRACE": "0",  # Traces cost delta-rs seconds.
         }
         command = [
             harness.python_of(environment),
@@ -239,6 +239,7 @@ def main() -> None:
     parser.add_argument(
         "--rows", type=int, default=5_000_000, help="of the table that is merged into"
     )
+    parser.set_defaults(repeat=1)
     options = parser.parse_args()
     print(harness.machine())
     for name in options.only or tasks:

@@ -12,7 +12,6 @@ from pyiceberg.catalog.sql import SqlCatalog
 from pyiceberg.table import StaticTable
 from pyiceberg.transforms import DayTransform
 from pyiceberg.types import LongType, StringType
-
 from support.paths import DATA
 from support.stack import unique_name
 
@@ -106,12 +105,14 @@ def test_a_table_that_trino_changed(project, trino, minio):
     name = f"iceberg.{unique_name()}"
     trino.rows(f"CREATE SCHEMA {name}")
     for statement in (
-        f"CREATE TABLE {name}.t WITH (location = '{minio.url}/t', partitioning = ARRAY['bucket(id, 2)'])"
+        f"CREATE TABLE {name}.t"
+        f" WITH (location = '{minio.url}/t', partitioning = ARRAY['bucket(id, 2)'])"
         " AS SELECT id, 'n' || CAST(id AS VARCHAR) AS name FROM UNNEST(sequence(1, 20)) AS u(id)",
         f"DELETE FROM {name}.t WHERE id % 3 = 0",
         f"ALTER TABLE {name}.t RENAME COLUMN name TO label",
         f"UPDATE {name}.t SET label = 'changed' WHERE id < 5",
-        f"CREATE TABLE {name}.o WITH (location = '{minio.url}/o', format = 'ORC') AS SELECT 1 AS id",
+        f"CREATE TABLE {name}.o WITH (location = '{minio.url}/o', format = 'ORC')"
+        " AS SELECT 1 AS id",
     ):
         trino.rows(statement)
     query = "SELECT id, label FROM {} ORDER BY id"

@@ -7,7 +7,6 @@ import time
 from pathlib import Path
 
 import pytest
-
 from support.stack import move_to_cloud
 
 

@@ -10,7 +10,6 @@ from pyiceberg import exceptions
 from pyiceberg.catalog.rest import RestCatalog
 from pyiceberg.transforms import IdentityTransform
 from pyiceberg.types import StringType
-
 from support.stack import PASSWORD, USER, move_to_cloud, unique_name
 
 GRANTS = """

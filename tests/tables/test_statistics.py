@@ -11,7 +11,6 @@ from decimal import Decimal
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-
 from support.filters import quote_name
 from support.project import Project
 from support.readers import Readers
