@@ -22,6 +22,7 @@ SOURCES = 20
 SILVER_EACH = 3
 GOLD_EACH = 2
 TABLES = SOURCES * (1 + SILVER_EACH * (1 + GOLD_EACH))
+WHOLE_PAGE = "main:has(.flow):not(:has([aria-busy=true]))"
 
 
 def write_project(folder: Path) -> Project:
@@ -77,9 +78,7 @@ def open_overview(browser: Browser, server: Server) -> tuple[float, float]:
         cpu = harness.process_usage(server.process.pid)[0]
         start = time.perf_counter()
         page.goto(f"{server.url}/#token={server.owner}")
-        page.wait_for_function(
-            "() => document.querySelector('main:has(.flow):not(:has([aria-busy=true]))')"
-        )
+        page.wait_for_function("whole => document.querySelector(whole)", arg=WHOLE_PAGE)
         elapsed = time.perf_counter() - start
         shown = page.inner_text("main")
         assert f"All {TABLES}" in shown, shown

@@ -73,6 +73,8 @@ TEST_F(ProjectTest, AMistakeIsNamedWithItsLineAndTheLikelyFix) {
       {"cupel.yml", "name: a\nvars:\n  x: ${y}\n  y: ${x}", 3, "defined by itself", ""},
       {"cupel.yml", "name: ${env.CUPEL_NEVER_SET}", 1, "is not set", "export CUPEL_NEVER_SET="},
       {"cupel.yml", "name: a\n---\nname: b", 3, "second document", "remove the `---`"},
+      {"cupel.yml", "```yaml\nname: a\n```", 1, "invalid YAML", "remove the ``` of line 1"},
+      {"cupel.yml", "name:\u00A0a\nvars: {}", 2, "invalid YAML", "line 1 has a no-break space"},
       {"bronze/t.yml", "from: *.csv", 1, "invalid YAML", "needs quotes"},
       {"bronze/t.yml", "from: ${folder}/a.csv", 1, "\"folder\" has no value", "--var folder="},
       {"bronze/t.yml", "from: stream.clicks", 1, "no stream", "streams/clicks.yml"},

@@ -192,6 +192,12 @@ std::string SyntaxHint(std::string_view source, const YAML::Exception& error) {
   const auto index = static_cast<size_t>(error.mark.line);
   const std::string line = index < lines.size() ? lines[index] : "";
   if (line.find('\t') < line.find_first_not_of(" \t")) return "indent with spaces, not tabs";
+  for (size_t i = 0; i <= index && i < lines.size(); ++i) {  // What comes along with a paste.
+    if (lines[i].starts_with("```")) return fmt::format("remove the ``` of line {}", i + 1);
+    if (lines[i].find("\u00A0") != std::string::npos) {
+      return fmt::format("line {} has a no-break space: type a plain one there", i + 1);
+    }
+  }
   if (error.msg.find("alias") != std::string::npos ||
       error.msg.find("anchor") != std::string::npos) {
     return "a value that starts with * needs quotes around it";
