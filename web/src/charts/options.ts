@@ -146,6 +146,7 @@ function barsOrLines(chart: ChartData, { width, stacked, clickable }: Look): ECh
     itemStyle: { borderRadius: stacked ? 0 : 2 },
     showSymbol: chart.x.length < 32 || values.includes(null),
     symbol: "circle",
+    symbolSize: chart.x.length < 32 ? 6 : 3,
     label: {
       show: labelled,
       position: "right",

@@ -10,7 +10,7 @@ const GOLD_HEIGHT = 26;
 const LABEL_HEIGHT = 32;
 const LINE_HEIGHT = 20;
 const GAP = 8;
-const MAX_RISE = 40;
+const MAX_RISE = 20;
 const LAST_LABEL_WIDTH = 190;
 
 export interface Bar {
@@ -43,7 +43,9 @@ function placeBars(columns: FlowNode[][], links: FlowLink[], step: number): Bar[
       const room = above ? height + LINE_HEIGHT : Math.max(height, LABEL_HEIGHT);
       const feeders = bars.filter((bar) => links.some((l) => l.from === bar.node && l.to === node));
       const [main] = feeders.sort((a, b) => b.node.weight - a.node.weight || a.y - b.y);
-      if (main && main.node.column > 0) top = Math.max(top, main.y - MAX_RISE);
+      if (main && node.tone === "gold")
+        top = Math.max(top, main.y + (main.height - GOLD_HEIGHT) / 8);
+      else if (main && main.node.column > 0) top = Math.max(top, main.y - MAX_RISE);
       const y = top + (above ? LINE_HEIGHT : (room - height) / 2);
       bars.push({ node, x: i * step, y, height, above });
       top += room + GAP;
