@@ -1,4 +1,7 @@
-"""The warehouse on MinIO beside local disk, Cupel on Trino beside plain statements, and metadata."""
+"""The warehouse on MinIO beside local disk, and what metadata costs as a table grows.
+
+`--only engines` measures Cupel on Trino beside plain statements instead, which takes minutes.
+"""
 
 import shutil
 import sys
@@ -17,7 +20,9 @@ from bench.peers.trino import WARM_UP_ROWS, Server
 from bench.peers.workload import Workload
 
 HEADER = ["Run", "Time", "CPU, servers included", "Time beside the first"]
-COMMITS = 100
+FILES = 2000
+COMMITS = 50
+ROWS_PER_FILE = 1_000_000
 
 
 @contextmanager
@@ -30,7 +35,9 @@ def services(folder: Path, *names: str) -> Iterator[Stack]:
         stack.down()
 
 
-def with_server(stack: Stack, service: str, project: Path, *args: str | int, env: dict[str, str] | None = None) -> Usage:
+def with_server(
+    stack: Stack, service: str, project: Path, *args: str | int, env: dict[str, str] | None = None
+) -> Usage:
     """Measures a command, and adds the processor time that a server spent meanwhile."""
     pid = int((stack.folder / f"{service}.pid").read_text().split()[0])
     before = harness.process_usage(pid)[0]
@@ -42,7 +49,12 @@ def compare(title: str, runs: dict[str, list[Usage]]) -> None:
     medians = {name: harness.median(each) for name, each in runs.items()}
     first = next(iter(medians.values())).seconds
     lines = [
-        [name, harness.seconds(run.seconds), harness.seconds(run.cpu_seconds), harness.ratio(run.seconds / first)]
+        [
+            name,
+            harness.seconds(run.seconds),
+            harness.seconds(run.cpu_seconds),
+            harness.ratio(run.seconds / first),
+        ]
         for name, run in medians.items()
     ]
     harness.print_table(title, HEADER, lines)
@@ -65,12 +77,17 @@ def storage(folder: Path, rows: int, repeat: int, threads: int) -> None:
             ledger = Project(project).ledger()
             project = harness.example("rides", folder / "remote", landing)
             env = on_minio(stack, project).env
-            remote.append(with_server(stack, "minio", project, "run", "--threads", threads, env=env))
+            remote.append(
+                with_server(stack, "minio", project, "run", "--threads", threads, env=env)
+            )
             moved = Project(project)
             moved.env = env
             if moved.ledger() != ledger:
                 sys.exit("error: the ledgers on MinIO and on local disk differ")
-    compare(f"The embedded engine, {rows:,} rides", {"Local disk, SQLite": local, "MinIO, PostgreSQL": remote})
+    compare(
+        f"The embedded engine, {rows:,} rides",
+        {"Local disk, SQLite": local, "MinIO, PostgreSQL": remote},
+    )
 
 
 def engines(folder: Path, rows: int, repeat: int, _threads: int) -> None:
@@ -84,17 +101,24 @@ def engines(folder: Path, rows: int, repeat: int, _threads: int) -> None:
             project = harness.example("rides", folder / "cupel", work.source.parent)
             configure(Project(project), engine={"trino": server.client.url})
             cupel = with_server(stack, "trino", project, "run")
-            Results.read(work, project / "warehouse").require_equal(Results.read(work, plain), "Trino", own_ids=True, tolerance=1e-9)
+            Results.read(work, project / "warehouse").require_equal(
+                Results.read(work, plain), "Trino", own_ids=True, tolerance=1e-9
+            )
             return statements, cupel
 
         both(Workload.of("rides", min(rows, WARM_UP_ROWS)))
-        statements, cupel = zip(*(both(Workload.of("rides", rows)) for _ in range(repeat)), strict=True)
-    compare(f"One warm Trino, {rows:,} rides", {"Plain statements, Iceberg only": list(statements), "Cupel on Trino": list(cupel)})
+        statements, cupel = zip(
+            *(both(Workload.of("rides", rows)) for _ in range(repeat)), strict=True
+        )
+    compare(
+        f"One warm Trino, {rows:,} rides",
+        {"Plain statements, Iceberg only": list(statements), "Cupel on Trino": list(cupel)},
+    )
 
 
 def metadata(folder: Path, rows: int, repeat: int, _threads: int) -> None:
     """Silver's columns in a table of many small files: metadata grows with files, not rows."""
-    files = 4000
+    files = min(FILES, rows // 20)
     with services(folder, "minio", "postgres") as stack:
         project = harness.example("rides", folder / "many", harness.generated("rides", rows))
         minio = on_minio(stack, project)
@@ -125,10 +149,31 @@ def metadata(folder: Path, rows: int, repeat: int, _threads: int) -> None:
             ["Parquet, for each row of silver", f"{row_bytes:.1f} B"],
             ["Iceberg manifests, for each file", f"{manifests / files:.0f} B"],
             ["Delta log, for each file", f"{log / files:.0f} B"],
-            ["Planning that reads every manifest, for each file", f"{(plan - start) / files * 1e6:.0f} µs"],
+            [
+                "Planning that reads every manifest, for each file",
+                f"{(plan - start) / files * 1e6:.0f} µs",
+            ],
             ["Planning that the partitions answer", harness.seconds(max(day - start, 0))],
             ["One-row commits a second, both formats", f"{COMMITS / (commits - start):.1f}"],
         ],
+    )
+
+    def estimate(total: int) -> list[str]:
+        count = total // ROWS_PER_FILE
+        return [
+            f"{total / 1e9:g} billion",
+            f"{count:,}",
+            f"{total * row_bytes / 1e9:,.0f} GB",
+            harness.size(count * manifests / files),
+            harness.size(count * log / files),
+            harness.seconds(count * (plan - start) / files),
+            f"{COMMITS / (commits - start):.0f} at most",
+        ]
+
+    harness.print_table(
+        f"Estimates from these, at {ROWS_PER_FILE:,} rows a file",
+        ["Rows", "Files", "Parquet", "Manifests", "Delta log", "Full planning", "Commits a second"],
+        [estimate(1_500_000_000), estimate(100_000_000_000)],
     )
 
 
@@ -140,7 +185,7 @@ def main() -> None:
     options = parser.parse_args()
     print(harness.machine())
     for name, part in parts.items():
-        if options.only in (None, name):
+        if name == options.only or (options.only is None and name != "engines"):
             with harness.scratch() as folder:
                 part(folder, options.rows, options.repeat, options.threads)
 

@@ -6,6 +6,7 @@ source scripts/environments.sh
 
 need package
 channel=$(realpath -m "${CUPEL_CHANNEL:-build/package}")
+mkdir -p "$channel"
 CUPEL_GIT_URL=${1:-} PATH=$CUPEL_ENVS/package/bin:$PATH rattler-build build \
   --recipe packaging/recipe.yaml --channel conda-forge --output-dir "$channel" \
   --no-build-id --env-isolation none >&2

@@ -5,7 +5,6 @@ import subprocess
 import sys
 
 import pytest
-
 from support import orders
 from support.stack import PASSWORD, move_to_cloud, unique_name
 

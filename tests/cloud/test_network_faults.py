@@ -3,7 +3,6 @@
 import random
 
 import pytest
-
 from support import orders
 from support.proxies import HttpProxy, TcpProxy
 from support.stack import configure, move_to_cloud

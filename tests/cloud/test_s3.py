@@ -3,7 +3,6 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-
 from support import orders
 from support.project import Project
 from support.proxies import HttpProxy

@@ -7,7 +7,6 @@ import ssl
 import subprocess
 
 import pytest
-
 from support import orders
 from support.paths import ENVS
 from support.proxies import HttpProxy
@@ -40,7 +39,8 @@ def start_endless(cluster, trino):
     def running():
         assert process.poll() is None, process.stderr.read()
         return trino.rows(
-            "SELECT query_id, replace(source, 'cupel-', 'cupel_staging_') FROM system.runtime.queries "
+            "SELECT query_id, replace(source, 'cupel-', 'cupel_staging_') "
+            "FROM system.runtime.queries "
             "WHERE state = 'RUNNING' AND query LIKE 'INSERT%1000000000000%'"
         )
 
@@ -95,8 +95,8 @@ def test_a_worker_killed_in_mid_query(cluster, trino, stack):
     try:
         trino.await_nodes(2)
         process, statement, schema = start_endless(cluster, trino)
-        tasks = f"SELECT 1 FROM system.runtime.tasks WHERE query_id = '{statement}' AND node_id = 'worker'"
-        wait_for(lambda: trino.rows(tasks), "the worker to take part")
+        nodes = f"SELECT node_id FROM system.runtime.tasks WHERE query_id = '{statement}'"
+        wait_for(lambda: ("worker",) in trino.rows(nodes), "the worker to take part")
     finally:
         stack.down("worker")
     _, stderr = process.communicate(timeout=600)

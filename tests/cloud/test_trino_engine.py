@@ -1,7 +1,6 @@
 """A run on Trino gives what the embedded engine gives."""
 
 import pytest
-
 from support import orders
 from support.paths import EXAMPLES
 from support.readers import Readers
@@ -86,7 +85,7 @@ def test_payments(twins, trino):
         try:
             events = (project.root / "events.jsonl").read_bytes()
             assert server.post("/v1/streams/raw_events", role="billing", data=events).ok
-            server.settle()
+            project.run()  # It waits for the run that the server has begun.
         finally:
             server.stop()
     twins.assert_same(*tables)
@@ -128,7 +127,8 @@ def test_awkward_rows_meet_the_same_fates(twins, delta_rs):
     )
     for project in twins.both:
         project.execute(
-            "CREATE TABLE main.names AS SELECT range::INT AS id, 'n' || range AS name FROM range(99);"
+            "CREATE TABLE main.names WITH (write.delete.mode = 'merge-on-read') AS "
+            "SELECT range::INT AS id, 'n' || range AS name FROM range(99);"
             "DELETE FROM main.names WHERE id = 2;"
         )
     twins.land("a.parquet", VALUES)

@@ -7,7 +7,6 @@ import subprocess
 
 import pytest
 import yaml
-
 from support import orders
 from support.paths import CUPEL, ENVS, EXAMPLES, REPOSITORY
 from support.stack import configure
@@ -21,7 +20,11 @@ def run(*command, **options):
 
 def bare(folder, **more):
     """An environment that knows nothing of the checkout."""
-    return {"PATH": "/usr/bin:/bin", "HOME": str(folder), "AWS_EC2_METADATA_DISABLED": "true"} | more
+    return {
+        "PATH": "/usr/bin:/bin",
+        "HOME": str(folder),
+        "AWS_EC2_METADATA_DISABLED": "true",
+    } | more
 
 
 def test_an_outside_project_finds_the_installed_library(tmp_path, project):
@@ -29,19 +32,33 @@ def test_an_outside_project_finds_the_installed_library(tmp_path, project):
     tools = bare(tmp_path, PATH=f"{ENVS}/build/bin:/usr/bin:/bin", CXX="clang++")
     run("cmake", "--install", CUPEL.parent, "--prefix", prefix, env=tools)
     shutil.copytree(EXAMPLES / "embed", outside)
-    run("cmake", "-G", "Ninja", "-B", "build", f"-DCMAKE_PREFIX_PATH={prefix}", cwd=outside, env=tools)
+    run(
+        "cmake",
+        "-G",
+        "Ninja",
+        "-B",
+        "build",
+        f"-DCMAKE_PREFIX_PATH={prefix}",
+        cwd=outside,
+        env=tools,
+    )
     run("cmake", "--build", "build", cwd=outside, env=tools)
 
     assert "conflict:" in run(outside / "build/cupel_embed", project.root, env=bare(tmp_path))
     count = ["sql", "--format", "csv", "SELECT count(*) AS n FROM lab.readings"]
-    assert run(prefix / "bin/cupel", *count, cwd=project.root, env=bare(tmp_path)).split() == ["n", "4"]
+    assert run(prefix / "bin/cupel", *count, cwd=project.root, env=bare(tmp_path)).split() == [
+        "n",
+        "4",
+    ]
     assert (prefix / "share/doc/cupel/NOTICE").exists()
 
 
 def test_the_recipe_follows_the_environment_and_the_version(project):
     recipe = yaml.safe_load((REPOSITORY / "packaging/recipe.yaml").read_text())
     environment = yaml.safe_load((REPOSITORY / "environment.yml").read_text())["dependencies"]
-    required = {each.replace("==", "=") for kind in recipe["requirements"].values() for each in kind}
+    required = {
+        each.replace("==", "=") for kind in recipe["requirements"].values() for each in kind
+    }
     assert set(environment) - required == {"gtest"}
     assert recipe["package"]["version"] in project.cupel("--version").stdout.split()
 
@@ -58,6 +75,8 @@ def test_the_conda_package(tmp_path, project, minio, source):
     configure(orders.define(project, f"{minio.url}/in/*"), warehouse=f"{minio.url}/warehouse")
     minio.put("in/a.parquet", project.land("a.parquet", orders.FIRST))
     run(cupel, "run", cwd=project.root, env=env)
-    rows = run(cupel, "sql", "--format", "json", "FROM gold.takings ORDER BY 1", cwd=project.root, env=env)
+    rows = run(
+        cupel, "sql", "--format", "json", "FROM gold.takings ORDER BY 1", cwd=project.root, env=env
+    )
     assert [tuple(row.values()) for row in json.loads(rows)] == orders.AFTER_FIRST
     assert str(ENVS) not in run("ldd", cupel, env=env)
