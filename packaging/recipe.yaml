@@ -29,6 +29,7 @@ requirements:
     - pkg-config
     - nodejs
   host:
+    - libgcc
     - libstdcxx
     - libduckdb ==1.5.1
     - aws-sdk-cpp
@@ -53,6 +54,7 @@ requirements:
     - zlib
     - zstd
   run:
+    - ${{ pin_compatible("libgcc", upper_bound=None) }}
     - ${{ pin_compatible("libstdcxx", upper_bound=None) }}
     - libduckdb ==1.5.1
     - duckdb-extension-httpfs ==1.5.1

@@ -19,16 +19,19 @@ Json Conditions(const Json& join) { return join.value("conditions", Json::array(
 bool OnlyCompares(const Json& join, const char* comparison) {
   const Json conditions = Conditions(join);
   return !conditions.empty() && !join.value("predicate", Json()).is_object() &&
-         std::ranges::all_of(conditions, [&](const Json& each) { return each.at("comparison") == comparison; });
+         std::ranges::all_of(conditions,
+                             [&](const Json& each) { return each.at("comparison") == comparison; });
 }
 
 std::vector<Term> Keys(const Json& join, const char* side, const Step& step, const Steps& steps) {
   std::vector<Term> keys;
-  for (const Json& each : Conditions(join)) keys.push_back(Translate(each.at(side), steps.Over(step.columns)));
+  for (const Json& each : Conditions(join))
+    keys.push_back(Translate(each.at(side), steps.Over(step.columns)));
   return keys;
 }
 
-std::vector<std::string> Matches(const Json& join, const std::vector<Term>& left, const std::vector<Term>& right) {
+std::vector<std::string> Matches(const Json& join, const std::vector<Term>& left,
+                                 const std::vector<Term>& right) {
   std::vector<std::string> parts;
   for (size_t i = 0; i < left.size(); ++i) {
     const std::string comparison = join.at("conditions").at(i).at("comparison");
@@ -42,22 +45,29 @@ std::vector<std::string> Matches(const Json& join, const std::vector<Term>& left
 }
 
 Step AtMostOneMatch(const Json& join, Step right, Steps& steps) {
-  const std::string count = Fill("count(*) OVER (PARTITION BY {*})", Keys(join, "right", right, steps));
+  const std::string count =
+      Fill("count(*) OVER (PARTITION BY {*})", Keys(join, "right", right, steps));
   const std::vector<Term> matches = steps.Extend(right, {{count, {"BIGINT"}}});
-  return steps.Where(right, Fill("IF({0} > 1, fail('a subquery gave more than one row'), true)", matches));
+  return steps.Where(right,
+                     Fill("IF({0} > 1, fail('a subquery gave more than one row'), true)", matches));
 }
 
 // Adds a column to `left`: whether its row has a match, with the NULLs of SQL's IN.
 Term Found(const Json& join, Step& left, const Step& right, Steps& steps) {
-  const auto add = [&](const std::string& sql) { return steps.Extend(left, {{sql, {"BOOLEAN"}}})[0]; };
+  const auto add = [&](const std::string& sql) {
+    return steps.Extend(left, {{sql, {"BOOLEAN"}}})[0];
+  };
   const std::vector<Term> ours = Keys(join, "left", left, steps);
   const std::vector<Term> theirs = Keys(join, "right", right, steps);
   if (ours.size() == 1 && OnlyCompares(join, kEqual)) {
-    const std::string in = fmt::format("{} IN (SELECT {} FROM {})", ours[0].sql, theirs[0].sql, right.name);
-    return join.at("type") == "LOGICAL_DELIM_JOIN" ? add(in) : steps.ExtendEarly(left, {in, {"BOOLEAN"}});
+    const std::string in =
+        fmt::format("{} IN (SELECT {} FROM {})", ours[0].sql, theirs[0].sql, right.name);
+    return join.at("type") == "LOGICAL_DELIM_JOIN" ? add(in)
+                                                   : steps.ExtendEarly(left, {in, {"BOOLEAN"}});
   }
   if (OnlyCompares(join, kNotDistinct)) {
-    const Step keys = steps.Select("SELECT DISTINCT", Both(theirs, {{"true", {"BOOLEAN"}}}), "FROM " + right.name);
+    const Step keys = steps.Select("SELECT DISTINCT", Both(theirs, {{"true", {"BOOLEAN"}}}),
+                                   "FROM " + right.name);
     left.name = steps.Add(fmt::format("SELECT * FROM {} LEFT JOIN {} ON {}", left.name, keys.name,
                                       Join(Matches(join, ours, keys.columns), " AND ")));
     return add(keys.columns.back().sql + " IS NOT NULL");
@@ -65,7 +75,9 @@ Term Found(const Json& join, Step& left, const Step& right, Steps& steps) {
   const std::string condition = JoinCondition(join, left, right, steps);
   const std::string exists = "EXISTS (SELECT 1 FROM " + right.name + " WHERE ";
   if (join.at("join_type") != "MARK") return add(exists + condition + ")");
-  return add(fmt::format("CASE WHEN {0}{1}) THEN true WHEN {0}({1}) IS NULL) THEN NULL ELSE false END", exists, condition));
+  return add(
+      fmt::format("CASE WHEN {0}{1}) THEN true WHEN {0}({1}) IS NULL) THEN NULL ELSE false END",
+                  exists, condition));
 }
 
 }  // namespace
@@ -83,12 +95,15 @@ Step TranslateJoin(const Json& join, Step left, Step right, Steps& steps) {
   const std::string condition = JoinCondition(join, left, right, steps);
   if (type == "SINGLE") right = AtMostOneMatch(join, right, steps);
   const std::string kind = type == "SINGLE" ? "LEFT" : ReplaceAll(type, "OUTER", "FULL");
-  return {steps.Add(fmt::format("SELECT * FROM {} {} JOIN {} ON {}", left.name, kind, right.name, condition)),
+  return {steps.Add(fmt::format("SELECT * FROM {} {} JOIN {} ON {}", left.name, kind, right.name,
+                                condition)),
           Both(left.columns, right.columns)};
 }
 
-std::string JoinCondition(const Json& join, const Step& left, const Step& right, const Steps& steps) {
-  std::vector<std::string> parts = Matches(join, Keys(join, "left", left, steps), Keys(join, "right", right, steps));
+std::string JoinCondition(const Json& join, const Step& left, const Step& right,
+                          const Steps& steps) {
+  std::vector<std::string> parts =
+      Matches(join, Keys(join, "left", left, steps), Keys(join, "right", right, steps));
   for (const char* key : {"condition", "predicate"}) {
     if (!join.contains(key) || !join[key].is_object()) continue;
     parts.push_back(Translate(join[key], steps.Over(Both(left.columns, right.columns))).sql);

@@ -10,6 +10,7 @@ namespace cupel::trino {
 
 Step TranslateJoin(const Json& join, Step left, Step right, Steps& steps);
 
-std::string JoinCondition(const Json& join, const Step& left, const Step& right, const Steps& steps);
+std::string JoinCondition(const Json& join, const Step& left, const Step& right,
+                          const Steps& steps);
 
 }  // namespace cupel::trino

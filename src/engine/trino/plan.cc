@@ -75,7 +75,8 @@ class Translator {
       const uint64_t i = column.at("index");
       // Past the table's own are the columns that DuckDB reads only to count rows.
       const bool own = i < source.columns.size();
-      terms.push_back(own ? Term{source.columns[i], ReadType(node["returned_types"][i])} : Term{"0", {"BIGINT"}});
+      terms.push_back(own ? Term{source.columns[i], ReadType(node["returned_types"][i])}
+                          : Term{"0", {"BIGINT"}});
       names.push_back(own ? node["names"][i].get<std::string>() : "");
     }
     return steps_.Select("SELECT", terms, "FROM " + source.from, names);
@@ -109,7 +110,7 @@ class Translator {
       rows.push_back(Fill("ROW({*})", TranslateAll(row, steps_.Over({}))));
     }
     step.name = steps_.Add(fmt::format("SELECT * FROM (VALUES {}) AS t ({})", Join(rows, ", "),
-                                Fill("{*}", step.columns)));
+                                       Fill("{*}", step.columns)));
     return step;
   }
 
@@ -118,7 +119,8 @@ class Translator {
     const Json& expressions = node.at("expressions");
     std::vector<std::string> aliases;
     for (const Json& expression : expressions) aliases.push_back(duck::TextOf(expression, "alias"));
-    step.columns = steps_.Extend(step, TranslateAll(expressions, steps_.Over(step.columns)), aliases);
+    step.columns =
+        steps_.Extend(step, TranslateAll(expressions, steps_.Over(step.columns)), aliases);
     return step;
   }
 
@@ -171,8 +173,8 @@ class Translator {
       if (elements.back().type.id == "STRUCT")
         list.sql = Fill("transform({0}, each -> ROW(each))", {list});
     }
-    step.name = steps_.Add(fmt::format("SELECT * FROM {} CROSS JOIN UNNEST({}) AS t ({})", step.name,
-                                Fill("{*}", lists), Fill("{*}", elements)));
+    step.name = steps_.Add(fmt::format("SELECT * FROM {} CROSS JOIN UNNEST({}) AS t ({})",
+                                       step.name, Fill("{*}", lists), Fill("{*}", elements)));
     return elements;
   }
 
@@ -243,7 +245,7 @@ class Translator {
     const std::string verb = node.value("type", "").substr(std::string_view("LOGICAL_").size());
     const std::string between = " " + verb + (node.value("setop_all", true) ? " ALL " : " ");
     step.name = steps_.Add(fmt::format("SELECT * FROM ({}) AS t ({})", Join(sides, between),
-                                Fill("{*}", step.columns)));
+                                       Fill("{*}", step.columns)));
     return step;
   }
 
@@ -258,20 +260,23 @@ class Translator {
   // The values that a subquery takes from the query around it.
   Step Correlated(const Json& /*node*/) {
     const auto& [outer, row_by_row] = outers_.back();
-    return row_by_row ? outer : steps_.Select("SELECT DISTINCT", outer.columns, "FROM " + outer.name);
+    return row_by_row ? outer
+                      : steps_.Select("SELECT DISTINCT", outer.columns, "FROM " + outer.name);
   }
 
   Step JoinOf(const Json& node) {
     const Json& second = node.at("children").at(1);
     const Step left = Input(node);
-    if (node.at("type") != "LOGICAL_DELIM_JOIN") return TranslateJoin(node, left, Visit(second), steps_);
+    if (node.at("type") != "LOGICAL_DELIM_JOIN")
+      return TranslateJoin(node, left, Visit(second), steps_);
     const Json& passed = node.at("duplicate_eliminated_columns");
     const bool row_by_row = node.at("join_type") == "INNER" && IsRowByRow(second);
     // DuckDB may number the outer rows, which Trino would do twice and differently.
     if (!row_by_row && node["children"][0].dump().find("\"delim_index\"") != std::string::npos) {
       throw NoTranslation("a subquery that reads a list or a struct of the outer query");
     }
-    outers_.emplace_back(Step{left.name, TranslateAll(passed, steps_.Over(left.columns))}, row_by_row);
+    outers_.emplace_back(Step{left.name, TranslateAll(passed, steps_.Over(left.columns))},
+                         row_by_row);
     const Step right = Visit(second);
     outers_.pop_back();
     if (!row_by_row) return TranslateJoin(node, left, right, steps_);

@@ -71,7 +71,9 @@ std::vector<Term> Steps::Extend(Step& step, const std::vector<Term>& terms,
 }
 
 Term Steps::ExtendEarly(Step& step, const Term& term) {
-  const auto is_read = [&](const std::string& name) { return term.sql.find(name) != std::string::npos; };
+  const auto is_read = [&](const std::string& name) {
+    return term.sql.find(name) != std::string::npos;
+  };
   std::vector<Entry> later;
   for (;;) {
     const auto entry = std::ranges::find(entries_, step.name, &Entry::name);
