@@ -171,6 +171,17 @@ def test_a_damaged_log_is_never_read_in_part(project, table, content):
     assert str(file) in refusal(project, table)
 
 
+def test_a_widened_column(project, table):
+    def field(type_name, **metadata):
+        return {"name": "id", "type": type_name, "nullable": True, "metadata": metadata}
+
+    change = {"delta.typeChanges": [{"fromType": "long", "toType": "decimal(22,2)"}]}
+    schema = {"type": "struct", "fields": [field("decimal(22,2)", **change)]}
+    protocol = {"minReaderVersion": 3, "minWriterVersion": 7, "readerFeatures": ["typeWidening"]}
+    commit(table, 3, {"protocol": protocol}, {"metaData": {"id": "x", "schemaString": json.dumps(schema)}})
+    assert project.rows(f"SELECT id::VARCHAR FROM delta_scan('{table}') WHERE id > 1") == [("2.00",)]
+
+
 def test_a_folder_without_a_log(project, tmp_path):
     assert "there is no Delta table" in refusal(project, tmp_path)
 

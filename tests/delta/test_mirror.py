@@ -2,6 +2,7 @@
 
 import datetime
 import json
+import shutil
 from decimal import Decimal
 
 import pytest
@@ -241,6 +242,24 @@ def test_a_mirror_is_made_when_delta_is_switched_on(project, readers):
     assert not log(project).exists()
     project.cupel("verify")
     project.write("cupel.yml", {"name": "test"})
+    assert agree(readers) == 4
+
+
+def test_trino_finds_another_writers_columns_by_id(project, readers, trino):
+    project.execute(TABLES["renamed"][0])
+    table = readers.catalog.load_table("s.t")
+    table.append(table.scan("id = 2").to_arrow())
+    expected = project.rows("SELECT id, a, b, c FROM s.t ORDER BY id")
+    mirror = trino.delta(project.table_path("s.t"))
+    assert trino.rows(f"SELECT id, a, b, c FROM {mirror} ORDER BY id") == expected
+
+
+def test_a_log_that_is_started_again_sheds_unneeded_features(project, readers):
+    project.execute(TABLES["checkpointed"][0])
+    project.cupel("maintain")
+    shutil.rmtree(log(project))
+    project.cupel("repair")
+    assert actions(project, "protocol")[-1]["minReaderVersion"] == 1
     assert agree(readers) == 4
 
 
