@@ -107,6 +107,12 @@ TABLES = {
         INSERT INTO s.t VALUES (1, 'a'), (2, 'a'), (3, NULL); DELETE FROM s.t WHERE id = 2;
         INSERT INTO s.t VALUES (4, 'b'); INSERT INTO s.t VALUES (5, 'b')""",
         ["deletionVectors"],
+        [],
+    ),
+    "partitioned_and_checkpointed": (
+        """CREATE TABLE s.t (id INT, k VARCHAR) PARTITIONED BY (k) WITH (delta.checkpointInterval = '1');
+        INSERT INTO s.t VALUES (1, 'a'), (2, 'a'), (3, NULL); DELETE FROM s.t WHERE id = 1""",
+        [],
         ["k"],
     ),
 }

@@ -62,7 +62,7 @@ std::optional<FileActions> FromManifests(const Table& table, const MirrorMark& p
   const Snapshot* from = previous.snapshot ? table.FindSnapshot(*previous.snapshot) : nullptr;
   if (from == nullptr || result.layout.fingerprint() != previous.layout) return std::nullopt;
   const FileChanges changes = table.Diff(from, table.current_snapshot());
-  const bool may_partition = !previous.partitioned && CanPartition(table);
+  const bool may_partition = !previous.partitioned && !previous.features.contains(kVectorsFeature) && CanPartition(table);
   for (const DataFile& file : changes.removed) {
     if (!IsData(file) || previous.deletes || previous.by_id || may_partition) return std::nullopt;
     result.actions.emplace_back(
@@ -83,23 +83,23 @@ std::string KeyOf(const Table& table, const ScanTask& task) {
   return PercentDecode(PathOfLocation(table.location(), task.file.location));
 }
 
-Layout ChooseLayout(const Table& table, const Scan& scan, const LogState& state, bool was_by_id,
-                    ParquetAccess& parquet) {
+// Trino 434 fails on a table that has both partition columns and deletion vectors.
+Layout ChooseLayout(const Table& table, const Scan& scan, const LogState& state, const MirrorMark& previous, ParquetAccess& parquet) {
   std::vector<std::string> unjudged;  // A file that could be read by name before still can.
-  bool fits = CanPartition(table);
+  bool fits = CanPartition(table) && !previous.features.contains(kVectorsFeature);
   for (const ScanTask& task : scan.tasks) {
-    fits = fits && CanPartition(table, task.file);
-    if (was_by_id || !state.files.contains(KeyOf(table, task)))
+    fits = fits && task.deletes.empty() && CanPartition(table, task.file);
+    if (previous.by_id || !state.files.contains(KeyOf(table, task)))
       unjudged.push_back(task.file.location);
   }
   const bool by_id = NeedsIds(table, unjudged, parquet);
-  return {table, fits && !by_id, by_id};
+  return {table, MustPartition(table) || (fits && !by_id), by_id};
 }
 
-FileActions FromState(const Table& table, LogState state, bool was_by_id, VectorFile& vectors,
+FileActions FromState(const Table& table, LogState state, const MirrorMark& previous, VectorFile& vectors,
                       ParquetAccess& parquet) {
   const Scan scan = table.PlanScan();
-  FileActions result{.layout = ChooseLayout(table, scan, state, was_by_id, parquet)};
+  FileActions result{.layout = ChooseLayout(table, scan, state, previous, parquet)};
   std::vector<const ScanTask*> changed;
   for (const ScanTask& task : scan.tasks) {
     result.deletes = result.deletes || !task.deletes.empty();
@@ -200,7 +200,7 @@ CommitPlan PlanCommit(const Table& table, int64_t version,
   std::optional<FileActions> files =
       previous ? FromManifests(table, *previous, parquet) : std::nullopt;
   if (!files)
-    files = FromState(table, previous ? replay() : LogState(), previous && previous->by_id,
+    files = FromState(table, previous ? replay() : LogState(), previous.value_or(MirrorMark{}),
                       plan.vectors, parquet);
   const MirrorMark mark = MarkOf(table, version, *files, previous);
   if (!previous || previous->features != mark.features) {

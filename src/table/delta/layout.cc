@@ -16,11 +16,6 @@ namespace {
 constexpr const char* kManagedFeature = "cupelManaged";
 constexpr const char* kNameMappingProperty = "schema.name-mapping.default";
 
-// Adopted files lack their partition columns, so only partition values can supply them.
-bool MustPartition(const Table& table) {
-  return table.pipeline_owned() && table.properties().contains(kNameMappingProperty);
-}
-
 const Field* IdentityColumn(const PartitionField& field, const Schema& schema) {
   const auto column = std::ranges::find(schema.fields, field.source_id, &Field::id);
   const bool identity = field.transform.kind == Transform::Kind::kIdentity;
@@ -34,6 +29,10 @@ bool IsMirrored(const std::string& key) {
 }
 
 }  // namespace
+
+bool MustPartition(const Table& table) {
+  return table.pipeline_owned() && table.properties().contains(kNameMappingProperty);
+}
 
 bool CanPartition(const Table& table) {
   const std::vector<PartitionField>& fields = table.spec().fields;

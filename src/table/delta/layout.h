@@ -14,6 +14,8 @@
 
 namespace cupel::delta {
 
+// Adopted files lack their partition columns, so only partition values can supply them.
+bool MustPartition(const Table& table);
 // Whether Delta's partition columns can stand for the table's partitioning, and for one file's.
 bool CanPartition(const Table& table);
 bool CanPartition(const Table& table, const DataFile& file);
