@@ -5,7 +5,6 @@ import shutil
 
 import pyarrow.parquet as pq
 import pytest
-
 from support.paths import DATA
 
 SAMPLES = (
@@ -86,7 +85,7 @@ def test_a_table_that_delta_rs_changed(readers, tmp_path, partition):
                 "day": column(lambda i: datetime.date(1968 + i, 2, 3)),
                 "at": column(lambda i: datetime.datetime(1968 + i, 2, 3, 4, 5, 6, 789012)),
                 "flag": column(lambda i: i % 2 == 0),
-                "money": column(lambda i: decimal.Decimal(i) + 1 / decimal.Decimal(4), pa.decimal128(9, 2)),
+                "money": column(lambda i: decimal.Decimal(f"{i}.25"), pa.decimal128(9, 2)),
                 "real": column(lambda i: i / 10),
                 "small": column(lambda i: i, pa.int8()),
                 "nested": column(lambda i: {"a": [i], "b": str(i)}),
@@ -129,7 +128,8 @@ def test_a_table_that_trino_changed(project, trino, minio, mapping):
         f" column_mapping_mode = '{mapping}')"
     )
     trino.rows(
-        f"INSERT INTO {table} VALUES (1, 'a b', -1.5, ROW(1)), (2, NULL, 2, NULL), (3, 'a b', 3, ROW(3))"
+        f"INSERT INTO {table} VALUES (1, 'a b', -1.5, ROW(1)),"
+        " (2, NULL, 2, NULL), (3, 'a b', 3, ROW(3))"
     )
     trino.rows(f"UPDATE {table} SET money = money * 2 WHERE id = 1")
     if mapping != "NONE":
@@ -178,8 +178,15 @@ def test_a_widened_column(project, table):
     change = {"delta.typeChanges": [{"fromType": "long", "toType": "decimal(22,2)"}]}
     schema = {"type": "struct", "fields": [field("decimal(22,2)", **change)]}
     protocol = {"minReaderVersion": 3, "minWriterVersion": 7, "readerFeatures": ["typeWidening"]}
-    commit(table, 3, {"protocol": protocol}, {"metaData": {"id": "x", "schemaString": json.dumps(schema)}})
-    assert project.rows(f"SELECT id::VARCHAR FROM delta_scan('{table}') WHERE id > 1") == [("2.00",)]
+    commit(
+        table,
+        3,
+        {"protocol": protocol},
+        {"metaData": {"id": "x", "schemaString": json.dumps(schema)}},
+    )
+    assert project.rows(f"SELECT id::VARCHAR FROM delta_scan('{table}') WHERE id > 1") == [
+        ("2.00",)
+    ]
 
 
 def test_a_folder_without_a_log(project, tmp_path):

@@ -6,7 +6,6 @@ import shutil
 from decimal import Decimal
 
 import pytest
-
 from support.delta_rs import DeltaRsError
 
 MERGE_ON_READ = "ALTER TABLE s.t SET TBLPROPERTIES ('write.delete.mode' = 'merge-on-read');"
@@ -38,7 +37,7 @@ def agree(readers, where=(), others=("delta", "polars")):
     return readers.assert_agree("s.t", where, readers=others)
 
 
-# Statements that make s.t, with an id; the reader features that it then needs; its partition columns.
+# Statements that make s.t, the reader features that it then needs, and its partition columns.
 TABLES = {
     "plain": ("CREATE TABLE s.t AS SELECT range AS id, 'x' AS v FROM range(5)", [], []),
     "empty": ("CREATE TABLE s.t (id BIGINT NOT NULL)", [], []),
@@ -60,7 +59,7 @@ TABLES = {
         [],
     ),
     "added_dropped_widened": (
-        """CREATE TABLE s.t AS SELECT 1 AS id, 0.1::FLOAT AS f, 1.5::DECIMAL(4, 1) AS d, 'x' AS gone;
+        """CREATE TABLE s.t AS SELECT 1 AS id, 0.1::FLOAT AS f, 1.5::DECIMAL(4, 1) AS d, 0 AS gone;
         ALTER TABLE s.t ADD COLUMN v VARCHAR; ALTER TABLE s.t DROP COLUMN gone;
         ALTER TABLE s.t ALTER COLUMN id TYPE BIGINT; ALTER TABLE s.t ALTER COLUMN f TYPE DOUBLE;
         ALTER TABLE s.t ALTER COLUMN d TYPE DECIMAL(20, 1);
@@ -110,7 +109,8 @@ TABLES = {
         [],
     ),
     "partitioned_and_checkpointed": (
-        """CREATE TABLE s.t (id INT, k VARCHAR) PARTITIONED BY (k) WITH (delta.checkpointInterval = '1');
+        """CREATE TABLE s.t (id INT, k VARCHAR) PARTITIONED BY (k)
+        WITH (delta.checkpointInterval = '1');
         INSERT INTO s.t VALUES (1, 'a'), (2, 'a'), (3, NULL); DELETE FROM s.t WHERE id = 1""",
         [],
         ["k"],
@@ -199,7 +199,8 @@ def test_a_dot_in_a_name_is_no_path(project, readers):
 
 def test_a_file_with_nan_has_no_bounds_and_the_others_are_skipped(project):
     project.execute(
-        "CREATE TABLE s.t (x DOUBLE); INSERT INTO s.t VALUES (1), ('nan'); INSERT INTO s.t VALUES (2)"
+        "CREATE TABLE s.t (x DOUBLE); INSERT INTO s.t VALUES (1), ('nan');"
+        "INSERT INTO s.t VALUES (2)"
     )
     assert [json.loads(add["stats"])["maxValues"] for add in actions(project, "add")] == [
         {},

@@ -10,7 +10,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import pytest
-
 from support import shop
 from support.faults import FAULTS, distinct_steps
 from support.readers import Readers

@@ -8,7 +8,6 @@ import random
 
 import pytest
 import requests
-
 from support.faults import FAULTS, distinct_steps
 from support.server import Server, wait_for
 

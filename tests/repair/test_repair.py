@@ -1,12 +1,13 @@
 """A lost catalog, a damaged mirror, and a project that was moved, copied or renamed."""
 
 import shutil
+from pathlib import Path
 
 import pytest
-
 from support import shop
 from support.project import Project
 from support.readers import Readers
+from support.stack import move_to_cloud
 
 TABLES = (*shop.TABLES, "lab.notes")
 NOTES = """
@@ -109,6 +110,29 @@ def test_tables_whose_hints_a_crash_left_behind_are_found_through_the_journal(bu
     built.cupel("repair")
     assert shop.contents(built, TABLES) == before
     goes_on(built)
+
+
+def test_a_table_is_never_put_back_a_version_or_brought_back_from_a_drop(built, readers):
+    newest = Path(readers.catalog.load_table("gold.sales").metadata_location)
+    content = newest.read_bytes()
+    newest.unlink()
+    readers.catalog.drop_table("lab.notes")
+    result = built.cupel("repair", "--json", code=1)
+    assert str(newest) in result.stderr
+    assert result.json["registered"] == []
+    newest.write_bytes(content)
+    goes_on(built)
+
+
+def test_a_lost_postgresql_catalog_over_s3(project, minio, postgres):
+    move_to_cloud(project, minio, postgres)
+    shop.build(project).execute(NOTES)
+    before = shop.contents(project, TABLES), records(project)
+    postgres.rows("DROP SCHEMA public CASCADE; CREATE SCHEMA public; SELECT 1")
+    assert "cupel repair" in project.cupel("run", code=1).stderr
+    project.cupel("repair")
+    assert (shop.contents(project, TABLES), records(project)) == before
+    goes_on(project)
 
 
 def test_a_damaged_journal_is_written_again_from_the_catalog(built):

@@ -1,7 +1,7 @@
 """Collects `.test` files: behaviour tests that are data. Each file is one test in a new project.
 
 A file is a list of steps. A step is a line that starts with `@`, then its body, and then, after a
-line of `----`, what is expected. Outside the body of a file, a line that starts with # is a comment.
+line of `----`, what is expected. Outside a file's body, a line that starts with # is a comment.
 
     @file PATH            writes the body to PATH
     @parquet PATH         writes the result of the body, a DuckDB query, to PATH

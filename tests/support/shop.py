@@ -29,7 +29,7 @@ def define(project):
 
 
 def land(project, day, rows=20):
-    """A day's orders. The first repeats the day before's last; some are negative or have no city."""
+    """A day's orders. The first repeats the day before's last; some are negative or cityless."""
     ids = range(day * rows, (day + 1) * rows + 1)
     return project.land(
         f"day{day}.parquet",

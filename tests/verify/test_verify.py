@@ -6,7 +6,6 @@ from contextlib import closing
 
 import pyarrow as pa
 import pytest
-
 from support import shop
 
 

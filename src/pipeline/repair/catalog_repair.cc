@@ -84,7 +84,7 @@ class CatalogRepair {
   void Run() {
     Storage& storage = warehouse_.storage();
     const std::unique_ptr<Lock> lock = warehouse_.WaitForLock(kPipelineLock);
-    const bool stale = !IsOwnCatalog(home_, catalog_, storage) ||
+    const bool stale = catalog_.Pointers().empty() || !IsOwnCatalog(home_, catalog_, storage) ||
                        JournalIsAhead(catalog_, storage, home_.warehouse);
     const std::map<TableName, Folder> folders = FindFolders(warehouse_);
     if (folders.empty())
@@ -111,9 +111,10 @@ class CatalogRepair {
     const auto named = std::ranges::find(folder.metadata, NameOf(pointer.value_or("")), NameOf);
     std::optional<std::string> current =
         named == folder.metadata.end() ? std::nullopt : std::optional(*named);
-    if (stale || !current) {
+    // A sound catalog that lacks a table has dropped it, unless a run says otherwise.
+    if (stale || (!pointer && snapshot)) {
       const std::optional<std::string> committed = LastCommitted(name, folder, snapshot);
-      if (VersionOf(committed) > VersionOf(current)) {
+      if (VersionOf(committed) > VersionOf(pointer)) {
         current = committed;
         report_.registered.push_back(name);
       }
