@@ -188,7 +188,7 @@ def test_a_copy_is_relocated_and_never_touches_the_original(built, tmp_path, del
     shop.land(copy, 2)
     for command in (["run"], ["maintain"], ["rollback", 1], ["sql", "DROP TABLE lab.notes"]):
         assert "`cupel repair` relocates it" in copy.cupel(*command, code=1).stderr
-    (copy.root / "landing/day2.parquet").unlink()
+    (copy.root / "landing/day002.parquet").unlink()
 
     assert sorted(copy.cupel("repair", "--json").json["relocated"]) == sorted(TABLES)
     assert shop.contents(copy, TABLES) == before

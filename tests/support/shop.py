@@ -32,7 +32,7 @@ def land(project, day, rows=20):
     """A day's orders. The first repeats the day before's last; some are negative or cityless."""
     ids = range(day * rows, (day + 1) * rows + 1)
     return project.land(
-        f"day{day}.parquet",
+        f"day{day:03}.parquet",
         {
             "id": list(ids),
             "city": [None if i % 13 == 5 else ("Oslo", "Lima", "Pune")[i % 3] for i in ids],

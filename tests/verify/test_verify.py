@@ -88,8 +88,8 @@ def test_a_lost_bronze_file_can_be_put_back_from_its_source(built):
     file.write_bytes(file.read_bytes()[:-1])
     found = failure(built, "files", "bronze.orders", "--deep")
     assert found["file"] == str(file)
-    assert "landing/day0.parquet" in found["remedy"]
-    shutil.copyfile(built.root / "landing/day0.parquet", file)
+    assert "landing/day000.parquet" in found["remedy"]
+    shutil.copyfile(built.root / "landing/day000.parquet", file)
     built.cupel("verify", "--deep")
 
 

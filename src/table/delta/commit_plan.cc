@@ -62,7 +62,8 @@ std::optional<FileActions> FromManifests(const Table& table, const MirrorMark& p
   const Snapshot* from = previous.snapshot ? table.FindSnapshot(*previous.snapshot) : nullptr;
   if (from == nullptr || result.layout.fingerprint() != previous.layout) return std::nullopt;
   const FileChanges changes = table.Diff(from, table.current_snapshot());
-  const bool may_partition = !previous.partitioned && !previous.features.contains(kVectorsFeature) && CanPartition(table);
+  const bool may_partition =
+      !previous.partitioned && !previous.features.contains(kVectorsFeature) && CanPartition(table);
   for (const DataFile& file : changes.removed) {
     if (!IsData(file) || previous.deletes || previous.by_id || may_partition) return std::nullopt;
     result.actions.emplace_back(
@@ -84,7 +85,8 @@ std::string KeyOf(const Table& table, const ScanTask& task) {
 }
 
 // Trino 434 fails on a table that has both partition columns and deletion vectors.
-Layout ChooseLayout(const Table& table, const Scan& scan, const LogState& state, const MirrorMark& previous, ParquetAccess& parquet) {
+Layout ChooseLayout(const Table& table, const Scan& scan, const LogState& state,
+                    const MirrorMark& previous, ParquetAccess& parquet) {
   std::vector<std::string> unjudged;  // A file that could be read by name before still can.
   bool fits = CanPartition(table) && !previous.features.contains(kVectorsFeature);
   for (const ScanTask& task : scan.tasks) {
@@ -96,8 +98,8 @@ Layout ChooseLayout(const Table& table, const Scan& scan, const LogState& state,
   return {table, MustPartition(table) || (fits && !by_id), by_id};
 }
 
-FileActions FromState(const Table& table, LogState state, const MirrorMark& previous, VectorFile& vectors,
-                      ParquetAccess& parquet) {
+FileActions FromState(const Table& table, LogState state, const MirrorMark& previous,
+                      VectorFile& vectors, ParquetAccess& parquet) {
   const Scan scan = table.PlanScan();
   FileActions result{.layout = ChooseLayout(table, scan, state, previous, parquet)};
   std::vector<const ScanTask*> changed;

@@ -6,6 +6,7 @@
 
 #include <charconv>
 #include <memory>
+#include <utility>
 
 #include "base/error.h"
 #include "base/ids.h"
