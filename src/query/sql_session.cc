@@ -226,7 +226,7 @@ QueryResult SqlSession::ExportParquet(const QueryRequest& request, const std::st
     duck::Session& session = state_->session;
     std::optional<sql::Staged> staged;
     const std::string rows =
-        query.params.empty() ? "(" + query.sql + "\n)" : staged.emplace(session, query).name();
+        query.nests ? "(" + query.sql + "\n)" : staged.emplace(session, query).name();
     // DuckDB would write a HUGEINT, which is what sum gives, as a double.
     std::vector<std::string> select;
     for (const duck::ColumnType& column : session.Describe("FROM " + rows)) {

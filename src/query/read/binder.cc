@@ -54,7 +54,7 @@ class Binder::Binding {
     }
     std::string sql = WithJsonFields(EditedText());
     if (confined() && !views_.empty()) CheckAgain(sql);
-    return {.sql = std::move(sql), .params = params_};
+    return {.sql = std::move(sql), .params = params_, .nests = params_.empty() && query_.tree};
   }
 
  private:

@@ -13,9 +13,6 @@
 
 namespace cupel::sql {
 
-// In a query made for a statement, the first part of the name of the table that it changes.
-inline constexpr const char* kTargetCatalog = "cupel_target";
-
 // One statement's state, across the queries that it takes.
 struct Scope {
   const Params& params;
@@ -27,6 +24,9 @@ struct Scope {
 struct BoundQuery {
   std::string sql;
   std::vector<Rows::Cell> params;
+  // Whether it can stand inside another query: not with parameters, nor as a PIVOT that has to find
+  // its values first.
+  bool nests = true;
 };
 
 class Binder {

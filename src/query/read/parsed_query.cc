@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "base/error.h"
 #include "base/json.h"
@@ -37,6 +38,26 @@ std::string TypedParam(const Token& token, const Params& params, std::vector<std
   return fmt::format("CAST(${} AS {})", place + 1, param->second.type);
 }
 
+// Reads the clause that starts at token `at`, if one does, and moves `at` to its last token. It is
+// AT (unit => expression), or as in Trino, FOR unit AS OF and a literal or a bracket.
+std::optional<Travel> ReadTravel(const std::string& sql, const Tokens& tokens, size_t& at) {
+  if (at + 4 >= tokens.size()) return std::nullopt;
+  const bool ours = tokens[at].Is("AT") && tokens[at + 1].Is("(") && tokens[at + 3].Is("=>");
+  const bool trino = tokens[at].Is("FOR") && tokens[at + 2].Is("AS") && tokens[at + 3].Is("OF");
+  if (!ours && !trino) return std::nullopt;
+  size_t last = ours ? at + 1 : at + 4;
+  if (IsAny(tokens[last], {"TIMESTAMP", "TIMESTAMPTZ", "DATE"})) {
+    ++last;
+  } else if (tokens[last].Is("(")) {
+    last = ClosingBracket(tokens, last);
+  }
+  if (last >= tokens.size()) return std::nullopt;
+  const size_t begin = tokens[at + 3].end;
+  const size_t end = ours ? tokens[last].begin : tokens[last].end;
+  const std::string& unit = tokens[std::exchange(at, last) + (ours ? 2 : 1)].text;
+  return Travel{TravelUnit(unit), sql.substr(begin, end - begin)};
+}
+
 // Sets the query's text, tokens and parameters.
 Travels Normalize(const std::string& sql, const Params& params, ParsedQuery& query) {
   const Tokens tokens = Tokenize(sql);
@@ -45,15 +66,9 @@ Travels Normalize(const std::string& sql, const Params& params, ParsedQuery& que
   for (size_t i = 0; i < tokens.size(); copied = tokens[i++].end) {
     const Token& token = tokens[i];
     for (; copied < token.begin; ++copied) query.text += sql[copied] == '\n' ? '\n' : ' ';
-    const bool travel = token.Is("AT") && i + 4 < tokens.size() && tokens[i + 1].Is("(") &&
-                        tokens[i + 3].Is("=>") && ClosingBracket(tokens, i + 1) < tokens.size();
-    if (travel) {
-      const size_t close = ClosingBracket(tokens, i + 1);
-      const size_t begin = tokens[i + 3].end;
-      travels[query.text.size()] = {TravelUnit(tokens[i + 2].text),
-                                    sql.substr(begin, tokens[close].begin - begin)};
+    if (std::optional<Travel> travel = ReadTravel(sql, tokens, i)) {
+      travels[query.text.size()] = *std::move(travel);
       query.text += ' ';
-      i = close;
     } else if (token.kind == Token::Kind::kParam) {
       query.text += TypedParam(token, params, query.params);
     } else {
@@ -269,12 +284,23 @@ void AttachTravel(ParsedQuery& query, size_t offset, Travel travel) {
   throw Error(ErrorKind::kSql, "AT (…) must follow the name of a table, once");
 }
 
+std::optional<Json> ParseTree(duck::Session& session, const std::string& text) {
+  try {
+    return duck::TryParseQuery(session, text);
+  } catch (const Error& error) {
+    // Given the text itself, DuckDB fails in the same way, and shows the place.
+    const bool syntax = std::string_view(error.what()).starts_with("syntax error");
+    if (syntax && !HasWord(text, kTargetCatalog)) session.Describe(text);
+    throw;
+  }
+}
+
 }  // namespace
 
 ParsedQuery ParseUserSql(duck::Session& session, const std::string& sql, const Params& params) {
   ParsedQuery query;
   Travels travels = Normalize(sql, params, query);
-  if (std::optional<Json> tree = duck::TryParseQuery(session, query.text)) {
+  if (std::optional<Json> tree = ParseTree(session, query.text)) {
     query.tree = std::make_shared<const Json>(*std::move(tree));
     TreeReader(query).Visit(*query.tree);
     // The parser copies some expressions, such as the subject of a CASE.

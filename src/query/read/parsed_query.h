@@ -15,6 +15,9 @@
 
 namespace cupel::sql {
 
+// In a query made for a statement, the first part of the name of the table that it changes.
+inline constexpr const char* kTargetCatalog = "cupel_target";
+
 // An expression that is true of every row of a table that the query's result depends on.
 struct Condition {
   const Json* expression = nullptr;

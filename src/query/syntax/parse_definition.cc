@@ -89,8 +89,10 @@ Properties ParseProperties(Cursor& cursor) {
     const std::string key = ParseKey(cursor);
     cursor.Expect("=");
     if (cursor.done() || cursor.Peek().kind == Token::Kind::kSymbol) cursor.Fail("a value");
-    if (cursor.Sees("ARRAY")) {
-      RefuseSyntax("an ARRAY as a property", "write PARTITIONED BY (…) or SORTED BY (…)");
+    // Other engines take these as properties. Kept as mere text, they would do nothing.
+    if (HasName({"partitioning", "partitioned_by", "sorted_by", "location"}, key)) {
+      RefuseSyntax("the property " + key,
+                   "write PARTITIONED BY (…) or SORTED BY (…); a table lies in the warehouse");
     }
     const Token& value = cursor.Next();
     properties[key] = value.kind == Token::Kind::kWord ? Lower(value.text) : value.text;

@@ -28,6 +28,9 @@ Statement ParseCreate(Cursor& cursor, const std::string& sql, const TypeReader& 
   if (cursor.Take("TABLE")) {
     CreateTable create = ParseCreateTable(cursor, read_type);
     create.replace = replace;
+    if (replace && create.if_absent) {
+      throw Error(ErrorKind::kSql, "OR REPLACE and IF NOT EXISTS do not go together");
+    }
     return create;
   }
   if (!SeesAny(cursor, {"TEMP", "TEMPORARY", "MACRO", "FUNCTION", "TYPE", "SECRET"})) {

@@ -73,7 +73,7 @@ std::vector<DataFile> WriteInserted(const Insert& insert, Work& work, Draft& dra
   if (!insert.target.with.empty()) query = fmt::format("{}FROM ({})", insert.target.with, query);
   BoundQuery bound = work.Bind(query);
   std::optional<Staged> staged;
-  if (!bound.params.empty()) bound = {"FROM " + staged.emplace(work.session, bound).name()};
+  if (!bound.nests) bound = {"FROM " + staged.emplace(work.session, bound).name()};
   if (values.empty()) {
     std::vector<std::string> names;
     for (const duck::ColumnType& column : work.session.Describe(bound.sql)) {

@@ -232,7 +232,7 @@ void Carry(const CreateTable& statement, Work& work) {
     std::optional<Staged> staged;
     if (!statement.query.empty()) {
       query = work.Bind(statement.query);
-      if (!query.params.empty()) query = {"FROM " + staged.emplace(work.session, query).name()};
+      if (!query.nests) query = {"FROM " + staged.emplace(work.session, query).name()};
       definition.schema = SchemaOfQuery(statement, work.session, query.sql);
     }
     if (old) draft.Drop(name);
