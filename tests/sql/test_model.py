@@ -79,4 +79,4 @@ def test_other_engines_read_the_models_rows(project, readers, trino, seed):
         columns = ["id", "kind", "day", *history.model.numbers]
         for register in (trino.iceberg, trino.delta):
             found = trino.rows(f"SELECT * FROM {register(project.table_path(TABLE))}")
-            assert bag(dict(zip(columns, row, strict=True)) for row in found) == rows
+            assert bag(dict(zip(columns, row, strict=True)) for row in found) == rows, register
