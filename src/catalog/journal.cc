@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <set>
 
 #include "base/error.h"
@@ -13,11 +14,15 @@
 namespace cupel {
 namespace {
 
+// Names the runs that ReplaceRuns has merged in the catalog, until the journal has followed.
+constexpr const char* kMergingSetting = "journal.merging";
+
 struct Entry {
   RunRecord run;
   std::vector<Load> loads;  // Those that are new or changed since the entry before.
   LoadId last_load = 0;
   std::set<LoadId> undone;  // All of them.
+  RunId first = 0;  // Of the runs that it stands for, if they are several.
 };
 
 std::string Folder(const std::string& warehouse) {
@@ -36,6 +41,7 @@ std::string FormatEntry(const Entry& entry) {
                {"loads", std::move(loads)},
                {"last_load", entry.last_load},
                {"undone", entry.undone}};
+  if (entry.first != 0) json["first"] = entry.first;
   const std::string checksum = Sha256::Of(DumpJson(json));
   json["sha256"] = checksum;
   return DumpJson(json) + "\n";
@@ -57,7 +63,8 @@ Entry ReadEntry(Storage& storage, const std::string& location) {
     }
     Entry entry{.run = RunRecordFromJson(json.at("run")),
                 .last_load = json.at("last_load").get<LoadId>(),
-                .undone = json.at("undone").get<std::set<LoadId>>()};
+                .undone = json.at("undone").get<std::set<LoadId>>(),
+                .first = json.value("first", RunId{0})};
     for (const Json& load : json.at("loads")) entry.loads.push_back(LoadFromJson(load));
     return entry;
   } catch (const Json::exception& error) {
@@ -66,11 +73,24 @@ Entry ReadEntry(Storage& storage, const std::string& location) {
   }
 }
 
+// Undone events come back as new loads, so such a run takes up none that is already there.
+bool OnlyLoadsEvents(Catalog& catalog, const RunRecord& run, LoadId after) {
+  std::set<TableName> of_events;
+  for (const Load& load : catalog.Loads(std::nullopt, after)) {
+    if (load.original.empty() && load.source.starts_with("stream.")) of_events.insert(load.table);
+  }
+  return std::ranges::all_of(run.steps, [&](const RunStep& step) {
+    return step.table.schema != "bronze" || of_events.contains(step.table);
+  });
+}
+
 // Only a rollback, and the runs that take up what it undid, change a load that is already there.
 Entry NextEntry(Catalog& catalog, RunRecord run, const Entry& before) {
-  const bool only_new = run.kind == "run" && before.undone.empty();
+  LoadId after = run.kind == "run" ? before.last_load : 0;
+  if (!before.undone.empty() && !OnlyLoadsEvents(catalog, run, before.last_load)) after = 0;
   Entry entry{.run = std::move(run), .last_load = before.last_load};
-  for (Load& load : catalog.Loads(std::nullopt, only_new ? before.last_load : 0)) {
+  if (after != 0) entry.undone = before.undone;
+  for (Load& load : catalog.Loads(std::nullopt, after)) {
     const bool is_new = load.id > before.last_load;
     if (is_new && load.run > entry.run.id && !load.undone) continue;
     if (load.undone) entry.undone.insert(load.id);
@@ -82,9 +102,56 @@ Entry NextEntry(Catalog& catalog, RunRecord run, const Entry& before) {
   return entry;
 }
 
+// Returns how many there were.
+int64_t DeleteRuns(Catalog& catalog, RunId first, RunId last) {
+  const std::vector<DbValue> range = {catalog.name(), first, last};
+  catalog.database().Execute(
+      "DELETE FROM cupel_steps WHERE catalog_name = ? AND run_id BETWEEN ? AND ?", range);
+  return catalog.database().Execute(
+      "DELETE FROM cupel_runs WHERE catalog_name = ? AND id BETWEEN ? AND ?", range);
+}
+
+LoadId LastLoadBefore(Catalog& catalog, RunId run) {
+  const std::vector<DbRow> rows = catalog.database().Query(
+      "SELECT id FROM cupel_loads WHERE catalog_name = ? AND run_id < ? ORDER BY id DESC LIMIT 1",
+      {catalog.name(), run});
+  return rows.empty() ? 0 : rows[0].Integer(0);
+}
+
+void RemoveMergedEntries(Storage& storage, const std::string& warehouse, const Entry& merged) {
+  for (RunId id = merged.first; id < merged.run.id; ++id) storage.Remove(EntryLocation(warehouse, id));
+}
+
+// Every step can be done again, by any process.
+void FinishMerging(Catalog& catalog, Storage& storage, const std::string& warehouse) {
+  const std::string pending = catalog.Setting(kMergingSetting).value_or("");
+  if (pending.empty()) return;
+  const auto [first, last] = ParseJson(pending, kMergingSetting).get<std::pair<RunId, RunId>>();
+  const std::string location = EntryLocation(warehouse, last);
+  Entry entry = ReadEntry(storage, location);
+  entry.first = first;
+  entry.run = catalog.FindRun(last).value_or(entry.run);
+  entry.loads = catalog.Loads(std::nullopt, LastLoadBefore(catalog, first));
+  std::erase_if(entry.loads, [&](const Load& load) { return load.run != entry.run.id; });
+  storage.Replace(location, FormatEntry(entry));
+  RemoveMergedEntries(storage, warehouse, entry);
+  catalog.database().Execute(
+      "DELETE FROM cupel_settings WHERE catalog_name = ? AND name = ? AND value = ?",
+      {catalog.name(), kMergingSetting, pending});
+}
+
+// The entries after a run. Merged runs leave gaps in their numbers.
+std::vector<FileInfo> EntriesAfter(Storage& storage, const std::string& warehouse, RunId run) {
+  std::vector<FileInfo> files =
+      storage.ListAfter(Folder(warehouse), NameOf(EntryLocation(warehouse, run)));
+  std::erase_if(files, [](const FileInfo& file) { return !file.location.ends_with(".json"); });
+  return files;
+}
+
 }  // namespace
 
 void UpdateJournal(Catalog& catalog, Storage& storage, const std::string& warehouse) {
+  FinishMerging(catalog, storage, warehouse);
   const RunId last = catalog.LastRunId();
   RunId written = last;
   while (written > 0 && !storage.Stat(EntryLocation(warehouse, written))) --written;
@@ -100,17 +167,33 @@ void UpdateJournal(Catalog& catalog, Storage& storage, const std::string& wareho
   }
 }
 
+void ReplaceRuns(Catalog& catalog, Storage& storage, const std::string& warehouse, RunId first,
+                 const RunRecord& merged) {
+  UpdateJournal(catalog, storage, warehouse);
+  catalog.database().Transaction([&] {
+    DeleteRuns(catalog, first, merged.id);
+    catalog.AddRun(merged);
+    catalog.database().Execute(
+        "UPDATE cupel_loads SET run_id = ? WHERE catalog_name = ? AND id > ? "
+        "AND run_id BETWEEN ? AND ?",
+        {merged.id, catalog.name(), LastLoadBefore(catalog, first), first, merged.id});
+    catalog.SetSetting(kMergingSetting, DumpJson(Json::array({first, merged.id})));
+  });
+  FinishMerging(catalog, storage, warehouse);
+}
+
 bool JournalIsAhead(Catalog& catalog, Storage& storage, const std::string& warehouse) {
-  const RunId next = catalog.LastRunId() + 1;
-  return storage.Stat(EntryLocation(warehouse, next)) && catalog.LastRunId() < next;
+  const RunId last = catalog.LastRunId();
+  return !EntriesAfter(storage, warehouse, last).empty() && catalog.LastRunId() == last;
 }
 
 int64_t ReplayJournal(Catalog& catalog, Storage& storage, const std::string& warehouse) {
   int64_t count = 0;
-  const std::string last = NameOf(EntryLocation(warehouse, catalog.LastRunId()));
-  for (const FileInfo& file : storage.ListAfter(Folder(warehouse), last)) {
-    if (!file.location.ends_with(".json")) continue;
+  for (const FileInfo& file : EntriesAfter(storage, warehouse, catalog.LastRunId())) {
     const Entry entry = ReadEntry(storage, file.location);
+    if (entry.first != 0 && DeleteRuns(catalog, entry.first, entry.run.id) > 0) {
+      RemoveMergedEntries(storage, warehouse, entry);  // A crash may have left some.
+    }
     catalog.AddRun(entry.run);
     for (const Load& load : entry.loads) catalog.PutLoad(load);
     ++count;
@@ -147,9 +230,7 @@ void Reconcile(const JournalMismatch& mismatch, Catalog& catalog, Storage& stora
   Database& database = catalog.database();
   if (mismatch.recorded) {
     database.Transaction([&] {
-      const std::vector<DbValue> key = {catalog.name(), mismatch.run};
-      database.Execute("DELETE FROM cupel_steps WHERE catalog_name = ? AND run_id = ?", key);
-      database.Execute("DELETE FROM cupel_runs WHERE catalog_name = ? AND id = ?", key);
+      DeleteRuns(catalog, mismatch.run, mismatch.run);
       catalog.AddRun(*mismatch.recorded);
     });
   } else if (std::optional<RunRecord> run = catalog.FindRun(mismatch.run)) {

@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "pipeline/after_run.h"
+#include "pipeline/stream/fold.h"
 #include "pipeline/upkeep/upkeep.h"
 #include "storage/location.h"
 
@@ -31,6 +32,15 @@ Micros DefaultPoll(const Project& project) {
     return std::ranges::any_of(table.from, IsRemote);
   });
   return remote ? kMinute : kSecond;
+}
+
+void Tidy(Lakehouse& lakehouse) {
+  MaintainRoutinely(lakehouse);
+  try {
+    stream::FoldOldRuns(lakehouse);
+  } catch (const Error& error) {
+    lakehouse.context().log.Warn(fmt::format("old runs were not folded: {}", error.what()));
+  }
 }
 
 void LogRun(const RunReport& report, Log& log) {
@@ -133,7 +143,7 @@ bool Batcher::RunOnce(const std::shared_ptr<Site>& site) {
   try {
     if (options_.run) report = Run(lakehouse, {.settle = kSettle});
     grounds_.streams.Follow(lakehouse);
-    if (options_.run && !report.failure) MaintainRoutinely(lakehouse);
+    if (options_.run && !report.failure) Tidy(lakehouse);
   } catch (const Error& error) {
     if (!report.failure) report.failure = error;
   } catch (const std::exception& error) {

@@ -271,3 +271,37 @@ def test_upkeep_keeps_small_batches_in_few_files(project, serve, readers):
     server.stop()
     assert readers.assert_agree("bronze.events") == batches
     project.cupel("verify", "--deep")
+
+
+@pytest.mark.long
+def test_the_records_of_old_batches_are_folded(project, serve):
+    server = serve("--batch-interval", "0s")
+    batches = 399
+    for number in range(batches):
+        post(server, [payment(number, -1 if number % 10 == 0 else 1)])
+        server.settle()
+    server.stop()
+    project.cupel("maintain", "--keep-snapshots", 1)
+    cost = project.cupel("cost", "--json").json["months"]
+    server.start()
+    journal = project.warehouse / "_cupel/journal"
+    wait_for(lambda: len(list(journal.iterdir())) == 201, "the journal to shrink")
+    server.stop()
+
+    def assert_nothing_is_lost():
+        assert project.value("SELECT count(*) FROM cupel.runs") == 201
+        assert project.value("SELECT count(*) FROM cupel.loads") == batches
+        first = project.ledger("silver.transactions", run=200)
+        assert (first["rows_in"], first["rules"]["negative_amount"]) == (199, 20)
+        months = project.cupel("cost", "--json").json["months"]
+        assert months[-1]["cpu_seconds"] == cost[-1]["cpu_seconds"]
+        where = ["--where", "transaction_id = 't-7'"]
+        assert "stream.raw_events" in project.cupel("trace", "silver.transactions", *where).stdout
+        project.cupel("verify", "--deep")
+
+    assert_nothing_is_lost()
+    for file in project.warehouse.glob("catalog.db*"):
+        shutil.rmtree(file) if file.is_dir() else file.unlink()
+    assert "cupel repair" in project.cupel("run", code=1).stderr
+    project.cupel("repair")
+    assert_nothing_is_lost()
