@@ -293,7 +293,7 @@ def main() -> None:
     parser.add_argument("--peer-batches", type=int, default=100, help="the first so many of them")
     parser.add_argument("--rate", type=int, default=10_000, help="events a second")
     parser.add_argument("--random-ids", action="store_true", help="for latency and soak")
-    parser.add_argument("--seconds", type=float, default=60, help="for latency")
+    parser.add_argument("--seconds", type=float, default=40, help="for latency")
     parser.add_argument("--minutes", type=float, default=20, help="for soak")
     options = parser.parse_args()
     parts = options.parts or ["ingest", "latency"]
