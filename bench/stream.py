@@ -153,7 +153,7 @@ def append_with_delta_rs(batches: int) -> tuple[float, float]:
     with harness.scratch() as folder:
         for number in range(batches):
             (folder / f"{number:07}.jsonl").write_bytes(batch(number))
-        command = [harness.python_of("delta"), PEER, folder]
+        command = [harness.python_of("delta-bench"), PEER, folder]
         used = json.loads(harness.measure(command, env={"RUST_BACKTRACE": "0"}).stdout)
     return used["seconds"], used["cpu_seconds"]
 

@@ -21,7 +21,9 @@ def main() -> None:
     table = DeltaTable(folder / "table")
     start, cpu = time.perf_counter(), time.process_time()
     for body in bodies:
-        write_deltalake(table, pyarrow.json.read_json(io.BytesIO(body)), mode="append")
+        write_deltalake(
+            table, pyarrow.json.read_json(io.BytesIO(body)), mode="append", engine="rust"
+        )
     used = {"seconds": time.perf_counter() - start, "cpu_seconds": time.process_time() - cpu}
     print(json.dumps(used))
 

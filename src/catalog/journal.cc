@@ -22,7 +22,7 @@ struct Entry {
   std::vector<Load> loads;  // Those that are new or changed since the entry before.
   LoadId last_load = 0;
   std::set<LoadId> undone;  // All of them.
-  RunId first = 0;  // Of the runs that it stands for, if they are several.
+  RunId first = 0;          // Of the runs that it stands for, if they are several.
 };
 
 std::string Folder(const std::string& warehouse) {
@@ -119,7 +119,8 @@ LoadId LastLoadBefore(Catalog& catalog, RunId run) {
 }
 
 void RemoveMergedEntries(Storage& storage, const std::string& warehouse, const Entry& merged) {
-  for (RunId id = merged.first; id < merged.run.id; ++id) storage.Remove(EntryLocation(warehouse, id));
+  for (RunId id = merged.first; id < merged.run.id; ++id)
+    storage.Remove(EntryLocation(warehouse, id));
 }
 
 // Every step can be done again, by any process.

@@ -16,9 +16,9 @@ namespace cupel {
 // look at the storage when there are none. REQUIRES: no transaction is open.
 void UpdateJournal(Catalog& catalog, Storage& storage, const std::string& warehouse);
 
-// Puts `merged` in the place of the runs from `first` to its own id, in the catalog and the journal,
-// and gives it their loads. UpdateJournal finishes what a crash cuts short.
-// REQUIRES: no run is under way, and the last run is not among them.
+// Puts `merged` in the place of the runs from `first` to its own id, in the catalog and the
+// journal, and gives it their loads. UpdateJournal finishes what a crash cuts short. REQUIRES: no
+// run is under way, and the last run is not among them.
 void ReplaceRuns(Catalog& catalog, Storage& storage, const std::string& warehouse, RunId first,
                  const RunRecord& merged);
 

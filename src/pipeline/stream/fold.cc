@@ -37,7 +37,8 @@ std::vector<const RunStep*> EventSteps(const RunRecord& run, const Project& proj
   std::vector<const RunStep*> steps;
   for (const RunStep& step : run.steps) {
     const BronzeTable* bronze = project.FindBronze(step.table);
-    if (bronze != nullptr ? StreamsOf(project, *bronze).empty() : step.moved_to_silver + step.moved_to_quarantine > 0) {
+    if (bronze != nullptr ? StreamsOf(project, *bronze).empty()
+                          : step.moved_to_silver + step.moved_to_quarantine > 0) {
       return {};
     }
     if (bronze != nullptr) steps.push_back(&step);
@@ -55,13 +56,13 @@ bool CanBeRestored(const RunRecord& run, Lakehouse& lakehouse) {
 }  // namespace
 
 RunRecord MergeRuns(const std::vector<RunRecord>& runs) {
-  RunRecord merged{.id = runs.back().id,
-                   .engine = runs.back().engine,
-                   .notices = {fmt::format("stands for runs {} to {}, the first of which began at {}",
-                                           runs.front().id, runs.back().id,
-                                           FormatIso(runs.front().started_at))},
-                   .started_at = runs.back().ended_at,
-                   .ended_at = runs.back().ended_at};
+  RunRecord merged{
+      .id = runs.back().id,
+      .engine = runs.back().engine,
+      .notices = {fmt::format("stands for runs {} to {}, the first of which began at {}",
+                              runs.front().id, runs.back().id, FormatIso(runs.front().started_at))},
+      .started_at = runs.back().ended_at,
+      .ended_at = runs.back().ended_at};
   for (const RunRecord& run : runs) {
     merged.started_at -= run.ended_at - run.started_at;
     merged.cpu_time += run.cpu_time;
