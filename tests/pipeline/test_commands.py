@@ -4,6 +4,7 @@ import hashlib
 import signal
 import time
 
+import pyarrow.parquet as pq
 import pytest
 
 SILVER = {
@@ -252,3 +253,15 @@ def test_guards_judge_each_row_by_its_own_values(project):
     assert project.rows("SELECT _row, n FROM silver.t ORDER BY 1") == [
         (i, i * (2 - i % 2)) for i in sound
     ]
+
+
+def test_damage_in_a_column_that_silver_ignores_sets_the_file_aside(project):
+    project.write("bronze/t.yml", {"from": "landing/*.parquet"})
+    project.write("silver/t.yml", {"from": "bronze.t", "select": "id", "ignore": ["text"]})
+    project.land("good.parquet", {"id": [1], "text": ["a"]})
+    file = project.land("bad.parquet", {"id": [2], "text": ["b"]}, use_dictionary=False)
+    start = pq.read_metadata(file).row_group(0).column(1).data_page_offset
+    content = file.read_bytes()
+    file.write_bytes(content[:start] + b"\xff" * 8 + content[start + 8 :])
+    assert "landing/bad.parquet was set aside" in project.cupel("run", code=1).stderr
+    assert project.rows("SELECT id, text FROM bronze.t") == [(1, "a")]

@@ -281,7 +281,7 @@ class Builder {
     NoteFailure(when, condition.name, Sound(when), items);
     // Define tests it in a CASE already, and a second one would cost as much as the rule.
     items.push_back(
-        layers_.Define(condition, Sound(when) + (guarded_ ? when.guarded : "(" + when.bare + ")")));
+        layers_.Define(condition, Sound(when) + (guarded_ ? Value(when) : "(" + when.bare + ")")));
     if (!when.is_volatile) return;
     if (condition.outcome == Outcome::kFlag) {
       Append(volatile_, {kPassedColumn, kFlagsColumn});

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "pipeline/bronze/ingest.h"
 #include "pipeline/build/covering.h"
 #include "pipeline/build/side_tables.h"
 #include "pipeline/ledger.h"
@@ -45,13 +46,24 @@ std::vector<std::string> ColumnsFor(const Table& table, const Schema& given,
   return ordered;
 }
 
-// The tables that rows can reach. Leaving out quarantine spares the query every bronze column.
+// Bronze counts on this pass to decode each new file in full, which the quarantine's columns do.
+bool ReadsEveryColumn(const RowQuery& query) {
+  return std::ranges::all_of(query.quarantine.fields, [&](const Field& field) {
+    return HasName(
+               {kLoadIdColumn, kRowColumn, kSourceFileColumn, kIngestedAtColumn, kReasonsColumn},
+               field.name) ||
+           (!field.type.nested() && HasName(query.names_read, field.name));
+  });
+}
+
+// The tables that rows can reach. Leaving out quarantine spares the query a copy of each column.
 std::vector<TableName> Reachable(const SortJob& job) {
   std::vector<TableName> names = TablesOf(job.table);
   const bool quarantines = std::ranges::any_of(
       job.query.conditions,
       [](const Condition& condition) { return condition.outcome == Rule::Outcome::kQuarantine; });
-  if (!quarantines && names.size() == RowQuery::kQuarantined + 1) names.pop_back();
+  if (!quarantines && ReadsEveryColumn(job.query) && names.size() == RowQuery::kQuarantined + 1)
+    names.pop_back();
   return names;
 }
 
