@@ -28,6 +28,7 @@ TOTALS = "SELECT count(*), sum(amount::DECIMAL(18, 2)), max(ordered_at), count(n
 PEER = """
 import duckdb, sys, time
 connection = duckdb.connect(config={"threads": sys.argv[1], "autoinstall_known_extensions": False})
+connection.execute("SET enable_progress_bar = false")
 start = time.perf_counter()
 connection.execute("COPY (FROM 'landing/orders.csv') TO 'peer.parquet'")
 print(time.perf_counter() - start)

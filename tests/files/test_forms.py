@@ -65,6 +65,7 @@ SAME = {
     "decimal_comma": same(parted_by(";").replace("1234.50", "1.234,50").replace("5.25", "5,25")),
     "title": same("Sales report\n\n" + CLEAN, notice="starts on line 3"),
     "title_without_gap": same("Sales report\n" + CLEAN),
+    "title_with_a_quote": same('"Best" shops\n' + CLEAN, notice="starts on line 2"),
     "title_padded": same("Sales report,,,\n,,,\n" + CLEAN),
     "title_with_details": same("Report,Sales\nExported:,2026-04-01\nRows,3\n\n" + CLEAN),
     "title_with_commas": same("Sales, all shops, 2026\n\n" + parted_by(";")),
@@ -105,6 +106,9 @@ SAME = {
         workbook(("Sales", [["Sales report"], [], *([None, *row] for row in SHEET)])), name="a.xlsx"
     ),
     "xlsx_first_sheet_empty": same(workbook(("Cover", []), ("Sales", SHEET)), name="data.xlsx"),
+    "xlsx_cover_sheet": same(
+        workbook(("Cover", [["Sales, 2026"], ["by Zoë"]]), ("Sales", SHEET)), name="data.xlsx"
+    ),
     "xlsx_two_sheets": same(
         workbook(("Sales", SHEET), ("Notes", [["x"]])), name="a.xlsx", notice='only "Sales"'
     ),

@@ -83,6 +83,7 @@ CASES = {
     "order_from_another_column": Case(
         "a,b\n03/04/2026,31/01/2026\n", "a DATE | b DATE\n2026-04-03 | 2026-01-31"
     ),
+    "spreadsheet_days": Case("date\n46035\n", "date BIGINT\n46035", notice="1899-12-30"),
     "no_such_day": column(["2026-02-30", "2025-02-29"], "VARCHAR"),
     "timestamps": column(
         ["2026-01-31T14:05:09.25", "1/31/2026 12:05 AM", "1969-12-31"],

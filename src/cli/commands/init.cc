@@ -78,8 +78,9 @@ void PrintResult(const std::string& folder, const Json& written, const Json& tab
                           key.empty() ? "no key" : "key " + key));
   }
   for (const std::string path : written) {
-    if (!path.starts_with('.'))
+    if (!path.starts_with('.')) {
       PrintLine("wrote " + (fs::path(folder) / path).lexically_normal().string());
+    }
   }
   const bool plain = PercentEncode(folder, "/") == folder;
   const std::string word = plain ? folder : "'" + ReplaceAll(folder, "'", R"('\'')") + "'";

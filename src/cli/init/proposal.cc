@@ -170,8 +170,9 @@ class Proposer {
   std::vector<std::vector<const Column*>> KeyCandidates() {
     std::vector<const Column*> identifiers;
     for (const Column& column : Studied()) {
-      if (IsIdentifier(column) && column.missing * 10 <= proposal_.rows)
+      if (IsIdentifier(column) && column.missing * 10 <= proposal_.rows) {
         identifiers.push_back(&column);
+      }
     }
     const bool many = proposal_.rows >= kRowsForChance;
     std::vector<std::vector<const Column*>> keys;
@@ -179,8 +180,9 @@ class Proposer {
       if (keys.empty() || column->name == "id" || many) keys.push_back({column});
     }
     for (size_t i = 1; i < identifiers.size(); ++i) {
-      if (many || HasWord(*identifiers[i], {"line"}))
+      if (many || HasWord(*identifiers[i], {"line"})) {
         keys.push_back({identifiers[0], identifiers[i]});
+      }
     }
     const Column& first = proposal_.columns.front();
     const bool whole = first.type.id == TypeId::kLong || first.type.id == TypeId::kString;
@@ -230,8 +232,9 @@ class Proposer {
     }
     if (rules.empty()) return;
     std::vector<std::string> counts;
-    for (const Proposal::Rule& rule : rules)
+    for (const Proposal::Rule& rule : rules) {
       counts.push_back(fmt::format("count_if({})", rule.when));
+    }
     const Rows found = session_.Query("SELECT " + Join(counts, ", ") + " FROM silver");
     for (size_t i = 0; i < rules.size(); ++i) rules[i].matches = found.Integer(0, i);
     std::erase_if(rules, [&](const auto& rule) { return rule.matches * 3 > proposal_.rows; });

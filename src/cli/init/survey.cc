@@ -142,8 +142,9 @@ class Survey {
     if (!IsHttp(stem) && !stem.empty() && !sources.contains(stem)) {
       for (const std::string& rest : {"*" + EscapeGlob(ending), std::string("*")}) {
         std::set<std::string> matched;
-        for (const bronze::Found& found : Find(EscapeGlob(stem) + rest))
+        for (const bronze::Found& found : Find(EscapeGlob(stem) + rest)) {
           matched.insert(found.source);
+        }
         if (matched == sources) return {EscapeGlob(stem) + rest};
       }
     }

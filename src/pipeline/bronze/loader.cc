@@ -78,8 +78,9 @@ class Loader {
     for (Entry* entry : Live()) Aim(*entry);
     if (ForEach(&Entry::stale, &Loader::Write)) return true;
     // Only now is a problem known not to come from a type that was too narrow.
-    if (layout_.has_problem_columns())
+    if (layout_.has_problem_columns()) {
       return ForEach(&Entry::lacks_problem_columns, &Loader::Write);
+    }
     problems_ = std::ranges::any_of(Live(), &Entry::lacks_problem_columns);
     return problems_;
   }
@@ -212,8 +213,9 @@ class Loader {
     const Schema& schema = table_->schema();
     entry.target.folder = JoinLocation(
         table_->data_location(), PartitionPath(table_->spec(), schema, PartitionOf(entry.load)));
-    for (Target::Column& column : entry.target.columns)
+    for (Target::Column& column : entry.target.columns) {
       column.field = *schema.Find(column.field.name);
+    }
     if (layout_.has_problem_columns()) {
       entry.target.problem_fields = {*schema.Find(kProblemColumn), *schema.Find(kRescuedColumn)};
     }

@@ -29,8 +29,9 @@ bool PutBoolean(const Reading& reading, const Cell& cell, Buffer& out) {
 void PutInteger(Int128 value, const Leaf& leaf, Buffer& out) {
   if (leaf.physical == Physical::kInt32) return out.Put(static_cast<int32_t>(value));
   if (leaf.physical == Physical::kInt64) return out.Put(static_cast<int64_t>(value));
-  for (int byte = leaf.width - 1; byte >= 0; --byte)
+  for (int byte = leaf.width - 1; byte >= 0; --byte) {
     out.Put(static_cast<uint8_t>(value >> (8 * byte)));
+  }
 }
 
 bool PutExact(const Number& number, const Leaf& leaf, Buffer& out) {
@@ -52,8 +53,9 @@ bool PutFloating(const Reading& reading, const Number* number, const Leaf& leaf,
   const double value = number != nullptr ? AsDouble(*number) : reading.not_finite;
   const bool narrow = leaf.type.id == TypeId::kFloat;
   const double stored = narrow ? static_cast<float>(value) : value;
-  if (number != nullptr && (std::isinf(stored) || (stored == 0 && number->unscaled != 0)))
+  if (number != nullptr && (std::isinf(stored) || (stored == 0 && number->unscaled != 0))) {
     return false;
+  }
   narrow ? out.Put(static_cast<float>(value)) : out.Put(value);
   return true;
 }

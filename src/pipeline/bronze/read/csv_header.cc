@@ -97,8 +97,9 @@ class HeaderSearch {
   // That of most of the values below a cell.
   Sort SortBelow(size_t row, size_t column) const {
     std::map<Sort, size_t> counts;
-    for (size_t below = row + 1; below < rows_.size(); ++below)
+    for (size_t below = row + 1; below < rows_.size(); ++below) {
       ++counts[outlines_[below].at(column)];
+    }
     counts[Sort::kEmpty] = 0;
     if (counts[Sort::kNumber] > 0) counts[Sort::kNumber] += std::exchange(counts[Sort::kYear], 0);
     return std::ranges::max_element(counts, {}, [](const auto& entry) { return entry.second; })
@@ -121,8 +122,9 @@ class HeaderSearch {
     const bool narrower = rows_[row].cells.size() < rows_[later].cells.size();
     if (!header.only_text()) return parted && title.filled * 2 <= header.filled;
     if (parted && (narrower || title.reach < header.reach)) return true;
-    if (NamesTypedColumn(later))
+    if (NamesTypedColumn(later)) {
       return !NamesEveryTypedColumn(row, later) || title.filled * 2 <= header.filled;
+    }
     return title.filled * 3 <= header.filled && later + 1 < rows_.size();
   }
 

@@ -20,6 +20,7 @@ struct Trial {
   CsvDialect dialect;
   std::vector<SampleRow> rows;  // Those that are not blank.
   size_t bad = 0;
+  bool starts_bad = false;
   bool too_wide = false;  // The first line is.
   size_t width = 0;       // The most common.
   size_t agreeing = 0;    // Rows of that width.
@@ -50,6 +51,7 @@ Trial Try(const CsvDialect& dialect, std::string_view sample, size_t at, bool wh
   CsvSplitter splitter(dialect, sample, whole);
   while (at < sample.size() && trial.rows.size() + trial.bad < kSampleRows) {
     const CsvSplitter::Outcome outcome = splitter.Split(at);
+    trial.starts_bad |= trial.rows.empty() && outcome != CsvSplitter::Outcome::kRecord;
     if (outcome == CsvSplitter::Outcome::kIncomplete) {
       // A stray quote: the rest of the sample still has something to show.
       at = FindLineEnd(sample, at) + 1;
@@ -180,7 +182,7 @@ void PlaceHeader(const Trial& trial, const HeaderChoice& header, std::string_vie
   layout.names.resize(header.named ? first.cells.size() : trial.width);
   if (header.named) std::ranges::transform(first.cells, layout.names.begin(), TidyName);
   layout.dialect.padded = first.spaced > 0 && first.spaced + 1 == first.cells.size();
-  if (header.row == 0) return;
+  if (header.row == 0 && !trial.starts_bad) return;
   const auto lines = std::ranges::count(sample.substr(0, first.start), trial.dialect.line_end);
   layout.notices.push_back(
       fmt::format("the table starts on line {}, below a title; `skip` under `read:` overrules that",
@@ -206,8 +208,9 @@ CsvLayout SniffCsv(std::string_view sample, bool whole, const ReadSettings& sett
                    bool spreadsheet) {
   CsvDialect dialect{.delimiter = settings.delimiter};
   if (!settings.quote.empty()) dialect.quote = settings.quote == "none" ? '\0' : settings.quote[0];
-  if (std::ranges::count(sample, '\r') > 4 * std::ranges::count(sample, '\n'))
+  if (std::ranges::count(sample, '\r') > 4 * std::ranges::count(sample, '\n')) {
     dialect.line_end = '\r';
+  }
   const size_t at = std::max(TakeSeparatorLine(sample, dialect.delimiter),
                              AfterLines(sample, settings.skip.value_or(0), dialect.line_end));
   if (at >= sample.size() && !whole) {

@@ -174,8 +174,9 @@ class JsonBlock final : public Block {
   // Keys mostly come in the same order. One that a record repeats gets a column of its own.
   size_t PlaceOf(std::string_view key, size_t likely, size_t row, Records& records) {
     const auto is_free = [&](size_t place) { return records.columns[place].size() <= row; };
-    if (!repeats_ && likely < names_.size() && names_[likely] == key && is_free(likely))
+    if (!repeats_ && likely < names_.size() && names_[likely] == key && is_free(likely)) {
       return likely;
+    }
     for (auto [entry, end] = places_.equal_range(key); entry != end; ++entry) {
       if (is_free(entry->second)) return entry->second;
       repeats_ = true;

@@ -192,8 +192,9 @@ RecordFile OpenJson(const TextSource& source, bool lines) {
   std::string sample;
   ReadMore(*source.open(), kSampleBytes, sample);
   JsonPlan plan{.surely_utf8 = source.surely_utf8};
-  if (sample.find('\n') == std::string::npos && sample.find('\r') != std::string::npos)
+  if (sample.find('\n') == std::string::npos && sample.find('\r') != std::string::npos) {
     plan.line_end = '\r';
+  }
   const size_t first = Skip(sample, 0);
   if (!lines && At(sample, first) == '{') FindWrapped(sample, first, plan);
   plan.lines = plan.wrapper.empty() && HasLines(sample);

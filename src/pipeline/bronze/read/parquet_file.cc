@@ -109,6 +109,8 @@ class ParquetFile final : public SourceFile {
   void Decoding(const Work& work) const {
     try {
       work();
+    } catch (const std::out_of_range&) {
+      throw Error(ErrorKind::kData, "it cannot be read as Parquet: its footer contradicts itself");
     } catch (const Error& error) {
       // A failing disk or a want of memory is no fault of the file's, so it is not set aside.
       const std::string_view cause = error.what();
@@ -141,8 +143,9 @@ class ParquetFile final : public SourceFile {
     }
     AddColumnsOfOurOwn(folder_columns, names);
     names = DistinctNames(names);
-    for (size_t i = 0; i < names.size(); ++i)
+    for (size_t i = 0; i < names.size(); ++i) {
       profile_.columns.push_back({names[i], columns_[i].shape});
+    }
     adoptable_ = footer_.portable && names == footer_.names && owner_ == nullptr &&
                  std::ranges::all_of(footer_.leaves, &ParquetFooter::Leaf::standard);
   }

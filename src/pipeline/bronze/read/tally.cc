@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "pipeline/bronze/read/column_names.h"
 
 namespace cupel::bronze {
 namespace {
@@ -165,6 +166,12 @@ void Tally::DecideNumbers(char decimal, FileColumn& column) const {
   column.decimal = decimal;
   if (decimal == 0 && points + commas > 0 && !slip) column.decimal = commas > points ? ',' : '.';
   column.shape = NumberShapeWith(column.decimal);
+  constexpr int kSerialDigits = 5;
+  if (column.shape.number.digits == kSerialDigits &&
+      HasName(Split(Folded(column.name), '_'), "date")) {
+    column.notice =
+        "holds numbers; if they are a spreadsheet's days, add them to DATE '1899-12-30' in silver";
+  }
   if (column.decimal != 0 || unclear == 0) return;
   column.comma_shape = NumberShapeWith(',');
   column.unclear_number = (has_unclear_comma() ? unclear_commas_ : unclear_points_).Example();

@@ -67,8 +67,9 @@ struct Sink {
       : target(std::move(flat)), layout(schema), storage(store) {}
 
   void Add(const parquet::RowGroup& group) {
-    if (!writer)
+    if (!writer) {
       writer.emplace(storage, JoinLocation(target.folder, NewUuid() + ".parquet"), layout);
+    }
     writer->Add(group);
   }
 

@@ -21,6 +21,8 @@ using Kind = NumberFormat::Kind;
 
 constexpr int64_t kMaxRows = int64_t{1} << 24;  // Sixteen times Excel's own.
 
+constexpr size_t kGlanceBytes = 4096;
+
 // Of "C7", from 0.
 size_t ColumnOf(std::string_view reference) {
   size_t column = 0;
@@ -31,7 +33,8 @@ size_t ColumnOf(std::string_view reference) {
 }
 
 std::string TimeText(double serial, Kind kind, bool from_1904) {
-  const Micros time = std::llround(serial * (kDay / kMillisecond)) * kMillisecond;
+  constexpr Micros kMillisecondsADay = kDay / kMillisecond;
+  const Micros time = std::llround(serial * kMillisecondsADay) * kMillisecond;
   const std::string fraction =
       time % kSecond == 0 ? "" : fmt::format(".{:03}", time % kSecond / kMillisecond);
   if (kind == Kind::kTime) {
@@ -85,6 +88,9 @@ class SheetInput final : public Input {
     return count;
   }
 
+  // Of the rows so far, those with two values or more.
+  int64_t wide_rows() const { return wide_rows_; }
+
  private:
   void Open(const XmlElement& element) {
     value_.Open(element.name);
@@ -93,6 +99,7 @@ class SheetInput final : public Input {
                         std::max(kMaxRows, row_ + 1));
       next_column_ = 0;
       commas_ = 0;
+      values_ = 0;
     } else if (element.name == "c") {
       column_ = element["r"].empty() ? next_column_ : ColumnOf(element["r"]);
       if (column_ < next_column_) {
@@ -116,6 +123,7 @@ class SheetInput final : public Input {
     budget_.Spend(text_.size() - before);
     written_row_ = row_;
     commas_ = column_;
+    if (++values_ == 2) ++wide_rows_;
   }
 
   std::string FieldOf(const std::string& stored) const {
@@ -139,6 +147,8 @@ class SheetInput final : public Input {
   int64_t row_ = 0;
   int64_t written_row_ = 1;
   size_t commas_ = 0;  // Written in this row.
+  size_t values_ = 0;
+  int64_t wide_rows_ = 0;
   size_t column_ = 0;
   size_t next_column_ = 0;
   std::string type_;
@@ -154,20 +164,25 @@ RecordFile OpenXlsx(const std::string& path, const ReadSettings& settings,
   const auto workbook = std::make_shared<const Workbook>(ReadWorkbook(archive));
   std::vector<std::string> names;
   std::vector<const Workbook::Sheet*> choices;
+  const Workbook::Sheet* table = nullptr;  // The first that is more than a cover or a note.
   for (const Workbook::Sheet& sheet : workbook->sheets) {
     names.push_back(sheet.name);
-    char first = 0;
-    if (settings.sheet.empty()
-            ? !sheet.hidden && SheetInput(path, settings, workbook, sheet.part).Read(&first, 1) > 0
-            : SameName(Trim(sheet.name), Trim(settings.sheet))) {
-      choices.push_back(&sheet);
+    if (!settings.sheet.empty()) {
+      if (SameName(Trim(sheet.name), Trim(settings.sheet))) choices.push_back(&sheet);
+    } else if (!sheet.hidden) {
+      SheetInput input(path, settings, workbook, sheet.part);
+      std::string start;
+      ReadMore(input, kGlanceBytes, start);
+      if (!start.empty()) choices.push_back(&sheet);
+      if (table == nullptr && input.wide_rows() > 1) table = &sheet;
     }
   }
   if (choices.empty() && !settings.sheet.empty()) {
     throw Error(ErrorKind::kData, fmt::format("it has no sheet \"{}\"", settings.sheet),
                 "set `sheet` under `read:` to one of " + Join(names, ", "));
   }
-  const Workbook::Sheet& sheet = choices.empty() ? workbook->sheets.front() : *choices.front();
+  if (table == nullptr) table = choices.empty() ? &workbook->sheets.front() : choices.front();
+  const Workbook::Sheet& sheet = *table;
   RecordFile file = OpenSheetText(
       [path, &settings, workbook, part = sheet.part, owner = std::move(owner)] {
         return std::make_unique<SheetInput>(path, settings, workbook, part);

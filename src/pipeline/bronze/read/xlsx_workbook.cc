@@ -44,8 +44,9 @@ std::string PartOfType(const Relations& relations, std::string_view type) {
 
 // The formats that ECMA-376 numbers in place of spelling them.
 NumberFormat BuiltInFormat(int64_t id) {
-  if ((id >= 18 && id <= 21) || (id >= 32 && id <= 33) || (id >= 45 && id <= 47))
+  if ((id >= 18 && id <= 21) || (id >= 32 && id <= 33) || (id >= 45 && id <= 47)) {
     return {Kind::kTime};
+  }
   if (id == 22) return {Kind::kTimestamp};
   const bool date = (id >= 14 && id <= 17) || (id >= 27 && id <= 36) || (id >= 50 && id <= 58);
   return {date ? Kind::kDate : Kind::kNumber};
@@ -83,8 +84,9 @@ std::vector<NumberFormat> ReadStyles(XlsxArchive& archive, const std::string& pa
     const int64_t id = ParseInteger(element["numFmtId"]).value_or(0);
     if (element.name == "numFmt") own[id] = ParseFormat(element["formatCode"]);
     if (element.name == "cellXfs") of_cells = true;
-    if (element.name == "xf" && of_cells)
+    if (element.name == "xf" && of_cells) {
       styles.push_back(own.contains(id) ? own[id] : BuiltInFormat(id));
+    }
   };
   archive.ReadPart(part, {open, [&](std::string_view name) { of_cells &= name != "cellXfs"; }});
   return styles;
@@ -118,8 +120,9 @@ Workbook ReadWorkbook(XlsxArchive& archive) {
   const Relations relations = ReadRelations(archive, main);
   Workbook workbook;
   const auto open = [&](const XmlElement& element) {
-    if (element.name == "workbookPr")
+    if (element.name == "workbookPr") {
       workbook.from_1904 = HasName({"1", "true"}, element["date1904"]);
+    }
     const auto relation = relations.find(element["id"]);
     if (element.name != "sheet" || relation == relations.end()) return;
     if (relation->second.type != "worksheet") return;
