@@ -69,7 +69,7 @@ def contestants(threads: int) -> dict[str, Contestant]:
         return run
 
     def polars(work: Workload, folder: Path) -> Usage:
-        return run_python("delta", "run_polars", folder, work.name, work.source)
+        return run_python("delta-bench", "run_polars", folder, work.name, work.source)
 
     plain = script("test", "run_duckdb", scripts.plain_duckdb)
     planned = script("test", "run_duckdb", scripts.planned_duckdb)

@@ -5,3 +5,4 @@ dependencies:
   - python =3.11
   - deltalake =0.18.2
   - pyarrow
+  - polars

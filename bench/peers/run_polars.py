@@ -19,7 +19,10 @@ MONEY = pl.Decimal(10, 2)
 
 def write(rows: pl.LazyFrame, table: str, partition_by: str | None = None) -> None:
     properties = WriterProperties(compression="ZSTD", compression_level=1)
-    write_deltalake(table, rows.collect(), partition_by=partition_by, writer_properties=properties)
+    data = rows.collect().to_arrow()
+    write_deltalake(
+        table, data, partition_by=partition_by, engine="rust", writer_properties=properties
+    )
 
 
 def adopt(source: Path) -> pl.LazyFrame:
