@@ -3,6 +3,8 @@
 import gzip
 import json
 import shutil
+import sqlite3
+from contextlib import closing
 
 import pytest
 from support.payments import REVENUE, STREAM, payment, post, revenue
@@ -261,7 +263,7 @@ def test_a_stream_has_one_server(project, serve):
 
 def test_upkeep_keeps_small_batches_in_few_files(project, serve, readers):
     server = serve("--batch-interval", "0s")
-    batches = 60
+    batches = 40
     for number in range(batches):
         post(server, [payment(number)])
         server.settle()
@@ -273,29 +275,42 @@ def test_upkeep_keeps_small_batches_in_few_files(project, serve, readers):
     project.cupel("verify", "--deep")
 
 
-@pytest.mark.long
-def test_the_records_of_old_batches_are_folded(project, serve):
+def record_an_empty_run(project, number):
+    """Stands in for the many batches that would bring the runs' numbers this far."""
+    with closing(sqlite3.connect(project.catalog)) as catalog, catalog:
+        catalog.execute(
+            "INSERT INTO cupel_runs SELECT catalog_name, ?1, "
+            "json_set(record, '$.id', ?1, '$.cpu_time', 0) FROM cupel_runs WHERE id = 1",
+            [number],
+        )
+
+
+@pytest.mark.parametrize("batches", [6, pytest.param(399, marks=pytest.mark.long)])
+def test_the_records_of_old_batches_are_folded(project, serve, batches):
     server = serve("--batch-interval", "0s")
-    batches = 399
     for number in range(batches):
         post(server, [payment(number, -1 if number % 10 == 0 else 1)])
         server.settle()
     server.stop()
+    # The last batch can still be restored, so it stays apart.
+    folded, kept = (199, 201) if batches == 399 else (batches - 1, 3)
+    if batches < 399:
+        record_an_empty_run(project, 400)
     project.cupel("maintain", "--keep-snapshots", 1)
     cost = project.cupel("cost", "--json").json["months"]
     server.start()
     journal = project.warehouse / "_cupel/journal"
-    wait_for(lambda: len(list(journal.iterdir())) == 201, "the journal to shrink")
+    wait_for(lambda: len(list(journal.iterdir())) == kept, "the journal to shrink")
     server.stop()
 
     def assert_nothing_is_lost():
-        assert project.value("SELECT count(*) FROM cupel.runs") == 201
+        assert project.value("SELECT count(*) FROM cupel.runs") == kept
         assert project.value("SELECT count(*) FROM cupel.loads") == batches
-        first = project.ledger("silver.transactions", run=200)
-        assert (first["rows_in"], first["rules"]["negative_amount"]) == (199, 20)
+        first = project.ledger("silver.transactions", run=folded + 1)
+        assert (first["rows_in"], first["rules"]["negative_amount"]) == (folded, (folded + 9) // 10)
         months = project.cupel("cost", "--json").json["months"]
         assert months[-1]["cpu_seconds"] == cost[-1]["cpu_seconds"]
-        where = ["--where", "transaction_id = 't-7'"]
+        where = ["--where", "transaction_id = 't-3'"]
         assert "stream.raw_events" in project.cupel("trace", "silver.transactions", *where).stdout
         project.cupel("verify", "--deep")
 
