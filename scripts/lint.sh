@@ -12,7 +12,7 @@ export PATH=$CUPEL_ENVS/test/bin:$PATH
 tidy() {
   local libraries=$CUPEL_ENVS/build headers=build/lint
   local flags=(-std=c++20 -Wall -Wextra -Wno-missing-field-initializers -Isrc -Iinclude -Itests
-    -DFMT_SHARED -DCPPHTTPLIB_OPENSSL_SUPPORT -DCUPEL_VERSION='"0"'
+    -DFMT_SHARED -DCPPHTTPLIB_OPENSSL_SUPPORT -DCUPEL_VERSION='"0"' -DCUPEL_FUZZ_SEEDS='""'
     -isystem "$libraries/include" -isystem "$libraries/include/editline"
     --sysroot="$(echo "$libraries"/*-conda-linux-gnu/sysroot)"
     --gcc-install-dir="$(echo "$libraries"/lib/gcc/*/*)")

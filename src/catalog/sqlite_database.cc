@@ -28,12 +28,18 @@ struct FileLock : Lock {
   Descriptor file;
 };
 
+// Durably: the folder is usually the warehouse, and a power cut would take all of that with it.
 void MakeFolders(const std::string& folder) {
   std::error_code error;
-  std::filesystem::create_directories(folder, error);
+  if (folder.empty() || std::filesystem::is_directory(folder, error)) return;
+  const std::string parent = ParentOf(folder);
+  MakeFolders(parent);
+  std::filesystem::create_directory(folder, error);
   if (error) {
     throw Error(ErrorKind::kIo, "cannot make the folder " + folder + ": " + error.message());
   }
+  const Descriptor names(open(parent.c_str(), O_RDONLY | O_CLOEXEC));
+  if (names.valid()) fsync(names.get());  // Some file systems cannot sync a folder.
 }
 
 int Bind(sqlite3_stmt* statement, int index, const DbValue& value) {
