@@ -1,0 +1,33 @@
+# cupel_fuzz, for ./dev fuzz. It has its own sanitized copy of the parsers and of nothing else, so it
+# can be built beside any preset; the linker drops what they hold that no target reaches.
+if(NOT CUPEL_TESTS)
+  return()
+endif()
+
+set(fuzzed_sources
+  base/ids base/json base/quote base/text base/time storage/location
+  table/partition table/schema table/value
+  table/delta/actions table/delta/commit_info table/delta/deletion_vector
+  table/delta/schema_string table/delta/statistics
+  table/iceberg/avro table/iceberg/avro_container table/iceberg/bounds table/iceberg/compression
+  table/iceberg/evolution table/iceberg/expiry table/iceberg/manifest table/iceberg/manifest_list
+  table/iceberg/manifest_schemas table/iceberg/metadata table/iceberg/metadata_file
+  table/iceberg/name_mapping table/iceberg/parts_json table/iceberg/updates
+  project/grants project/grants_parser
+  query/syntax/cursor query/syntax/parse_definition query/syntax/parse_row_change
+  query/syntax/statement query/syntax/tokens
+  pipeline/bronze/read/csv_splitter pipeline/bronze/read/number_text pipeline/bronze/read/time_text
+  pipeline/stream/events pipeline/stream/frame)
+list(TRANSFORM fuzzed_sources REPLACE "(.+)" "src/\\1.cc")
+
+set(sanitizers -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=undefined)
+add_executable(cupel_fuzz EXCLUDE_FROM_ALL
+  tests/fuzz/fuzzer.cc tests/fuzz/targets.cc ${fuzzed_sources})
+target_link_libraries(cupel_fuzz PRIVATE cupel_settings)
+target_compile_options(cupel_fuzz PRIVATE ${sanitizers} -O1 -g1 -ffunction-sections -fdata-sections)
+target_compile_definitions(cupel_fuzz PRIVATE _GLIBCXX_ASSERTIONS)
+target_link_options(cupel_fuzz PRIVATE ${sanitizers} LINKER:--gc-sections)
+
+target_sources(cupel_tests PRIVATE tests/fuzz/seeds_test.cc tests/fuzz/targets.cc)
+set_source_files_properties(tests/fuzz/seeds_test.cc PROPERTIES
+  COMPILE_DEFINITIONS CUPEL_FUZZ_SEEDS="${PROJECT_SOURCE_DIR}/tests/fuzz/seeds")

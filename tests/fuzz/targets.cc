@@ -1,0 +1,263 @@
+#include "targets.h"
+
+#include <algorithm>
+#include <map>
+#include <stdexcept>
+
+#include "base/error.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "pipeline/bronze/read/csv_splitter.h"
+#include "pipeline/bronze/read/number_text.h"
+#include "pipeline/bronze/read/time_text.h"
+#include "pipeline/stream/events.h"
+#include "pipeline/stream/frame.h"
+#include "project/grants.h"
+#include "project/project.h"
+#include "query/syntax/statement.h"
+#include "query/syntax/tokens.h"
+#include "table/delta/actions.h"
+#include "table/delta/commit_info.h"
+#include "table/delta/deletion_vector.h"
+#include "table/delta/statistics.h"
+#include "table/iceberg/avro_container.h"
+#include "table/iceberg/manifest.h"
+#include "table/iceberg/manifest_schemas.h"
+#include "table/iceberg/metadata_file.h"
+#include "table/iceberg/updates.h"
+
+namespace cupel::fuzz {
+namespace {
+
+void Require(bool truth, const char* promise) {
+  if (!truth) throw std::logic_error(promise);
+}
+
+// For steps whose input is our own output.
+template <typename Work>
+void MustNotFail(const Work& work) {
+  try {
+    work();
+  } catch (const Error& error) {
+    throw std::logic_error(error.what());
+  }
+}
+
+// Takes the first line off `bytes`.
+std::string_view Line(std::string_view& bytes) {
+  const std::string_view line = bytes.substr(0, bytes.find('\n'));
+  bytes.remove_prefix(std::min(bytes.size(), line.size() + 1));
+  return line;
+}
+
+const iceberg::TableMetadata& Sample() {
+  static const iceberg::TableMetadata kSample = iceberg::ParseMetadata(R"json({
+    "format-version": 2, "table-uuid": "9c12d441-03fe-4693-9a96-a0705ddf69c1", "location": "/t",
+    "last-sequence-number": 0, "last-updated-ms": 1, "last-column-id": 4, "current-schema-id": 0,
+    "schemas": [{"type": "struct", "schema-id": 0, "fields": [
+      {"id": 1, "name": "id", "required": true, "type": "long"},
+      {"id": 2, "name": "k", "required": false, "type": "string"},
+      {"id": 3, "name": "m", "required": false, "type": "decimal(20, 2)"},
+      {"id": 4, "name": "x", "required": false, "type": "float"}]}],
+    "default-spec-id": 0, "last-partition-id": 1001, "partition-specs": [{"spec-id": 0, "fields": [
+      {"source-id": 2, "field-id": 1000, "name": "k", "transform": "identity"},
+      {"source-id": 3, "field-id": 1001, "name": "m", "transform": "truncate[10]"}]}],
+    "default-sort-order-id": 0, "sort-orders": [{"order-id": 0, "fields": []}]})json",
+                                                                       "sample");
+  return kSample;
+}
+
+// A schema on the first line, then one value of it.
+void Avro(std::string_view bytes) {
+  const avro::Node schema = avro::ParseSchema(Line(bytes));
+  avro::Decoder decoder(bytes);
+  decoder.Skip(decoder.Branch(schema));
+}
+
+void AvroContainer(std::string_view bytes) { iceberg::ParseManifestList(bytes); }
+
+// The bare record, as a manifest's and as a manifest list's: compression would hide it from a
+// fuzzer.
+void Manifest(std::string_view bytes) {
+  const iceberg::TableMetadata& table = Sample();
+  if (Line(bytes) == "list") {
+    iceberg::ParseManifestList(avro::FormatContainer(iceberg::ManifestListSchema(), {}, bytes, 1));
+    return;
+  }
+  static const std::string kSchema =
+      iceberg::ManifestSchema(table.specs[0], table.PartitionTypes(table.specs[0]));
+  iceberg::ManifestFile manifest;
+  iceberg::Summarize(
+      iceberg::ParseManifest(avro::FormatContainer(kSchema, {}, bytes, 1), manifest, table), table,
+      manifest);
+}
+
+void TableMetadata(std::string_view bytes) {
+  const iceberg::TableMetadata metadata = iceberg::ParseMetadata(std::string(bytes), "input");
+  for (const auto& snapshot : metadata.snapshots) snapshot->get();
+  for (const PartitionSpec& spec : metadata.specs) metadata.PartitionTypes(spec);
+  iceberg::FormatMetadata(metadata);
+}
+
+// The body of a commit to the Iceberg REST catalog.
+void Commit(std::string_view bytes) {
+  iceberg::TableMetadata metadata = Sample();
+  try {
+    const Json body = ParseJson(bytes, "the body");
+    iceberg::CheckRequirements(body.at("requirements"), &metadata);
+    iceberg::ApplyUpdates(body.at("updates"), metadata);
+  } catch (const Json::exception& error) {
+    throw Error(ErrorKind::kUsage, error.what());  // As the route does.
+  }
+  MustNotFail([&] { iceberg::ParseMetadata(iceberg::FormatMetadata(metadata), "the result"); });
+}
+
+void DeltaLog(std::string_view bytes) {
+  delta::ParseCommitInfo(bytes);
+  delta::LogState state;
+  state.Apply(delta::ParseActions(bytes, "input"));
+  for (const delta::AddFile* add : state.InOrder()) {
+    delta::LocationOfPath("/t", add->path);
+    if (add->vector) delta::VectorLocation(*add->vector, "/t");
+    MustNotFail([&] {
+      Require(delta::ParseActions(delta::FormatAction(*add), "output").size() == 1,
+              "an add reads back");
+    });
+  }
+}
+
+// A schema, a file's statistics and a partition value, each on a line.
+void DeltaSchema(std::string_view bytes) {
+  const std::string_view text = Line(bytes);
+  const bool mapped = text.find("physicalName") != std::string_view::npos;
+  const delta::MappedSchema schema = delta::ParseSchemaString(
+      text, mapped ? delta::ColumnMapping::kName : delta::ColumnMapping::kNone);
+  DataFile file;
+  delta::ParseStats(Line(bytes), schema, file);
+  delta::FormatStats(file, schema, {}, false);
+  delta::ParsePartitionText(std::string(Line(bytes)), schema.schema.fields.front());
+}
+
+// The count of rows in one byte, then the bitmap.
+void DeletionVector(std::string_view bytes) {
+  if (bytes.empty()) return;
+  const std::vector<int64_t> rows =
+      delta::ParseBitmap(bytes.substr(1), static_cast<uint8_t>(bytes[0]));
+  Require(std::ranges::adjacent_find(rows, std::greater_equal()) == rows.end(), "rows ascend");
+}
+
+const std::vector<Stream::Field>& EventFields() {
+  static const std::vector<Stream::Field> kFields = {{"s", "string", true}, {"i", "integer"},
+                                                     {"n", "number"},       {"b", "boolean"},
+                                                     {"t", "timestamp"},    {"j", "json"}};
+  return kFields;
+}
+
+int64_t DecodeEvents(std::string_view bytes) {
+  std::vector<stream::FieldType> types;
+  for (const Stream::Field& field : EventFields()) types.push_back(stream::TypeOf(field));
+  std::vector<stream::FieldValue> values(types.size());
+  int64_t count = 0;
+  for (; !bytes.empty(); ++count) stream::DecodeEvent(types, bytes, values);
+  return count;
+}
+
+// A frame, as it is and with its checksum made right, which a fuzzer would never do by chance.
+void StreamLog(std::string_view bytes) {
+  constexpr size_t kHeaderBytes = 28;
+  stream::HoldsFrameAfter(bytes, 0);
+  stream::ParseFrame(bytes);
+  if (bytes.size() < kHeaderBytes) return;
+  std::string sealed(bytes);
+  stream::SealFrame(sealed);
+  for (const stream::Batch& batch : stream::ParseFrame(sealed).value_or(stream::Frame()).batches) {
+    Require(batch.last() >= batch.first, "a batch has events");
+    DecodeEvents(batch.events);
+  }
+}
+
+// The body of a post to a stream.
+void Events(std::string_view bytes) {
+  const auto encoded = stream::EncodeEvents(EventFields(), bytes);
+  const auto* events = std::get_if<stream::Events>(&encoded);
+  if (events == nullptr) throw Error(ErrorKind::kUsage, "refused");
+  MustNotFail([&] { Require(DecodeEvents(events->bytes) == events->count, "events read back"); });
+}
+
+void Statements(std::string_view bytes) {
+  for (const sql::ScriptStatement& statement : sql::SplitScript(bytes)) {
+    sql::IsSelfContained(statement.sql);
+    sql::GivesRows(statement.sql);
+    sql::ParseStatement(statement.sql,
+                        [](const std::string&, const std::string&) { return Type(); });
+  }
+}
+
+void GrantStatements(std::string_view bytes) {
+  ParseGrants(bytes, {.name = "shop", .streams = {{.name = "clicks"}}});
+}
+
+// The first line is the delimiter, and its length picks the rest of the dialect.
+void Csv(std::string_view bytes) {
+  const std::string_view line = Line(bytes);
+  const size_t choice = line.size();
+  const bronze::CsvDialect dialect = {.delimiter = std::string(line.substr(0, 1)),
+                                      .backslash = (choice & 2) != 0,
+                                      .padded = (choice & 4) != 0,
+                                      .width = choice / 8};
+  bronze::CsvSplitter splitter(dialect, bytes, /*whole=*/true);
+  for (size_t at = 0; at < bytes.size(); at = splitter.end() + 1) {
+    if (splitter.Split(at) == bronze::CsvSplitter::Outcome::kRecord) {
+      for (const bronze::CsvField& field : splitter.fields()) {
+        if (field.escaped) splitter.Unescape(field.text);
+      }
+    }
+    Require(splitter.end() >= at, "a split moves on");
+  }
+}
+
+// Numbers, times and sizes as people write them.
+void Values(std::string_view bytes) {
+  for (const char mark : {'.', ','}) {
+    if (const auto number = bronze::ParseNumber(bytes, mark, "")) {
+      bronze::Rescale(*number, 38, 9);
+      bronze::AsInteger(*number);
+      bronze::AsDouble(*number);
+    }
+  }
+  bronze::Moment moment;
+  bronze::ParseMoment(bytes, /*year_first=*/false, moment);
+  ParseTimestamp(bytes);
+  ParseDuration(bytes);
+  ParseSize(bytes);
+  const std::string format(Line(bytes));
+  bronze::ParseMomentAs(bytes, format, moment);
+}
+
+}  // namespace
+
+bool Run(std::string_view target, std::string_view bytes) {
+  static const std::map<std::string_view, void (*)(std::string_view)> kTargets = {
+      {"avro", Avro},
+      {"avro_container", AvroContainer},
+      {"commit", Commit},
+      {"csv", Csv},
+      {"delta_log", DeltaLog},
+      {"deletion_vector", DeletionVector},
+      {"events", Events},
+      {"delta_schema", DeltaSchema},
+      {"manifest", Manifest},
+      {"grants", GrantStatements},
+      {"values", Values},
+      {"metadata", TableMetadata},
+      {"statements", Statements},
+      {"stream_log", StreamLog}};
+  try {
+    kTargets.at(target)(bytes);
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+}  // namespace cupel::fuzz
