@@ -5,9 +5,13 @@ import os
 import shutil
 import sys
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+from functools import partial
 from pathlib import Path
 
 import duckdb
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from bench import harness
@@ -30,6 +34,22 @@ def count(query: str) -> int:
 def distinct_rides(month: Path) -> int:
     key = "hvfhs_license_num, pickup_datetime, dropoff_datetime, PULocationID, DOLocationID"
     return count(f"SELECT DISTINCT {key} FROM '{month}'")
+
+
+def later_month(project: Path, month: Path, number: int) -> None:
+    """The same rides 31 days on for each `number`, which is far quicker than generating them."""
+    source = pq.ParquetFile(month)
+    times = [name for name in source.schema_arrow.names if name.endswith("_datetime")]
+    others = [name for name in source.schema_arrow.names if name not in times]
+    target = project / f"landing/later-{number:03}.parquet"
+    with pq.ParquetWriter(
+        target, source.schema_arrow, compression="zstd", use_dictionary=others
+    ) as writer:
+        for group in map(source.read_row_group, range(source.num_row_groups)):
+            for name in times:
+                moved = pc.add(group[name], timedelta(days=31 * number))
+                group = group.set_column(group.schema.get_field_index(name), name, moved)
+            writer.write_table(group)
 
 
 def every_row_twice(project: Path, month: Path) -> int:
@@ -139,13 +159,9 @@ def main() -> None:
                 for threads in sorted({1, options.threads}):
                     typical(f"One month, --threads {threads}", project, *limits[:3], threads)
             elif case == "months":
-                for i in range(1, options.months):
-                    later = harness.generated(
-                        "rides", options.rows, f"{2026 + i // 12}-{i % 12 + 1:02}"
-                    )
-                    shutil.copytree(
-                        later, project / "landing", copy_function=os.link, dirs_exist_ok=True
-                    )
+                [first] = month.glob("*.parquet")
+                with ThreadPoolExecutor(options.threads) as pool:
+                    list(pool.map(partial(later_month, project, first), range(1, options.months)))
                 rows.append(row(f"{options.months} months", *run(project, *limits)))
             else:
                 title, shape = SHAPES[case]
