@@ -32,7 +32,7 @@ Proposal Study(const FileGroup& group, Lakehouse& scratch) {
   }
   Draft draft = scratch.warehouse().Begin();
   const IngestResult result = IngestFiles(table, {.now = Now()}, scratch, draft);
-  if (result.loads.empty()) throw result.set_aside.at(0);
+  if (result.loads.empty()) throw Error(result.set_aside.at(0));
   for (const Error& error : result.set_aside) log.Warn(error.what(), error.hint());
   duck::Session session(scratch.duckdb());
   return Propose(*draft.Find(table.name), as_text, session);

@@ -43,7 +43,7 @@ std::string Fingerprint(const ReadSettings& read) {
                     {"hive_partitioning", optional(read.hive_partitioning)}};
   Json given = Json::object();
   for (const auto& [key, value] : all.items()) {
-    if (!value.empty() && value != "") given[key] = value;
+    if (value.is_string() ? !value.get<std::string>().empty() : !value.empty()) given[key] = value;
   }
   return DumpJson(given);
 }
