@@ -69,16 +69,19 @@ def one_hot_key(project: Path, month: Path) -> int:
 
 def scattered_partitions(project: Path, month: Path) -> int:
     shift = f"to_days((hash(file_row_number) % {PARTITIONS})::INT - day(pickup_datetime))"
-    moved = f"pickup_datetime + {shift} AS pickup_datetime, dropoff_datetime + {shift} AS dropoff_datetime"
+    moved = ", ".join(
+        f"{end}_datetime + {shift} AS {end}_datetime" for end in ("pickup", "dropoff")
+    )
     copy(f"SELECT * REPLACE ({moved}) FROM '{month}'", project / "landing/a.parquet")
     return distinct_rides(project / "landing/a.parquet")
 
 
 def many_columns(project: Path, month: Path) -> int:
     """A tenth of the rows, and so twice as many values."""
+    types = ("INTEGER", "DOUBLE", "VARCHAR")
     added = [f"x{i}" for i in range(COLUMNS - 25)]
     values = ", ".join(
-        f"(hash(file_row_number, {i}) % {10 ** (i % 5 + 1)})::{('INT', 'DOUBLE', 'VARCHAR')[i % 3]} AS {name}"
+        f"(hash(file_row_number, {i}) % {10 ** (i % 5 + 1)})::{types[i % 3]} AS {name}"
         for i, name in enumerate(added)
     )
     query = f"SELECT *, {values} FROM '{month}' WHERE file_row_number % 10 = 0"

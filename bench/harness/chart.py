@@ -7,7 +7,8 @@ _WIDTH, _LABELS, _FIGURES, _ROW, _TOP = 760, 215, 130, 32, 62
 _STYLE = """
 text { font: 14px system-ui, sans-serif; fill: #24292f }
 .title { font-size: 16px; font-weight: 600 } .note { font-size: 12px; fill: #59636e }
-.page { fill: #fff } .bar { fill: #afb8c1 } .first .bar { fill: #bf8700 } .first text { font-weight: 600 }
+.page { fill: #fff } .bar { fill: #afb8c1 } .first .bar { fill: #bf8700 }
+.first text { font-weight: 600 }
 @media (prefers-color-scheme: dark) {
   text { fill: #e6edf3 } .note { fill: #9198a1 } .page { fill: #0d1117 } .bar { fill: #59636e }
 }

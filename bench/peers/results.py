@@ -81,7 +81,7 @@ def _close(a: object, b: object, tolerance: float) -> bool:
 
 
 def query_seconds(work: Workload, folder: Path, threads: int) -> float:
-    """The best of five times for DuckDB to decode all of silver, sum it by day and look a row up."""
+    """DuckDB's best of five times to decode all of silver, sum it by day and look a row up."""
     silver = _files(folder, f"silver.{work.table}")
     pickup = work.silver["unique"]["key"][1]
     script = (

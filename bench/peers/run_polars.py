@@ -1,6 +1,6 @@
 """Both pipelines in Polars, into Delta tables. Arguments: the example's name and its Parquet file.
 
-Polars has no md5, so a ride's id is its own 64-bit hash, which is much cheaper to make and to store.
+Polars has no md5, so a ride's id is its own 64-bit hash, which is cheaper to make and to store.
 """
 
 import re
