@@ -119,7 +119,7 @@ def test_a_target_that_is_added_hears_of_what_is_still_wrong(pipeline, webhook):
     assert pipeline.run(101, code=1) == []
     pipeline.configure()
     assert [pipeline.run(code=1), pipeline.run(code=1)] == [["run_failed"], []]
-    assert webhook.bodies[0]["run"] == 1
+    assert webhook.bodies[0]["run"] == 2
 
 
 def test_a_command_gets_the_kinds_that_it_asks_for(project, pipeline):
