@@ -6,6 +6,11 @@ export CUPEL_BIN=${CUPEL_BIN:-$PWD/build/$CUPEL_PRESET/cupel}
 export HOME=${HOME:-$CUPEL_ENVS/home}
 export AWS_EC2_METADATA_DISABLED=true NPM_CONFIG_UPDATE_NOTIFIER=false NPM_CONFIG_FUND=false
 
+# conda-forge's Node.js ignores the system's certificates, which a company's mirror depends on.
+if [[ -z ${NODE_EXTRA_CA_CERTS:-} && -f /etc/ssl/certs/ca-certificates.crt ]]; then
+  export NODE_EXTRA_CA_CERTS=/etc/ssl/certs/ca-certificates.crt
+fi
+
 # conda-forge's libduckdb has no header. The makers' npm package has one, for the same stable C API.
 fetch_duckdb_header() {
   local package=duckdb@1.4.4 member=package/src/duckdb/src/include/duckdb.h scratch
