@@ -14,7 +14,10 @@ from polars import col
 
 from bench.peers.stopwatch import timed
 
-MONEY = pl.Decimal(10, 2)
+
+def to_money(amount: pl.Expr) -> pl.Expr:
+    """This Polars cuts off the digits past the cents, so 4.35 would become 4.34."""
+    return (amount + amount.sign() * 0.001).cast(pl.Decimal(10, 2))
 
 
 def write(rows: pl.LazyFrame, table: str, partition_by: str | None = None) -> None:
@@ -157,7 +160,7 @@ def judged_trips(source: Path) -> pl.LazyFrame:
         adopt(source)
         .select(
             "trip_distance",
-            *[col(given).cast(MONEY).alias(name) for name, given in money.items()],
+            *[to_money(col(given)).alias(name) for name, given in money.items()],
             *[col(given).cast(pl.Int32).alias(name) for name, given in whole.items()],
             passengers=col("passenger_count").cast(pl.Int32).replace(0, None),
             pickup_at="tpep_pickup_datetime",
