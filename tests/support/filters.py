@@ -28,6 +28,4 @@ def _condition(column, op, value):
 
 def where_sql(where):
     """A WHERE clause that DuckDB and DataFusion both read; empty without a filter."""
-    return (
-        " WHERE " + " AND ".join(_condition(*term) for term in where) if where else ""
-    )
+    return " WHERE " + " AND ".join(_condition(*term) for term in where) if where else ""

@@ -42,9 +42,7 @@ class Project:
     def copy_example(self, name):
         """Makes this project a copy of examples/<name>."""
         generated = shutil.ignore_patterns("warehouse", "landing")
-        shutil.copytree(
-            EXAMPLES / name, self.root, dirs_exist_ok=True, ignore=generated
-        )
+        shutil.copytree(EXAMPLES / name, self.root, dirs_exist_ok=True, ignore=generated)
         return self
 
     @property
@@ -82,13 +80,9 @@ class Project:
         if isinstance(content, Path):
             shutil.copyfile(content, target)
         elif isinstance(content, str | bytes):
-            target.write_bytes(
-                content.encode() if isinstance(content, str) else content
-            )
+            target.write_bytes(content.encode() if isinstance(content, str) else content)
         else:
-            table = (
-                pa.Table.from_pylist(content) if isinstance(content, list) else content
-            )
+            table = pa.Table.from_pylist(content) if isinstance(content, list) else content
             pq.write_table(pa.table(table), target, **parquet_options)
         return target
 
@@ -101,14 +95,9 @@ class Project:
             "encoding": "utf-8",
             "errors": "replace",
             "cwd": self.root,
-            "env": os.environ
-            | {"AWS_EC2_METADATA_DISABLED": "true"}
-            | self.env
-            | (env or {}),
+            "env": os.environ | {"AWS_EC2_METADATA_DISABLED": "true"} | self.env | (env or {}),
         }
-        return subprocess.Popen(
-            [CUPEL, *map(str, args), *self.args], **options | popen_options
-        )
+        return subprocess.Popen([CUPEL, *map(str, args), *self.args], **options | popen_options)
 
     def cupel(self, *args, code=0, stdin="", env=None):
         """Runs a command, and asserts its exit code unless `code` is None."""
@@ -146,9 +135,7 @@ class Project:
 
     def ledger(self, table=None, run=None):
         """One table's entry of `cupel ledger --json`, or all of them by table name."""
-        report = self.cupel(
-            "ledger", "--json", *([] if run is None else ["--run", run])
-        ).json
+        report = self.cupel("ledger", "--json", *([] if run is None else ["--run", run])).json
         entries = {entry["table"]: entry for entry in report["tables"]}
         return entries if table is None else entries[table]
 

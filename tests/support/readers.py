@@ -54,20 +54,14 @@ class Readers:
         return SqlCatalog(self.project.name, uri=f"sqlite:///{self.project.catalog}")
 
     def pyiceberg(self, table, where=(), snapshot=None):
-        scan = self.catalog.load_table(table).scan(
-            _iceberg_filter(where), snapshot_id=snapshot
-        )
+        scan = self.catalog.load_table(table).scan(_iceberg_filter(where), snapshot_id=snapshot)
         return scan.to_arrow()
 
     def pyiceberg_folder(self, table, where=()):
         from pyiceberg.table import StaticTable
 
         folder = self.project.table_path(table) / "_iceberg"
-        return (
-            StaticTable.from_metadata(str(folder))
-            .scan(_iceberg_filter(where))
-            .to_arrow()
-        )
+        return StaticTable.from_metadata(str(folder)).scan(_iceberg_filter(where)).to_arrow()
 
     def delta(self, table, where=(), version=None):
         return self.delta_rs.read(self.project.table_path(table), where, version)
@@ -87,9 +81,7 @@ class Readers:
         Values are compared as DuckDB writes them, so neither row order nor integer width counts.
         """
         [expected] = self.project.rows(_fingerprint(relation))
-        with duckdb.connect(
-            config={"autoinstall_known_extensions": False}
-        ) as connection:
+        with duckdb.connect(config={"autoinstall_known_extensions": False}) as connection:
             connection.execute("SET TimeZone = 'UTC'")
             for label, rows in found.items():
                 connection.register("found", rows)
