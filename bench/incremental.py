@@ -1,10 +1,7 @@
-"""What a run costs when little or nothing is new."""
+"""What a run costs when one day is new."""
 
 import shutil
 from pathlib import Path
-
-import pyarrow as pa
-import pyarrow.parquet as pq
 
 from bench import harness
 from bench.harness import Usage
@@ -41,28 +38,6 @@ def growing(folder: Path, rows: int, repeat: int, threads: int) -> list[list[str
     ]
 
 
-def idle(folder: Path, files: int, repeat: int) -> list[list[str]]:
-    project = folder / "idle"
-    for name in ("landing", "bronze", "silver"):
-        (project / name).mkdir(parents=True)
-    (project / "cupel.yml").write_text("name: idle\n")
-    (project / "bronze/t.yml").write_text("from: landing/*.parquet\n")
-    (project / "silver/t.yml").write_text("from: bronze.t\nunique: {key: [id]}\n")
-    for i in range(files):
-        pq.write_table(pa.table({"id": [i]}), project / f"landing/{i:05}.parquet")
-    first = harness.cupel(project, "run")
-    queries, runs = [], []
-    for _ in range(3 * repeat):
-        queries.append(harness.cupel(project, "sql", "select 1"))
-        runs.append(harness.cupel(project, "run"))
-    query, run = harness.median(queries), harness.median(runs)
-    return [
-        line(f"The first run over {files:,} files", first, first, "itself"),
-        line("`cupel sql 'select 1'`", query, query, "itself"),
-        line(f"Nothing new among {files:,} files", run, query, "`select 1`"),
-    ]
-
-
 def line(title: str, usage: Usage, beside: Usage, name: str) -> list[str]:
     ratio = "" if usage is beside else f"{usage.seconds / beside.seconds:.2f}× {name}"
     return [title, harness.seconds(usage.seconds), harness.seconds(usage.cpu_seconds), ratio]
@@ -71,12 +46,12 @@ def line(title: str, usage: Usage, beside: Usage, name: str) -> list[str]:
 def main() -> None:
     parser = harness.options(__doc__)
     parser.add_argument("--rows", type=int, default=5_000_000, help="in each month")
-    parser.add_argument("--files", type=int, default=10_000)
+
     options = parser.parse_args()
     print(harness.machine())
     with harness.scratch() as folder:
         rows = growing(folder, options.rows, options.repeat, options.threads)
-        rows += idle(folder, options.files, options.repeat)
+
     harness.print_table("Incremental runs", ["", "Time", "CPU", "Beside"], rows)
 
 

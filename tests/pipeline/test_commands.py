@@ -26,7 +26,7 @@ def with_low(condition):
 @pytest.fixture
 def shop(project):
     project.write("bronze/t.yml", {"from": "landing/*.parquet"}).write("silver/t.yml", SILVER)
-    sql = "WITH t AS (SELECT shop, fare FROM silver.t) SELECT shop, sum(fare) AS fares FROM t GROUP BY 1"
+    sql = "WITH t AS (FROM silver.t) SELECT shop, sum(fare) AS fares FROM t GROUP BY 1"
     project.write("gold/fares.yml", {"question": "What did each shop take?", "sql": sql})
     rows = {"id": [1, 2, 3, 4], "shop": ["a", "a", "b", "staff"], "fare": [10, 2, 60, 9]}
     project.land("a.parquet", rows)

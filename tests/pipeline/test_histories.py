@@ -13,7 +13,7 @@ import pytest
 FATES = ("kept", "quarantined", "dropped", "duplicates", "superseded")
 GOLD = {
     "sums": "SELECT sold::DATE AS day, count(*) AS c, sum(n) AS s FROM {t} GROUP BY ALL",
-    "medians": "SELECT shop, strftime(sold, '%Y-%m') AS month, median(n) AS m FROM {t} GROUP BY ALL",
+    "medians": "SELECT shop, strftime(sold, '%Y-%m') AS mo, median(n) AS m FROM {t} GROUP BY ALL",
     "large": "SELECT id, sold, n FROM {t} WHERE n > 50",
 }
 # The ways to keep a key's row, and for each the order that puts the winner first.
@@ -137,7 +137,8 @@ class History:
         database.execute(f"""
             CREATE TABLE fates AS
             WITH typed AS (
-              SELECT * REPLACE (coalesce(shop, 0) AS shop), TRY_CAST(amount AS INT) AS n FROM landed),
+              SELECT * REPLACE (coalesce(shop, 0) AS shop), TRY_CAST(amount AS INT) AS n
+              FROM landed),
             ruled AS (
               SELECT *, CASE WHEN old THEN 'superseded'
                 WHEN amount = 'bad' OR n < {self.floor} THEN 'quarantined'
@@ -145,7 +146,8 @@ class History:
             SELECT *, coalesce(ruling, CASE
               WHEN row_number() OVER (PARTITION BY id, ruling ORDER BY {self.order}) > 1
                 THEN 'duplicates'
-              WHEN {self.keeping.get("delete_when", "false")} THEN 'dropped' ELSE 'kept' END) AS fate
+              WHEN {self.keeping.get("delete_when", "false")} THEN 'dropped' ELSE 'kept'
+              END) AS fate
             FROM ruled""")
         return database
 

@@ -21,7 +21,8 @@ QUERIES = {
         "recompute",
     ),
     "lateral": (
-        "SELECT k, c FROM silver.shops s, (SELECT shop AS k, avg(n) AS c FROM silver.t WHERE t.shop = s.shop GROUP BY shop)",
+        "SELECT k, c FROM silver.shops s, (SELECT shop AS k, avg(n) AS c FROM silver.t "
+        "WHERE t.shop = s.shop GROUP BY shop)",
         "apart",
         "apart",
     ),
@@ -67,12 +68,14 @@ QUERIES = {
         "recompute",
     ),
     "lookup_first": (
-        "SELECT s.shop, sum(n) AS n FROM silver.shops s JOIN silver.t ON s.shop = t.shop GROUP BY ALL",
+        "SELECT s.shop, sum(n) AS n FROM silver.shops s JOIN silver.t ON s.shop = t.shop "
+        "GROUP BY ALL",
         "merge",
         "recompute",
     ),
     "steps": (
-        f"WITH a AS (SELECT {DAY}, shop, n FROM silver.t), b AS (SELECT day, shop, sum(n) AS s FROM a GROUP BY ALL) SELECT day, max(s) AS best FROM b GROUP BY day",
+        f"WITH a AS (SELECT {DAY}, shop, n FROM silver.t), b AS (SELECT day, shop, sum(n) "
+        "AS s FROM a GROUP BY ALL) SELECT day, max(s) AS best FROM b GROUP BY day",
         "recompute",
         "recompute",
     ),
@@ -82,7 +85,8 @@ QUERIES = {
         "recompute",
     ),
     "union": (
-        "SELECT shop, count(*) AS c FROM (SELECT shop FROM silver.t UNION ALL SELECT shop FROM silver.shops) GROUP BY ALL",
+        "SELECT shop, count(*) AS c FROM (SELECT shop FROM silver.t UNION ALL SELECT "
+        "shop FROM silver.shops) GROUP BY ALL",
         "merge",
         "recompute",
     ),
@@ -103,7 +107,8 @@ QUERIES = {
         "each other",
     ),
     "all_shops": (
-        "SELECT shop, count(id) AS c FROM silver.shops LEFT JOIN silver.t USING (shop) GROUP BY ALL",
+        "SELECT shop, count(id) AS c FROM silver.shops LEFT JOIN silver.t USING (shop) "
+        "GROUP BY ALL",
         "lookup silver.t",
         "lookup silver.t",
     ),
