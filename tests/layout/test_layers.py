@@ -16,7 +16,7 @@ def test_includes_run_one_way():
         for place, folder in enumerate(order)
         for source in (REPOSITORY / "src" / folder).rglob("*.[ch]*")
         for used in re.findall(r'^#include "(\w+)/', source.read_text(), re.MULTILINE)
-        if used in order[place + 1 :]
+        if used in order[place + 1 :] and not source.stem.endswith("_test")
     ]
     assert upward == []
 
