@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "catalog/load_search.h"
 #include "catalog/record_json.h"
 
 namespace cupel {
@@ -284,28 +285,9 @@ void Catalog::PutLoad(const Load& load) {
 }
 
 std::vector<Load> Catalog::Loads(const std::optional<TableName>& table, LoadId after) {
-  std::vector<DbValue> params = {after, name_};
-  if (table) params.insert(params.end(), {table->schema, table->name});
-  std::vector<Load> loads;
-  for (const DbRow& row : database_->Query(
-           fmt::format("SELECT id, table_namespace, table_name, run_id, source, sha256, "
-                       "byte_count, row_count, ingested_at, original, detail, undone "
-                       "FROM cupel_loads WHERE id > ? AND {} ORDER BY id",
-                       table ? kOfTable : "catalog_name = ?"),
-           params)) {
-    loads.push_back({.id = row.Integer(0),
-                     .table = {.schema = row.Text(1), .name = row.Text(2)},
-                     .run = row.Integer(3),
-                     .source = row.Text(4),
-                     .sha256 = row.Text(5),
-                     .bytes = row.Integer(6),
-                     .rows = row.Integer(7),
-                     .ingested_at = row.Integer(8),
-                     .original = row.Text(9),
-                     .detail = row.Text(10),
-                     .undone = row.Integer(11) != 0});
-  }
-  return loads;
+  if (!table) return LoadsWhere(*this, "id > ?", {after});
+  return LoadsWhere(*this, "id > ? AND table_namespace = ? AND table_name = ?",
+                    {after, table->schema, table->name});
 }
 
 std::vector<SeenSource> Catalog::SeenSources(const TableName& table) {

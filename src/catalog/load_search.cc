@@ -4,15 +4,16 @@
 #include <fmt/ranges.h>
 
 namespace cupel {
-namespace {
 
-std::vector<Load> LoadsWhere(Catalog& catalog, const std::string& condition) {
+std::vector<Load> LoadsWhere(Catalog& catalog, const std::string& condition,
+                             std::vector<DbValue> params) {
+  params.insert(params.begin(), catalog.name());
   std::vector<Load> loads;
   for (const DbRow& row : catalog.database().Query(
            "SELECT id, table_namespace, table_name, run_id, source, sha256, byte_count, row_count, "
-           "ingested_at, undone FROM cupel_loads WHERE catalog_name = ? AND " +
+           "ingested_at, original, detail, undone FROM cupel_loads WHERE catalog_name = ? AND " +
                condition + " ORDER BY id",
-           {catalog.name()})) {
+           params)) {
     loads.push_back({.id = row.Integer(0),
                      .table = {.schema = row.Text(1), .name = row.Text(2)},
                      .run = row.Integer(3),
@@ -21,12 +22,12 @@ std::vector<Load> LoadsWhere(Catalog& catalog, const std::string& condition) {
                      .bytes = row.Integer(6),
                      .rows = row.Integer(7),
                      .ingested_at = row.Integer(8),
-                     .undone = row.Integer(9) != 0});
+                     .original = row.Text(9),
+                     .detail = row.Text(10),
+                     .undone = row.Integer(11) != 0});
   }
   return loads;
 }
-
-}  // namespace
 
 std::vector<SourceRows> RowsBySource(Catalog& catalog) {
   std::vector<SourceRows> sources;

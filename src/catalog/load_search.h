@@ -25,7 +25,9 @@ struct LoadSpan {
 // Of the runs after `after`, up to `through`.
 LoadSpan LoadsOfRuns(Catalog& catalog, RunId after, RunId through);
 
-// These two leave out `original` and `detail`.
+// Ascending. `condition` is SQL on the columns of cupel_loads, with a ? for each of `params`.
+std::vector<Load> LoadsWhere(Catalog& catalog, const std::string& condition,
+                             std::vector<DbValue> params = {});
 std::vector<Load> LoadsOfRun(Catalog& catalog, RunId run);
 std::vector<Load> FindLoads(Catalog& catalog, const std::set<LoadId>& ids);
 
