@@ -3,12 +3,15 @@
 #include <fmt/format.h>
 #include <gtest/gtest.h>
 
+#include <atomic>
 #include <cmath>
+#include <future>
 
 #include "base/quote.h"
 #include "base/scratch_folder.h"
 #include "base/text.h"
 #include "engine/duckdb/types.h"
+#include "engine/duckdb/visit.h"
 
 namespace cupel::duck {
 namespace {
@@ -176,6 +179,32 @@ TEST_F(EngineTest, RoutesCountsAndKeepsFilesOpen) {
 TEST_F(EngineTest, RunsTheOriginalWhenItsFasterFormDoesNotBind) {
   const std::string sql = "SELECT md5(i || '') AS h FROM range(9) t(i) GROUP BY md5(i || '')";
   ExpectSameRows(sql, engine_->Write(sql, SpecOf(sql)));
+}
+
+TEST_F(EngineTest, OneLargeFileIsReadOnceAndOnSeveralThreads) {
+  const std::string sql = "FROM range(600000) t(i)";
+  const WriteSpec spec = SpecOf(sql);
+  const std::vector<DataFile> files = engine_->Write(sql, spec);
+  ASSERT_EQ(files.size(), 1);
+  Scan scan{.schema = spec.schema, .tasks = {{.file = files[0], .deleted_rows = {0, 599'999}}}};
+  EXPECT_EQ(Count("FROM " + engine_->Relation(scan, {})), 599'998);
+
+  scan.tasks[0].deleted_rows.clear();
+  session_.Execute("SET threads = 2");
+  std::promise<void> second_thread;
+  const std::shared_future<void> joined = second_thread.get_future();
+  int threads = 0;
+  std::atomic<int64_t> rows = 0;
+  Visit(session_, {Look{.select = {"i"}}}, "FROM " + engine_->Relation(scan, {}), [&]() -> Visitor {
+    if (++threads == 2) second_thread.set_value();
+    return [&](size_t /*look*/, const Columns& columns) {
+      // The first thread leaves the other row groups alone until a second comes for them.
+      if (rows.fetch_add(static_cast<int64_t>(columns.rows)) == 0)
+        joined.wait_for(std::chrono::minutes(1));
+    };
+  });
+  EXPECT_EQ(threads, 2);
+  EXPECT_EQ(rows, 600'000);
 }
 
 TEST_F(EngineTest, BindingsHoldInOneSession) {

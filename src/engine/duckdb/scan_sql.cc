@@ -25,6 +25,8 @@ namespace cupel::duck {
 namespace {
 
 constexpr int kRowBits = 40;  // A row's address is its file's place, then this many bits of row.
+constexpr int64_t kLargeFileRows = 100'000;
+constexpr int kGuessedFilterRatio = 5;  // DuckDB's planner expects a filter to keep a fifth.
 
 // What the files of one read_parquet share.
 struct Shape {
@@ -175,10 +177,15 @@ class GroupQuery {
     for (const auto& [ids, files] : shape_.equality_deletes) {
       joins += WithoutEqualRows(ids, files, fmt::format("e{}", count++));
     }
-    return fmt::format("SELECT {}\nFROM {} t{}", Join(select, ", "), Source(), joins);
+    return fmt::format("SELECT {}\nFROM {} t{}{}", Join(select, ", "), Source(), joins,
+                       ListedTwice() ? "\nWHERE t.file_index = 0" : "");
   }
 
  private:
+  // Given a schema and one file, DuckDB takes it for one row group and reads it on one thread. So
+  // a large file is listed twice, and a filter skips the second after its footer.
+  bool ListedTwice() const { return tasks_.size() == 1 && tasks_[0]->file.rows > kLargeFileRows; }
+
   std::string Column(const Field& field) {
     if (shape_.constants.contains(field.id)) {
       std::vector<Value> values;
@@ -233,6 +240,10 @@ class GroupQuery {
       locations.push_back(task->file.location);
       rows += std::max<int64_t>(task->file.rows, 0);
       nan = nan || MayHoldNan(*task, read_);
+    }
+    if (ListedTwice()) {
+      locations.push_back(locations[0]);
+      rows *= kGuessedFilterRatio;
     }
     return ReadParquet(locations, read_, shape_.layout,
                        fmt::format(", explicit_cardinality = {}, can_have_nan = {}", rows, nan));
