@@ -173,6 +173,18 @@ def test_trino_reads_what_it_reads_in_pyarrows_file(project, trino, seed, rows):
     assert ours[0][0] == rows
 
 
+def test_pages_that_do_not_shrink_are_stored_and_every_reader_takes_them(project, readers, trino):
+    rng = random.Random(2)
+    noise = [rng.getrandbits(64) - 2**63 for _ in range(200_000)]
+    _, [file] = write(project, pa.table({"p": [0] * len(noise), "n": noise}))
+    raw_frame = b"\x28\xb5\x2f\xfd\xa0"
+    assert raw_frame in file.read_bytes()
+    for read in (readers.pyiceberg, readers.delta):
+        assert sorted(read("s.t")["n"].to_pylist()) == sorted(noise)
+    total = f"SELECT sum(n % 1000003) FROM {trino.iceberg(project.table_path('s.t'))}"
+    assert trino.rows(total)[0][0] == project.value("SELECT sum(n % 1000003)::BIGINT FROM s.t")
+
+
 def test_values_larger_than_a_page_survive(project):
     rng = random.Random(1)
     blobs = [rng.randbytes(size) for size in (9_000_000, 0, 9_000_000, 600_000)]

@@ -1,5 +1,6 @@
 // Zstandard, with the search for matches left out where it finds too little. Hashes, packed indices
-// and measurements shrink by entropy coding alone, which is several times as fast.
+// and measurements shrink by entropy coding alone, which is several times as fast. What hardly
+// shrinks even so is stored in a frame as it is, which costs neither writer nor reader anything.
 #pragma once
 
 #include <memory>
@@ -13,9 +14,10 @@ namespace cupel::parquet {
 
 class Compressor {
  public:
-  // What the last trial of both ways showed, for one kind of page of one column.
+  enum class Way { kSearch, kEntropy, kStore };
+  // What the last trial of the ways showed, for one kind of page of one column.
   struct Habit {
-    bool search = true;
+    Way way = Way::kSearch;
     int pages_to_trial = 0;
   };
 
@@ -25,15 +27,18 @@ class Compressor {
   std::string_view Compress(std::string_view page, Habit& habit);
 
  private:
-  struct Way {
+  struct Coder {
     std::shared_ptr<ZSTD_CCtx_s> context;
     Buffer frame;
 
     std::string_view Compress(std::string_view page);
   };
 
-  Way search_;
-  Way entropy_;
+  std::string_view Store(std::string_view page);
+
+  Coder search_;
+  Coder entropy_;
+  Buffer stored_;
 };
 
 }  // namespace cupel::parquet
