@@ -3,15 +3,16 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 
 #include "base/cancellation.h"
 #include "base/log.h"
 
 namespace cupel {
 
-// What the machine, or the container, allows this process.
-int AvailableThreads();
-int64_t AvailableMemory();
+// What the machine, or the container, allows this process. /proc and /sys are under `root`.
+int AvailableThreads(const std::string& root = "");
+int64_t AvailableMemory(const std::string& root = "");
 
 struct Context {
   explicit Context(LogOptions options = {}) : log(options) {}
