@@ -2,8 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <map>
+
 #include "base/error.h"
 #include "base/text.h"
+#include "base/time.h"
 #include "engine/duckdb/file_layout.h"
 #include "pipeline/bronze/read/limits.h"
 
@@ -75,35 +79,61 @@ void ReadSchema(duck::Session& session, const std::string& file, ParquetFooter& 
 }
 
 // The footer's bounds come as text, in the column's own type.
-std::string BoundAsInteger(const std::string& bound) {
-  return fmt::format(
-      "CASE WHEN type NOT IN ('INT32', 'INT64') THEN NULL "
-      "WHEN regexp_full_match({0}, '-?\\d+') THEN TRY_CAST({0} AS BIGINT) "
-      "WHEN type = 'INT32' THEN TRY_CAST({0} AS DATE) - DATE '1970-01-01' "
-      "ELSE epoch_us(TRY_CAST({0} AS TIMESTAMP)) END",
-      bound);
+std::optional<int64_t> BoundAsInteger(const std::string& physical, const std::string& text) {
+  if (physical != "INT32" && physical != "INT64") return std::nullopt;
+  if (const std::optional<int64_t> number = ParseInteger(text)) return number;
+  const std::optional<Micros> time = ParseTimestamp(text);
+  if (!time) return std::nullopt;
+  return physical == "INT32" ? FloorDivide(*time, kDay) : *time;
 }
 
+int64_t Sum(int64_t a, int64_t b) {
+  int64_t sum = 0;
+  if (__builtin_add_overflow(a, b, &sum)) throw Error(ErrorKind::kData, "its footer is damaged");
+  return sum;
+}
+
+// What the row groups say of one leaf.
+struct ChunkTotals {
+  int64_t rows = 0;
+  std::optional<int64_t> nulls = 0;
+  bool bounded = true;
+  int64_t lower = INT64_MAX;
+  int64_t upper = INT64_MIN;
+};
+
+// They are summed here, as planning the SQL for that takes longer than reading a small file.
 void ReadColumnChunks(duck::Session& session, const std::string& file, ParquetFooter& footer) {
   const Rows chunks = session.Query(fmt::format(
-      R"(SELECT column_id, sum(row_group_num_rows),
-           bool_and(compression IN ('UNCOMPRESSED', 'SNAPPY', 'GZIP', 'ZSTD')
-                    AND NOT contains(encodings, 'BYTE_STREAM_SPLIT')),
-           CASE WHEN count(stats_null_count) = count(*) THEN sum(stats_null_count) END,
-           bool_and(coalesce(low <= high, stats_null_count = num_values, false)),
-           min(low), max(high)
-         FROM (SELECT *, {} AS low, {} AS high FROM parquet_metadata({}))
-         GROUP BY column_id)",
-      BoundAsInteger("stats_min_value"), BoundAsInteger("stats_max_value"), file));
+      "SELECT column_id, row_group_num_rows, compression, encodings, stats_null_count, num_values, "
+      "type, stats_min_value, stats_max_value FROM parquet_metadata({})",
+      file));
+  std::map<int64_t, ChunkTotals> totals;
   for (size_t row = 0; row < chunks.size(); ++row) {
-    Leaf& leaf = footer.leaves.at(chunks.Integer(row, 0));
-    footer.rows = chunks.Integer(row, 1);
-    if (chunks.Text(row, 2) != "true") footer.portable = false;
-    leaf.nulls = ParseInteger(chunks.Text(row, 3));
-    if (chunks.Text(row, 4) == "true") {
-      leaf.lower = ParseInteger(chunks.Text(row, 5));
-      leaf.upper = ParseInteger(chunks.Text(row, 6));
+    ChunkTotals& total = totals[chunks.Integer(row, 0)];
+    if (!HasName({"UNCOMPRESSED", "SNAPPY", "GZIP", "ZSTD"}, chunks.Text(row, 2)) ||
+        Contains(chunks.Text(row, 3), "BYTE_STREAM_SPLIT")) {
+      footer.portable = false;
     }
+    total.rows = Sum(total.rows, chunks.Integer(row, 1));
+    const std::optional<int64_t> nulls = ParseInteger(chunks.Text(row, 4));
+    total.nulls = nulls && total.nulls ? std::optional(Sum(*total.nulls, *nulls)) : std::nullopt;
+    const std::optional<int64_t> low = BoundAsInteger(chunks.Text(row, 6), chunks.Text(row, 7));
+    const std::optional<int64_t> high = BoundAsInteger(chunks.Text(row, 6), chunks.Text(row, 8));
+    if (low && high && *low <= *high) {
+      total.lower = std::min(total.lower, *low);
+      total.upper = std::max(total.upper, *high);
+    } else if (nulls != chunks.Integer(row, 5)) {
+      total.bounded = false;
+    }
+  }
+  for (const auto& [column, total] : totals) {
+    Leaf& leaf = footer.leaves.at(column);
+    footer.rows = total.rows;
+    leaf.nulls = total.nulls;
+    if (!total.bounded || total.lower > total.upper) continue;
+    leaf.lower = total.lower;
+    leaf.upper = total.upper;
   }
 }
 
