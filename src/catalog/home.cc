@@ -55,6 +55,26 @@ std::string CatalogName(const std::string& catalog) {
   return IsFile(catalog) ? NormalLocation(catalog) : "postgresql://";
 }
 
+std::string RecordText(const Home& home, const std::string& project,
+                       const std::string& catalog_id) {
+  const Json json = {{"format_version", kFormatVersion},
+                     {"project", project},
+                     {"catalog_id", catalog_id},
+                     {"warehouse", NormalLocation(home.warehouse)},
+                     {"catalog", CatalogName(home.catalog)}};
+  return DumpJson(json, 2) + "\n";
+}
+
+// Nearly always it is the one that this catalog would write, and then it need not be fetched.
+std::optional<Record> FindRecord(const Home& home, Catalog& catalog, Storage& storage) {
+  const std::string warehouse = NormalLocation(home.warehouse);
+  const std::optional<std::string> id = catalog.Setting(kIdKey);
+  if (id && storage.Holds(RecordLocation(warehouse), RecordText(home, catalog.name(), *id))) {
+    return Record{catalog.name(), *id, {warehouse, CatalogName(home.catalog)}};
+  }
+  return ReadRecord(warehouse, storage);
+}
+
 bool SamePlace(const std::string& a, const std::string& b) {
   std::error_code ignored;
   return a == b || (IsLocal(a) && IsLocal(b) && std::filesystem::equivalent(a, b, ignored));
@@ -91,7 +111,7 @@ void RefuseAbsentWarehouse(const Home& home, Catalog& catalog) {
 
 std::string EnterHome(const Home& home, Catalog& catalog, Storage& storage) {
   const std::string warehouse = NormalLocation(home.warehouse);
-  const std::optional<Record> record = ReadRecord(warehouse, storage);
+  const std::optional<Record> record = FindRecord(home, catalog, storage);
   const bool moved = record && !SamePlace(record->home.warehouse, warehouse);
   if (!record) {
     RefuseAbsentWarehouse(home, catalog);
@@ -153,12 +173,7 @@ void RecordHome(const Home& home, Catalog& catalog, Storage& storage) {
     id = catalog.Setting(kIdKey).value_or(NewUuid());
     catalog.SetSetting(kIdKey, id);
   });
-  const Json json = {{"format_version", kFormatVersion},
-                     {"project", catalog.name()},
-                     {"catalog_id", id},
-                     {"warehouse", NormalLocation(home.warehouse)},
-                     {"catalog", CatalogName(home.catalog)}};
-  storage.Replace(RecordLocation(home.warehouse), DumpJson(json, 2) + "\n");
+  storage.Replace(RecordLocation(home.warehouse), RecordText(home, catalog.name(), id));
 }
 
 }  // namespace cupel

@@ -130,13 +130,8 @@ void Settler::Journal() {
 bool Settler::HintIsCurrent(const TableName& name, const std::string& pointer) {
   const std::string table = JoinLocation(warehouse_.FolderOf(name), iceberg::kIcebergFolder);
   if (!IsInside(table, NormalLocation(pointer))) return true;
-  try {
-    return warehouse_.storage().Read(iceberg::VersionHintLocation(table)) ==
-           iceberg::VersionHint(pointer);
-  } catch (const Error& error) {
-    if (error.kind() != ErrorKind::kNotFound) throw;
-    return false;
-  }
+  return warehouse_.storage().Holds(iceberg::VersionHintLocation(table),
+                                    iceberg::VersionHint(pointer));
 }
 
 void Settler::CatchUp() {

@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/json.h"
+#include "base/lists.h"
 
 namespace cupel::cli {
 namespace {
@@ -64,7 +65,7 @@ void FinishPrinting() {
 std::string FormatTable(const std::vector<std::string>& header,
                         const std::vector<std::vector<std::string>>& rows) {
   std::vector<std::vector<std::string>> lines = {header};
-  lines.insert(lines.end(), rows.begin(), rows.end());
+  Append(lines, rows);
   std::vector<size_t> widths(header.size());
   std::vector<bool> numeric(header.size(), !rows.empty());
   for (size_t line = 0; line < lines.size(); ++line) {

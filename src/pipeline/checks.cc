@@ -104,7 +104,7 @@ std::vector<Error> TryChecks(const Graph& graph, const std::vector<RunStep>& ste
                              Workbench& bench) {
   std::vector<Error> blocking;
   const auto try_all = [&](const TableName& name, const std::vector<Check>& checks) {
-    if (checks.empty() || !bench.Find(name)) return;
+    if (checks.empty() || !(bench.Existed(name) || bench.Find(name))) return;
     for (const Check& check : checks) {
       const Examiner examiner{name, check, steps, bench};
       const std::string wrong = std::visit(examiner, check.test);

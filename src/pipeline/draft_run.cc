@@ -4,18 +4,15 @@
 
 #include <algorithm>
 
+#include "base/lists.h"
 #include "base/text.h"
 #include "pipeline/bronze/ingest.h"
 #include "pipeline/build/derive.h"
+#include "pipeline/build/rest_mark.h"
 #include "pipeline/checks.h"
 
 namespace cupel {
 namespace {
-
-template <typename T>
-void Append(std::vector<T>& to, const std::vector<T>& more) {
-  to.insert(to.end(), more.begin(), more.end());
-}
 
 // One try at a run.
 class Attempt {
@@ -31,8 +28,11 @@ class Attempt {
     graph_ = OrderTables(bench_, options_.tables);
     next_load_ = bench_.lakehouse().catalog().LastLoadId() + 1;
     for (const BronzeTable* table : graph_.bronze) Ingest(*table);
-    DeriveTables(graph_, options_.full, bench_, derived_);
-    TakeSteps();
+    if (options_.full || !record_.steps.empty() || !IsAtRest(graph_, bench_)) {
+      DeriveTables(graph_, options_.full, bench_, derived_);
+      TakeSteps();
+      run_.rest_mark = RestMark(graph_, record_.id - (record_.steps.empty() ? 1 : 0), bench_);
+    }
     std::vector<Error> blocking = TryChecks(graph_, record_.steps, bench_);
     if (blocking.empty()) return;
     for (size_t i = 1; i < blocking.size(); ++i) bench_.Notice(blocking[i].what());
@@ -83,7 +83,7 @@ class Attempt {
     Append(run_.seen, result.seen);
     Append(run_.report.set_aside, result.set_aside);
     for (std::string& notice : result.notices) bench_.Notice(std::move(notice));
-    const bool created = !bench_.Before(table.name) && bench_.Find(table.name);
+    const bool created = !bench_.Existed(table.name) && bench_.Find(table.name);
     if (result.loads.empty() && !created) return;
 
     bench_.AddLoads(result.loads);

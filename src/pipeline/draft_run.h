@@ -16,6 +16,7 @@ inline constexpr const char* kPipelineLock = "pipeline";
 struct DraftRun {
   RunReport report;
   std::vector<SeenSource> seen;
+  std::string rest_mark;             // To be saved with it, if there is one.
   std::unique_ptr<Workbench> bench;  // With the draft.
 };
 

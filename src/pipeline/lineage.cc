@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/lists.h"
 #include "base/text.h"
 #include "engine/duckdb/sql_tree.h"
 #include "pipeline/build/graph.h"
@@ -24,7 +25,7 @@ struct Binding {
 using Scope = std::vector<Binding>;  // Innermost first.
 
 Scope Joined(Scope first, const Scope& then) {
-  first.insert(first.end(), then.begin(), then.end());
+  Append(first, then);
   return first;
 }
 

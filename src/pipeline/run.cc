@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "pipeline/build/rest_mark.h"
 #include "pipeline/draft_run.h"
 
 namespace cupel {
@@ -40,18 +41,18 @@ void Publish(DraftRun& run, Lakehouse& lakehouse) {
     for (const SeenSource& seen : run.seen) catalog.PutSeenSource(seen);
     for (const Load& load : report.loads) catalog.PutLoad(load);
     if (news) catalog.AddRun(report.record);
+    SaveRestMark(run.rest_mark, catalog);
   };
   lakehouse.context().cancellation.Check();
   if (news) {
     lakehouse.warehouse().Publish(std::move(run.bench->draft()), write_records);
   } else {
-    if (!run.seen.empty()) catalog.database().Transaction(write_records);
+    if (!run.seen.empty() || !run.rest_mark.empty()) catalog.database().Transaction(write_records);
     --report.record.id;
   }
   report.recorded = news;
 }
 
-// With `polling`, the same failure as the last run's is not recorded again.
 void RecordFailure(RunReport& report, bool polling, Lakehouse& lakehouse) {
   RunRecord& record = report.record;
   report.loads.clear();
@@ -88,7 +89,7 @@ RunReport Run(Lakehouse& lakehouse, const RunOptions& options) {
     Close(report, at_start);
   }
   run.bench.reset();
-  if (report.failure) RecordFailure(report, options.settle > 0, lakehouse);
+  if (report.failure) RecordFailure(report, options.polling, lakehouse);
   return std::move(report);
 }
 

@@ -16,6 +16,7 @@ struct RunOptions {
   bool full = false;                // Rebuild silver and gold from bronze.
   std::optional<bool> use_trino;    // Empty: as the project says.
   Micros settle = 0;                // See IngestRequest.
+  bool polling = false;             // One of a series, which records a failure only when it is new.
 };
 
 struct UnmappedColumn {

@@ -4,10 +4,11 @@
 
 #include <algorithm>
 
+#include "catalog/load_search.h"
 #include "engine/duckdb/sql_tree.h"
 #include "pipeline/bronze/ingest.h"
 #include "pipeline/build/side_tables.h"
-#include "pipeline/silver/refine.h"
+#include "pipeline/silver/row_query.h"
 #include "pipeline/sql/facts.h"
 #include "pipeline/sql/layer.h"
 #include "pipeline/trace/behind.h"
@@ -102,8 +103,6 @@ class Tracer {
   }
 
   void FollowIds() {
-    for (Load& load : bench_.lakehouse().catalog().Loads(std::nullopt))
-      loads_[load.id] = std::move(load);
     std::vector<RowId> ids;
     for (TracedRow& row : result_.rows) {
       const Json& load = row.values.at(kLoadIdColumn);
@@ -129,11 +128,10 @@ class Tracer {
     }
   }
 
-  RowOrigin Completed(RowOrigin origin) const {
-    const auto load = loads_.find(origin.load);
-    if (load == loads_.end()) return origin;
-    return {origin.load, origin.row, load->second.source, load->second.run,
-            load->second.ingested_at};
+  RowOrigin Completed(RowOrigin origin) {
+    const std::vector<Load> found = FindLoads(bench_.lakehouse().catalog(), {origin.load});
+    if (found.empty()) return origin;
+    return {origin.load, origin.row, found[0].source, found[0].run, found[0].ingested_at};
   }
 
   const TraceRequest& request_;
@@ -141,7 +139,6 @@ class Tracer {
   TablePtr table_;
   std::vector<TableNode> nodes_;  // Those that have been built.
   const TableNode* node_ = nullptr;
-  std::map<LoadId, Load> loads_;
   TraceResult result_;
 };
 

@@ -141,7 +141,7 @@ bool Batcher::RunOnce(const std::shared_ptr<Site>& site) {
   Context& context = grounds_.context;
   RunReport report;
   try {
-    if (options_.run) report = Run(lakehouse, {.settle = kSettle});
+    if (options_.run) report = Run(lakehouse, {.settle = kSettle, .polling = true});
     grounds_.streams.Follow(lakehouse);
     if (options_.run && !report.failure) Tidy(lakehouse);
   } catch (const Error& error) {

@@ -24,7 +24,9 @@ namespace cupel {
 namespace {
 
 constexpr size_t kChunkBytes = size_t{1} << 20;
-constexpr size_t kWritebackBytes = size_t{8} << 20;
+constexpr size_t kCopyBytes = size_t{8} << 20;
+// The disk starts on this much at once, so that little is left to wait for at the commit.
+constexpr size_t kWritebackBytes = size_t{1} << 20;
 constexpr int kSyncThreads = 8;  // They wait for the disk, and share its flushes.
 constexpr int kCreateAttempts = 8;
 
@@ -166,8 +168,8 @@ class LocalOutput : public Output {
     if (ioctl(file_.get(), FICLONE, source.descriptor()) == 0) return;
     int64_t copied = 0;
     ssize_t count = 0;
-    while ((count = copy_file_range(source.descriptor(), nullptr, file_.get(), nullptr,
-                                    kWritebackBytes, 0)) > 0) {
+    while ((count = copy_file_range(source.descriptor(), nullptr, file_.get(), nullptr, kCopyBytes,
+                                    0)) > 0) {
       copied += count;
       Wrote(count);
     }

@@ -7,7 +7,7 @@
 #include "storage/http_storage.h"
 #include "storage/local_storage.h"
 #include "storage/location.h"
-#include "storage/s3_storage.h"
+#include "storage/s3/s3_storage.h"
 
 namespace cupel {
 namespace {
@@ -30,6 +30,9 @@ class AnyStorage : public Storage {
   }
   std::optional<FileInfo> Stat(const std::string& location) override {
     return For(location).Stat(NormalLocation(location));
+  }
+  bool Holds(const std::string& location, std::string_view bytes) override {
+    return For(location).Holds(NormalLocation(location), bytes);
   }
   std::vector<FileInfo> List(const std::string& folder, bool recursive) override {
     return For(folder).List(NormalLocation(folder), recursive);
@@ -101,6 +104,15 @@ class AnyStorage : public Storage {
 };
 
 }  // namespace
+
+bool Storage::Holds(const std::string& location, std::string_view bytes) {
+  try {
+    return Read(location) == bytes;
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kNotFound) throw;
+    return false;
+  }
+}
 
 std::vector<FileInfo> Storage::ListAfter(const std::string& folder, const std::string& name) {
   std::vector<FileInfo> files = List(folder, /*recursive=*/false);

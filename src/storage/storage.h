@@ -51,6 +51,8 @@ class Storage {
   virtual std::string ReadRange(const std::string& location, int64_t offset, int64_t size) = 0;
   virtual std::unique_ptr<Input> Open(const std::string& location) = 0;
   virtual std::optional<FileInfo> Stat(const std::string& location) = 0;
+  // Whether the file is there with just these bytes. Where it can, it tells without reading them.
+  virtual bool Holds(const std::string& location, std::string_view bytes);
   // The files under a folder, sorted by location; none when there is no such folder.
   virtual std::vector<FileInfo> List(const std::string& folder, bool recursive) = 0;
   // Those directly in the folder whose names sort after `name`, at little cost for the others.

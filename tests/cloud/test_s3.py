@@ -62,19 +62,14 @@ def test_served_sql_cannot_read_the_credentials(cloud, minio, serve):
         assert PASSWORD not in server.post("/v1/sql", token=server.owner, json={"sql": sql}).text
 
 
-def test_a_run_with_nothing_new_reads_no_source_and_no_data(cloud, minio, watched):
+def test_a_run_with_nothing_new_reads_no_objects_body(cloud, minio, watched):
     upload(cloud, minio, "a.parquet", orders.FIRST)
     cloud.run()
     watched.seen.clear()
     cloud.run()
     others = [each for each in watched.seen if "list-type=2" not in each.path]
     assert len(others) < len(watched.seen)
-    assert {each.method for each in others} <= {"GET", "HEAD"}
-    read = [each.path for each in others if each.method == "GET"]
-    assert all(
-        path.endswith((".metadata.json", "/version-hint.text", "/home.json")) for path in read
-    ), read
-    assert len(read) == len(set(read)), read
+    assert {each.method for each in others} == {"HEAD"}, [each.path for each in others]
 
 
 def test_a_listing_of_2500_objects_loses_none(project, minio):

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "base/lists.h"
 #include "base/text.h"
 #include "cli/arguments.h"
 #include "cli/print.h"
@@ -12,7 +13,7 @@ void AddWords(const std::vector<Option>& options, std::vector<std::string>& word
     if (option.name.starts_with('-')) {
       words.push_back(option.name);
     } else {
-      words.insert(words.end(), option.choices.begin(), option.choices.end());
+      Append(words, option.choices);
     }
   }
 }

@@ -3,13 +3,14 @@
 #include <fmt/format.h>
 
 #include "base/json.h"
+#include "base/lists.h"
 #include "base/quote.h"
 #include "base/text.h"
 #include "catalog/postgres_connection.h"
 #include "cli/command.h"
 #include "cli/print.h"
 #include "storage/location.h"
-#include "storage/s3_storage.h"
+#include "storage/s3/access.h"
 
 namespace cupel::cli {
 namespace {
@@ -46,10 +47,6 @@ struct Places {
                     : "It needs `cupel serve`, and a token of `cupel token create` in CUPEL_TOKEN.";
   }
 };
-
-void Append(Settings& settings, const Settings& more) {
-  settings.insert(settings.end(), more.begin(), more.end());
-}
 
 std::string JavaProperties(const Settings& settings, const std::string& prefix = "") {
   std::string text;

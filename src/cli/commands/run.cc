@@ -1,5 +1,7 @@
 #include "pipeline/run.h"
 
+#include <malloc.h>
+
 #include <algorithm>
 #include <thread>
 
@@ -83,10 +85,21 @@ class Watch {
   std::string said_;
 };
 
+// A run frees and allocates large buffers all the time. Left to itself, the allocator returns them
+// to the system, and pays again for each page.
+void KeepFreedMemory(const Context& context) {
+  constexpr int64_t kMostKept = 128 << 20;
+  const auto kept =
+      static_cast<int>(std::min(kMostKept, context.memory_bytes / 16 / context.threads));
+  mallopt(M_TRIM_THRESHOLD, kept);
+  mallopt(M_MMAP_THRESHOLD, kept / 4);
+}
+
 int RunTables(Invocation& invocation) {
   RunOptions options = ReadRunOptions(invocation);
   const bool watch = invocation.Flag("--watch");
   options.settle = invocation.Duration("--settle").value_or(watch ? kDefaultSettle : 0);
+  options.polling = watch;
   std::optional<Deadline> deadline;
   if (const auto timeout = invocation.Duration("--timeout")) {
     deadline.emplace(invocation.context().cancellation, *timeout);
@@ -96,6 +109,7 @@ int RunTables(Invocation& invocation) {
     Watch(invocation, options).Loop();
     return 0;
   }
+  KeepFreedMemory(invocation.context());
   Lakehouse& lakehouse = invocation.lakehouse();
   const RunReport report = Run(lakehouse, options);
   const int code = PrintRun(lakehouse, report, invocation.json());

@@ -6,6 +6,7 @@
 #include <deque>
 #include <numeric>
 
+#include "base/lists.h"
 #include "base/parallel.h"
 #include "engine/duckdb/visit.h"
 
@@ -105,7 +106,7 @@ Routed RouteRows(Session& session, const std::string& sql, const std::string& ro
   }
   if (!route.empty()) {
     looks.at(0).select.push_back(route);
-    looks[0].select.insert(looks[0].select.end(), tally.begin(), tally.end());
+    Append(looks[0].select, tally);
   }
   std::deque<Lane> lanes;
   Visit(session, looks, sql, [&]() -> Visitor {

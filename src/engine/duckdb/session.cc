@@ -19,7 +19,7 @@
 #include "engine/duckdb/watcher.h"
 #include "storage/backoff.h"
 #include "storage/location.h"
-#include "storage/s3_storage.h"
+#include "storage/s3/access.h"
 
 namespace cupel::duck {
 namespace {

@@ -6,6 +6,7 @@
 #include <cctype>
 #include <ranges>
 
+#include "base/lists.h"
 #include "base/text.h"
 
 namespace cupel::trino {
@@ -20,7 +21,7 @@ std::string Definition(const Term& term, const Term& column) {
 }  // namespace
 
 std::vector<Term> Both(std::vector<Term> left, const std::vector<Term>& right) {
-  left.insert(left.end(), right.begin(), right.end());
+  Append(left, right);
   return left;
 }
 

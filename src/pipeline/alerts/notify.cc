@@ -13,6 +13,7 @@
 #include <thread>
 
 #include "base/error.h"
+#include "base/lists.h"
 #include "base/scratch_folder.h"
 #include "storage/http_client.h"
 
@@ -97,7 +98,7 @@ void RunProgram(const std::vector<std::string>& words, const std::string& folder
     throw Error(ErrorKind::kIo, "cannot write " + input_file);
   }
   std::vector<std::string> line = {"/bin/sh", "-c", R"(cd "$0" && exec "$@")", folder};
-  line.insert(line.end(), words.begin(), words.end());
+  Append(line, words);
   const pid_t child = Spawn(line, environment, input_file);
 
   const Micros deadline = SteadyNow() + kProgramTimeout;

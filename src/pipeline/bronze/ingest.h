@@ -21,7 +21,7 @@ inline constexpr const char* kRowColumn = "_row";
 inline constexpr const char* kSourceFileColumn = "_source_file";
 inline constexpr const char* kIngestedAtColumn = "_ingested_at";
 // A table has these two once a row needs them. Silver quarantines a row whose problem is not NULL,
-// with that as the reason; the rescued JSON holds the line, or the values that did not fit.
+// as `unreadable`; the rescued JSON holds the line, or the values that did not fit.
 inline constexpr const char* kProblemColumn = "_problem";
 inline constexpr const char* kRescuedColumn = "_rescued";
 
@@ -32,7 +32,7 @@ struct IngestRequest {
   Micros settle = 0;  // Files changed more recently than this are left for a later run.
   // False leaves the full decoding of adopted files to the caller, whose own pass reads them.
   bool decode = true;
-  std::string state;  // IngestResult::state of the table's last step; empty at first.
+  std::string state;  // IngestResult::state of the table's last step; empty with no table.
 };
 
 struct IngestResult {

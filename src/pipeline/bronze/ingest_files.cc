@@ -8,6 +8,7 @@
 
 #include "base/hash.h"
 #include "base/json.h"
+#include "base/lists.h"
 #include "base/parallel.h"
 #include "base/text.h"
 #include "pipeline/bronze/foreign_table.h"
@@ -76,7 +77,7 @@ class Ingestion {
     }
     if (request.state.empty()) return;
     const Json state = ParseJson(request.state, "a bronze table's state");
-    if (!state.contains("layout") || !draft.Find(table.name)) return;
+    if (!state.contains("layout")) return;
     job_.last_earlier = state.at("last_load");
     job_.read_again = state.at("read") != settings_;
     if (!job_.read_again) job_.layout = Layout::FromJson(state.at("layout"));
@@ -310,7 +311,7 @@ class Ingestion {
     for (const Load& load : outcome.loads) last_load = std::max(last_load, load.id);
     result_.loads = std::move(outcome.loads);
     result_.rewritten = outcome.rewritten;
-    result_.notices.insert(result_.notices.end(), outcome.notices.begin(), outcome.notices.end());
+    Append(result_.notices, outcome.notices);
     result_.state = DumpJson(
         {{"read", settings_}, {"last_load", last_load}, {"layout", outcome.layout.ToJson()}});
   }

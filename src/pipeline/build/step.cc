@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "base/lists.h"
 #include "base/quote.h"
 #include "base/text.h"
 #include "engine/duckdb/sql_tree.h"
@@ -27,7 +28,7 @@ const Field& NamedColumn(const DerivedTable& table, const Schema& schema, const 
 Properties PropertiesOf(const DerivedTable& table) {
   Properties properties = {{kOwnerProperty, "pipeline"}};
   std::vector<std::string> comment = {table.question, std::string(Trim(table.description))};
-  comment.insert(comment.end(), table.footnotes.begin(), table.footnotes.end());
+  Append(comment, table.footnotes);
   std::erase(comment, "");
   if (!comment.empty()) properties["comment"] = Join(comment, "\n");
   if (!table.question.empty()) properties["cupel.question"] = table.question;

@@ -44,13 +44,6 @@ Json Words(const Check& check) {
 
 std::string ShortHash(const Json& words) { return Sha256::Of(DumpJson(words)).substr(0, 32); }
 
-std::string DescriptionHash(const DerivedTable& table) {
-  Json words = Json::array(
-      {table.description, table.question, table.footnotes, table.ignore, table.fail_on_unmapped});
-  for (const Check& check : table.checks) words.push_back(Words(check));
-  return ShortHash(words);
-}
-
 // The latest snapshot that has those rows, so that a compaction since is no change.
 const Snapshot* SnapshotWith(SnapshotId content, const Table& now, const Table* before) {
   if (before != nullptr && before->content_id() == content) return before->current_snapshot();
@@ -71,6 +64,13 @@ std::string DefinitionHash(const DerivedTable& table) {
   for (const PartitionTerm& term : table.partition_by) {
     words["partition_by"].push_back(FormatPartitionTerm(term));
   }
+  return ShortHash(words);
+}
+
+std::string DescriptionHash(const DerivedTable& table) {
+  Json words = Json::array(
+      {table.description, table.question, table.footnotes, table.ignore, table.fail_on_unmapped});
+  for (const Check& check : table.checks) words.push_back(Words(check));
   return ShortHash(words);
 }
 

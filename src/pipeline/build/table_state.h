@@ -29,6 +29,7 @@ struct TableState {
 };
 
 std::string DefinitionHash(const DerivedTable& table);
+std::string DescriptionHash(const DerivedTable& table);
 // REQUIRES: every input exists.
 TableState StateNow(const DerivedTable& table, const std::vector<TableName>& inputs,
                     Workbench& bench);

@@ -1,5 +1,6 @@
 #include "pipeline/build/workbench.h"
 
+#include "base/lists.h"
 #include "engine/duckdb/duckdb_engine.h"
 #include "engine/trino/trino_engine.h"
 #include "pipeline/bronze/ingest.h"
@@ -52,20 +53,25 @@ TablePtr Workbench::Find(const TableName& name) {
 
 TablePtr Workbench::Before(const TableName& name) {
   const auto [entry, added] = before_.try_emplace(name);
-  if (added) {
-    Lakehouse& holder = ProducerOf(project(), name) == nullptr ? source_ : lakehouse_;
-    entry->second = holder.warehouse().Find(name);
-  }
+  if (added) entry->second = HolderOf(name).warehouse().Find(name);
   return entry->second;
+}
+
+bool Workbench::Existed(const TableName& name) {
+  return (!before_.contains(name) && HolderOf(name).catalog().Pointer(name)) || Before(name);
+}
+
+Lakehouse& Workbench::HolderOf(const TableName& name) {
+  return ProducerOf(project(), name) == nullptr ? source_ : lakehouse_;
 }
 
 const RunStep* Workbench::LastStep(const TableName& name) {
   const auto step = last_steps_.find(name);
-  return step == last_steps_.end() || !Before(name) ? nullptr : &step->second;
+  return step == last_steps_.end() || !Existed(name) ? nullptr : &step->second;
 }
 
 void Workbench::AddLoads(const std::vector<Load>& loads) {
-  new_loads_.insert(new_loads_.end(), loads.begin(), loads.end());
+  Append(new_loads_, loads);
   superseded_.clear();
 }
 

@@ -33,6 +33,8 @@ class Workbench {
   // As the run leaves it so far, and as it was before the run. Null when absent.
   TablePtr Find(const TableName& name);
   TablePtr Before(const TableName& name);
+  // Whether Before would give a table. It asks only the catalog.
+  bool Existed(const TableName& name);
   // The table's last published step. Null when it has none, or no longer exists.
   const RunStep* LastStep(const TableName& name);
 
@@ -52,6 +54,8 @@ class Workbench {
   const std::vector<std::string>& notices() const { return notices_; }
 
  private:
+  Lakehouse& HolderOf(const TableName& name);
+
   Lakehouse& lakehouse_;
   Lakehouse& source_;
   bool use_trino_;

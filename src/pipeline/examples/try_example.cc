@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/lists.h"
 #include "engine/duckdb/types.h"
 #include "pipeline/build/derive.h"
 #include "pipeline/build/scratch_lakehouse.h"
@@ -115,7 +116,7 @@ void CompareRows(const Example::Table& expected, Workbench& bench, Lines& lines)
   }
   if (differences.empty()) return;
   lines.push_back(expected.name.ToString() + ": - expected but missing, + found but not expected");
-  lines.insert(lines.end(), differences.begin(), differences.end());
+  Append(lines, differences);
 }
 
 std::string Show(const std::string& fate, const std::vector<std::string>& rules) {

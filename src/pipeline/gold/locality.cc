@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/lists.h"
 #include "base/text.h"
 #include "engine/duckdb/sql_tree.h"
 #include "pipeline/gold/select_shape.h"
@@ -108,7 +109,7 @@ class Follower {
     for (const char* side : {"left", "right"}) {
       const Flow branch = Query(node.at(side));
       if (branch.meeting != nullptr) throw Obstacle{"it unites groups"};
-      flow.drivers.insert(flow.drivers.end(), branch.drivers.begin(), branch.drivers.end());
+      Append(flow.drivers, branch.drivers);
     }
     return flow;
   }

@@ -196,17 +196,4 @@ Built Refine(const BuildJob& job, Workbench& bench) {
   return built;
 }
 
-RowSource BindSource(const DerivedTable& table, const TableState& state, Workbench& bench) {
-  if (table.sql) {
-    BoundQuery query = BindQuery(table, state, bench);
-    return {.alias = table.name.name,
-            .columns = std::move(query.schema.fields),
-            .stand_in = "(\n" + query.sql + "\n)"};
-  }
-  std::vector<TableName> named = TablesNamed(table, bench.session());
-  named.erase(named.begin());
-  for (const TableName& name : std::set(named.begin(), named.end())) bench.Bind(name, true);
-  return SourceOf(*bench.Find(*table.from));
-}
-
 }  // namespace cupel

@@ -3,14 +3,10 @@
 #pragma once
 
 #include "pipeline/build/step.h"
-#include "pipeline/silver/row_query.h"
 
 namespace cupel {
 
 // Changes the table and its side tables in the draft.
 Built Refine(const BuildJob& job, Workbench& bench);
-
-// What a table's rows are made from. Binds whatever its SQL names.
-RowSource BindSource(const DerivedTable& table, const TableState& state, Workbench& bench);
 
 }  // namespace cupel

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "base/lists.h"
 #include "pipeline/sql/layer.h"
 #include "pipeline/sql/user_sql.h"
 
@@ -30,9 +31,7 @@ void RowLayers::Push(const std::vector<std::string>& items, const std::string& b
   query_.after += (first ? " AS " : "\n) AS ") + QuoteName(below) + join;
 }
 
-void RowLayers::Prepare(const std::vector<std::string>& items) {
-  prepared_.insert(prepared_.end(), items.begin(), items.end());
-}
+void RowLayers::Prepare(const std::vector<std::string>& items) { Append(prepared_, items); }
 
 std::string RowLayers::Top() const { return Named(query_.Over(stand_in_), "below"); }
 

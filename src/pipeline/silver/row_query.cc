@@ -4,35 +4,22 @@
 
 #include <algorithm>
 
+#include "base/lists.h"
 #include "engine/duckdb/sql_tree.h"
 #include "engine/duckdb/types.h"
 #include "pipeline/bronze/ingest.h"
-#include "pipeline/build/side_tables.h"
 #include "pipeline/silver/row_layers.h"
+#include "pipeline/silver/verdict.h"
 #include "pipeline/sql/facts.h"
 #include "pipeline/sql/layer.h"
 #include "pipeline/sql/user_sql.h"
 #include "project/yaml.h"
-#include "table/json_columns.h"
 
 namespace cupel {
 namespace {
 
 using Outcome = Rule::Outcome;
 using NamedExpressions = std::vector<std::pair<std::string, RowExpression>>;
-
-constexpr const char* kPassedColumn = "dq_passed";
-constexpr const char* kFlagsColumn = "dq_flags";
-
-auto Leads(Outcome outcome) {
-  return [outcome](const Condition& condition) {
-    return condition.kind != Condition::Kind::kDelete && condition.outcome == outcome;
-  };
-}
-
-void Append(std::vector<std::string>& to, const std::vector<std::string>& more) {
-  to.insert(to.end(), more.begin(), more.end());
-}
 
 // Stacks the layers: input, lookups, selected, each fix, rules, masks, judged.
 class Builder {
@@ -56,7 +43,14 @@ class Builder {
       if (rule.then == Outcome::kFix) Fix(rule);
     }
     TryRules();
-    Judge();
+    AddVerdict({.table = table_,
+                .source = source_,
+                .selected = selected_,
+                .generated = GeneratedNames(),
+                .order_columns = order_columns_,
+                .volatile_names = volatile_},
+               session_, layers_, query_);
+    SettleNamesAtStake();
     return std::move(query_);
   }
 
@@ -72,10 +66,6 @@ class Builder {
       if (!Has(name)) names.push_back(name);
     }
     return names;
-  }
-
-  std::string Carried(const std::string& column) const {
-    return InputColumn{source_.alias, column}.carried();
   }
 
   bool HasFlags() const {
@@ -388,74 +378,11 @@ class Builder {
     layers_.Push(items, "tried");
   }
 
-  std::vector<std::string> KeptItems() const {
-    std::vector<std::string> items = Quoted(selected_);
-    if (HasFlags()) {
-      items.push_back(As("NOT " + layers_.Any(Leads(Outcome::kFlag)), kPassedColumn));
-      items.push_back(As(layers_.Names(Leads(Outcome::kFlag)), kFlagsColumn));
-    }
-    for (const std::string& name : order_columns_) {
-      const std::string value = QuoteName(Inner(name));
-      items.push_back(As(value, name));
-      if (name == kValidFromColumn)
-        items.push_back(As("CASE WHEN false THEN " + value + " END", kValidToColumn));
-    }
-    if (HasName(GeneratedNames(), kLoadIdColumn)) {
-      for (const char* name : {kLoadIdColumn, kRowColumn})
-        items.push_back(As(QuoteName(Carried(name)), name));
-    }
-    return items;
-  }
-
-  void Judge() {
-    std::vector<std::string> items = KeptItems();
-    const size_t kept = items.size();
-    std::vector<std::string> bronze_names;
-    for (const Field& field : source_.columns) {
-      if (SameName(field.name, kReasonsColumn)) continue;
-      items.push_back(QuoteName(Carried(field.name)));
-      bronze_names.push_back(field.name);
-    }
-    items.push_back(As("string_split(" + layers_.Names(Leads(Outcome::kQuarantine)) + ", '|')",
-                       Inner(kReasonsColumn)));
-    bronze_names.emplace_back(kReasonsColumn);
-    Append(items, Quoted(query_.masks));
-    items.push_back(
-        As(fmt::format(
-               "CASE WHEN {} THEN {} WHEN {} THEN {} WHEN {} THEN {} ELSE {} END",
-               layers_.Any(Leads(Outcome::kQuarantine)), +RowQuery::kQuarantined,
-               layers_.Any(Leads(Outcome::kDrop)), +RowQuery::kDropped,
-               layers_.Any([](const Condition& c) { return c.kind == Condition::Kind::kDelete; }),
-               +RowQuery::kDeleted, +RowQuery::kKept),
-           RowQuery::FateColumn()));
-    layers_.Push(items, "masked");
-    MakeStorable(kept, bronze_names);
-  }
-
-  void MakeStorable(size_t kept, const std::vector<std::string>& bronze_names) {
-    duck::StorableQuery stored;
-    try {
-      stored = duck::DescribeStorable(session_, "FROM " + layers_.Top());
-    } catch (const Error& error) {
-      FailInSql(error, table_.select.value_or(UserSql{.origin = table_.origin}), "select");
-    }
-    std::vector<std::string> items;
-    for (size_t i = 0; i < stored.schema.fields.size(); ++i) {
-      Field& field = stored.schema.fields[i];
-      items.push_back(As(stored.expressions[i], field.name));
-      if (i < kept) {
-        if (HasName(volatile_, field.name)) query_.volatile_columns.push_back(field.name);
-        query_.kept.fields.push_back(std::move(field));
-      } else if (i - kept < bronze_names.size()) {
-        query_.quarantine_columns.push_back(std::exchange(field.name, bronze_names[i - kept]));
-        query_.quarantine.fields.push_back(std::move(field));
-      }
-    }
-    layers_.Push(items, "judged");
-    // A column that is declared optional was NULL on the stored rows, and still is.
+  void SettleNamesAtStake() {
     for (const InputColumn& column : scope_.columns()) {
       if (column.table != source_.alias) query_.names_at_stake.push_back(column.name);
     }
+    // A column that is declared optional was NULL on the stored rows, and still is.
     for (const auto& optional : table_.optional_columns) {
       std::erase_if(query_.names_at_stake,
                     [&](const std::string& name) { return SameName(name, optional.first); });
@@ -485,20 +412,6 @@ class Builder {
 RowQuery BuildRowQuery(const DerivedTable& table, const RowSource& source, Workbench& bench,
                        const RowOptions& options) {
   return Builder(table, source, bench, options).Build();
-}
-
-RowSource SourceOf(const Table& input) {
-  RowSource source{.alias = input.name().name,
-                   .columns = ColumnsOf(input),
-                   .json_columns = JsonColumns(input),
-                   .is_bronze = input.name().schema == "bronze" && input.pipeline_owned()};
-  std::vector<std::string> nulls;
-  nulls.reserve(source.columns.size());
-  for (const Field& field : source.columns) {
-    nulls.push_back(As(duck::SqlLiteral({}, field.type), field.name));
-  }
-  source.stand_in = "(SELECT " + Join(nulls, ", ") + ")";
-  return source;
 }
 
 std::vector<const Condition*> ConditionsMet(const RowQuery& query,

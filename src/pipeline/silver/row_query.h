@@ -10,20 +10,12 @@
 #include "engine/engine.h"
 #include "pipeline/build/workbench.h"
 #include "pipeline/silver/row_scope.h"
+#include "pipeline/silver/row_source.h"
 
 namespace cupel {
 
 inline constexpr const char* kValidFromColumn = "_valid_from";
 inline constexpr const char* kValidToColumn = "_valid_to";
-
-// What a derived table's rows are made from.
-struct RowSource {
-  std::string alias;
-  std::vector<Field> columns;
-  std::vector<std::string> json_columns;
-  std::string stand_in;  // A relation with those columns, which is described and never run.
-  bool is_bronze = false;
-};
 
 // Something that can be true of a row: a rule's match, or a failure to compute a value.
 struct Condition {
@@ -80,8 +72,6 @@ struct RowOptions {
 // of lookups and subqueries are bound.
 RowQuery BuildRowQuery(const DerivedTable& table, const RowSource& source, Workbench& bench,
                        const RowOptions& options = {});
-
-RowSource SourceOf(const Table& input);
 
 // The conditions that a row with these masks meets.
 std::vector<const Condition*> ConditionsMet(const RowQuery& query,

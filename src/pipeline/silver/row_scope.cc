@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/lists.h"
 #include "engine/duckdb/sql_tree.h"
 #include "engine/trino/native_sql.h"
 #include "pipeline/bronze/ingest.h"
@@ -60,7 +61,7 @@ void PutInEarlierItems(Json& tree, const std::vector<SelectItem>& earlier,
   Rewrite(tree, [&](Json& node) {
     if (IsClass(node, "LAMBDA") && !IsClass(node["expr"], "CONSTANT")) {
       std::vector<std::string> inside = NamesMentioned(node["lhs"]);
-      inside.insert(inside.end(), taken.begin(), taken.end());
+      Append(inside, taken);
       PutInEarlierItems(node["expr"], earlier, inside);
       return true;
     }
@@ -104,7 +105,7 @@ std::vector<InputColumn> RowScope::AddLookup(const Lookup& lookup, const Schema&
     const bool visible = !own && !HasName(taken, field.name);
     added.push_back({lookup.alias, field.name, visible, visible && !key});
   }
-  columns_.insert(columns_.end(), added.begin(), added.end());
+  Append(columns_, added);
   return added;
 }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "base/lists.h"
 #include "pipeline/bronze/ingest.h"
 #include "pipeline/build/covering.h"
 #include "pipeline/build/side_tables.h"
@@ -149,7 +150,7 @@ Sorted SortRows(const SortJob& job, Workbench& bench) {
     sorted.displaced.*fate -= ground.displaced;
     sorted.displaced.duplicates += ground.displaced;
     Change& change = sorted.changes[ground.table->name()];
-    change.added.insert(change.added.end(), ground.change.added.begin(), ground.change.added.end());
+    Append(change.added, ground.change.added);
     change.removed = std::move(ground.change.removed);
   }
   return sorted;

@@ -8,6 +8,7 @@
 
 #include "base/hash.h"
 #include "base/json.h"
+#include "base/lists.h"
 #include "base/text.h"
 #include "engine/duckdb/duckdb_engine.h"
 #include "engine/duckdb/row_stage.h"
@@ -81,7 +82,7 @@ TableDefinition DefinitionOf(const BronzeTable& bronze, const std::vector<const 
       }
     }
   }
-  schema.fields.insert(schema.fields.end(), provenance.begin(), provenance.end());
+  Append(schema.fields, provenance);
   if (!json_columns.empty()) definition.properties[kJsonColumnsProperty] = DumpJson(json_columns);
   if (!bronze.description.empty()) definition.properties["comment"] = bronze.description;
   return definition;

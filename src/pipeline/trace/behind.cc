@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "catalog/load_search.h"
 #include "engine/duckdb/sql_tree.h"
 #include "engine/duckdb/types.h"
 #include "pipeline/bronze/ingest.h"
@@ -37,17 +38,25 @@ std::string MatchesSql(const Locality& locality, const Schema& result, const std
                      traced, Join(matches, " AND "));
 }
 
+// By the text of each load's id, which is the second column of `counts`.
+std::map<std::string, std::string> SourcesOf(const Rows& counts, Catalog& catalog) {
+  std::set<LoadId> ids;
+  for (size_t i = 0; i < counts.size(); ++i)
+    ids.insert(ParseInteger(counts.Text(i, 1)).value_or(0));
+  std::map<std::string, std::string> sources;
+  for (const Load& load : FindLoads(catalog, ids)) sources[std::to_string(load.id)] = load.source;
+  return sources;
+}
+
 // Counts the matches, and takes samples, for each of `behind`.
 void Gather(const std::string& matches, const Table& input, int64_t limit, Workbench& bench,
             std::vector<RowsBehind>& behind) {
-  std::map<std::string, std::string> sources;
-  for (const Load& load : bench.lakehouse().catalog().Loads(std::nullopt))
-    sources[std::to_string(load.id)] = load.source;
   const std::string number = QuoteName(kTracedColumn);
   const bool has_loads = input.schema().Find(kLoadIdColumn) != nullptr;
   const Rows counts = bench.engine().Query(
       fmt::format("SELECT {}, {}, count(*) FROM {} GROUP BY ALL ORDER BY ALL", number,
                   has_loads ? kLoadIdColumn : "NULL", Named(matches, "matches")));
+  const std::map<std::string, std::string> sources = SourcesOf(counts, bench.lakehouse().catalog());
   for (size_t i = 0; i < counts.size(); ++i) {
     RowsBehind& entry = behind.at(static_cast<size_t>(counts.Integer(i, 0)));
     entry.rows += counts.Integer(i, 2);

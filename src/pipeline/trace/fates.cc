@@ -4,9 +4,10 @@
 
 #include <algorithm>
 
+#include "base/lists.h"
 #include "pipeline/bronze/ingest.h"
 #include "pipeline/build/side_tables.h"
-#include "pipeline/silver/refine.h"
+#include "pipeline/silver/row_query.h"
 #include "pipeline/sql/layer.h"
 
 namespace cupel {
@@ -62,7 +63,7 @@ class FateFinder {
     const std::string judged = bench_.engine().Stage(
         query.Over(bench_.engine().Stage("FROM " + Wanted(*table_.from) + " AS wanted")));
     std::vector<std::string> columns = {kLoadIdColumn, kRowColumn, RowQuery::FateColumn()};
-    columns.insert(columns.end(), query.masks.begin(), query.masks.end());
+    Append(columns, query.masks);
     const Rows rows = bench_.engine().Query(Select(Quoted(columns), judged + " AS judged"));
     for (size_t i = 0; i < rows.size(); ++i) {
       RowFate& fate = fates_[IdOf(rows, i)];

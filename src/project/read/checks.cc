@@ -1,6 +1,7 @@
 // The `checks:` of any table.
 #include <fmt/format.h>
 
+#include "base/lists.h"
 #include "base/text.h"
 #include "project/read/files.h"
 #include "project/read/values.h"
@@ -42,7 +43,7 @@ std::vector<Check> ReadChecks(const YamlNode& file) {
   const std::vector<std::string> tests = {"sql", "row_count_change", "freshness",
                                           "max_quarantine_rate"};
   std::vector<std::string> keys = {"name", "description", "then"};
-  keys.insert(keys.end(), tests.begin(), tests.end());
+  Append(keys, tests);
 
   std::vector<Check> checks;
   std::vector<std::string> names;

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <memory>
-#include <string>
 
 #include "storage/storage.h"
 
@@ -11,23 +10,5 @@ namespace cupel {
 
 // Its locations are s3://bucket/key.
 std::unique_ptr<Storage> MakeS3Storage(Context& context);
-
-// How this process reaches S3, for another client that must reach it the same way.
-struct S3Access {
-  std::string region;
-  std::string endpoint;  // "host:port", addressed by path; empty for AWS itself.
-  bool tls = true;
-  std::string ca_file;
-  std::string key_id;  // These three are empty for anonymous access.
-  std::string secret;
-  std::string session_token;
-
-  std::string EndpointUrl() const { return (tls ? "https://" : "http://") + endpoint; }
-};
-
-// From the environment and the AWS profile alone: no credentials, and no request.
-S3Access FindS3Endpoint();
-// With the credentials that the chain gives now. Temporary ones expire, so ask again in a while.
-S3Access FindS3Access();
 
 }  // namespace cupel

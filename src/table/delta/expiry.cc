@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/lists.h"
 #include "table/delta/deletion_vector.h"
 #include "table/delta/log.h"
 
@@ -38,7 +39,7 @@ std::vector<FileInfo> LogFilesBefore(const DeltaLog& log, int64_t first) {
     if (version < first) files.push_back(file);
   }
   for (const auto& [version, parts] : log.checkpoints()) {
-    if (version < first) files.insert(files.end(), parts.begin(), parts.end());
+    if (version < first) Append(files, parts);
   }
   std::ranges::sort(files, {}, &FileInfo::location);
   return files;
