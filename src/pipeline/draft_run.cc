@@ -10,6 +10,7 @@
 #include "pipeline/build/derive.h"
 #include "pipeline/build/rest_mark.h"
 #include "pipeline/checks.h"
+#include "storage/spool.h"
 
 namespace cupel {
 namespace {
@@ -22,7 +23,8 @@ class Attempt {
         careful_(careful),
         run_(run),
         record_(run.report.record),
-        bench_(*run.bench) {}
+        bench_(*run.bench),
+        spool_(bench_.StartSpool()) {}
 
   void Make() {
     graph_ = OrderTables(bench_, options_.tables);
@@ -34,6 +36,7 @@ class Attempt {
       run_.rest_mark = RestMark(graph_, record_.id - (record_.steps.empty() ? 1 : 0), bench_);
     }
     std::vector<Error> blocking = TryChecks(graph_, record_.steps, bench_);
+    if (spool_ != nullptr) spool_->Wait();
     if (blocking.empty()) return;
     for (size_t i = 1; i < blocking.size(); ++i) bench_.Notice(blocking[i].what());
     run_.report.failure = blocking[0];
@@ -61,21 +64,24 @@ class Attempt {
            std::ranges::any_of(graph_.derived, [&](const TableNode& node) {
              return node.table->from == table.name &&
                     std::ranges::all_of(node.inputs, [&](const TableName& input) {
-                      return input == table.name || bench_.Find(input) != nullptr;
+                      return input == table.name || bench_.Existed(input) || bench_.Find(input);
                     });
            });
   }
 
   void Ingest(const BronzeTable& table) {
-    RequireOwnName(table.name, table.origin, bench_);
     bench_.log().Working(table.name.ToString());
     const RunStep* last = bench_.LastStep(table.name);
+    // It opens the table, so for one that was ours it waits until there is something to load.
+    const auto require_own = [&] { RequireOwnName(table.name, table.origin, bench_); };
+    if (last == nullptr) require_own();
     const IngestRequest request{.run = record_.id,
                                 .first_load = next_load_,
                                 .now = record_.started_at,
                                 .settle = options_.settle,
                                 .decode = !SilverDecodes(table),
-                                .state = last != nullptr ? last->state : ""};
+                                .state = last != nullptr ? last->state : "",
+                                .spool = spool_};
     RunStep step{.action = "load", .started_at = Now()};
     const bool events = std::holds_alternative<StreamSource>(table.from.at(0));
     IngestResult result =
@@ -86,6 +92,7 @@ class Attempt {
     const bool created = !bench_.Existed(table.name) && bench_.Find(table.name);
     if (result.loads.empty() && !created) return;
 
+    require_own();
     bench_.AddLoads(result.loads);
     int64_t loads = 0;
     int64_t rows = 0;
@@ -115,6 +122,7 @@ class Attempt {
   DraftRun& run_;
   RunRecord& record_;
   Workbench& bench_;
+  Spool* const spool_;
   Graph graph_;
   Derived derived_;
   LoadId next_load_ = 1;

@@ -43,10 +43,17 @@ class Input {
   virtual size_t Read(char* buffer, size_t size) = 0;
 };
 
-class Storage {
+// All that a writer of new files needs.
+class Outlet {
  public:
-  virtual ~Storage() = default;
+  virtual ~Outlet() = default;
+  virtual std::unique_ptr<Output> Create(const std::string& location) = 0;
+  // A missing file is no error.
+  virtual void Remove(const std::string& location) = 0;
+};
 
+class Storage : public Outlet {
+ public:
   virtual std::string Read(const std::string& location) = 0;
   virtual std::string ReadRange(const std::string& location, int64_t offset, int64_t size) = 0;
   virtual std::unique_ptr<Input> Open(const std::string& location) = 0;
@@ -58,8 +65,8 @@ class Storage {
   // Those directly in the folder whose names sort after `name`, at little cost for the others.
   virtual std::vector<FileInfo> ListAfter(const std::string& folder, const std::string& name);
 
-  // These four are for names that nobody reads yet. The file is durable after the next Sync.
-  virtual std::unique_ptr<Output> Create(const std::string& location) = 0;
+  // Create and these three are for names that nobody reads yet. The file is durable after the next
+  // Sync.
   virtual void Write(const std::string& location, std::string_view bytes) = 0;
   // A reflink or a server-side copy where there is one; never a hard link.
   virtual void Copy(const std::string& from, const std::string& to) = 0;
@@ -69,9 +76,6 @@ class Storage {
   // These two are atomic, and durable on return. WriteNew returns false when the file exists.
   virtual bool WriteNew(const std::string& location, std::string_view bytes) = 0;
   virtual void Replace(const std::string& location, std::string_view bytes) = 0;
-
-  // A missing file is no error.
-  virtual void Remove(const std::string& location) = 0;
 };
 
 // Storage for every kind of location. It connects to a service on first use.

@@ -69,7 +69,16 @@ def test_a_run_with_nothing_new_reads_no_objects_body(cloud, minio, watched):
     cloud.run()
     others = [each for each in watched.seen if "list-type=2" not in each.path]
     assert len(others) < len(watched.seen)
-    assert {each.method for each in others} == {"HEAD"}, [each.path for each in others]
+    assert [each.path for each in others if each.method != "HEAD"] == []
+
+
+def test_a_run_fetches_no_data_file_that_it_wrote(cloud, minio, watched):
+    upload(cloud, minio, "a.parquet", orders.FIRST)
+    cloud.run()
+    data = [each.method for each in watched.seen if "/_iceberg/data/" in each.path]
+    assert "PUT" in data
+    assert "GET" not in data
+    assert orders.takings(cloud) == orders.AFTER_FIRST
 
 
 def test_a_listing_of_2500_objects_loses_none(project, minio):

@@ -12,6 +12,7 @@
 #include "engine/duckdb/types.h"
 #include "engine/duckdb/visit.h"
 #include "engine/repeated_hashes.h"
+#include "storage/spool.h"
 
 namespace cupel::duck {
 namespace {
@@ -29,9 +30,9 @@ std::string CastSql(const std::string& column, const std::string& type) {
   return fmt::format("CAST({} AS {})", QuoteName(column), type);
 }
 
-std::unique_ptr<TableWriter> NewWriter(Session& session, Storage& storage, const WriteSpec& spec) {
+std::unique_ptr<TableWriter> NewWriter(Session& session, Outlet& outlet, const WriteSpec& spec) {
   Context& context = session.instance().context();
-  return std::make_unique<TableWriter>(context, storage, spec, Share(context, kWriterPercent));
+  return std::make_unique<TableWriter>(context, outlet, spec, Share(context, kWriterPercent));
 }
 
 Destination ToFiles(const Context& context, TableWriter& writer,
@@ -66,7 +67,8 @@ std::vector<DataFile> WriteAll(Session& session, const std::string& sql,
 
 class DuckDbEngine final : public Engine {
  public:
-  DuckDbEngine(Session& session, Storage& storage) : session_(session), storage_(storage) {}
+  DuckDbEngine(Session& session, Outlet& outlet, Spool* spool)
+      : session_(session), outlet_(outlet), spool_(spool) {}
 
   ~DuckDbEngine() override {
     if (database_.empty()) return;
@@ -80,7 +82,13 @@ class DuckDbEngine final : public Engine {
   Dialect dialect() const override { return Dialect::kDuckDb; }
 
   std::string Relation(const Scan& scan, const ScanColumns& columns) override {
-    return ScanSql(session_, scan, columns);
+    if (spool_ == nullptr) return ScanSql(session_, scan, columns);
+    // A spooled file is new, so no delete file names it.
+    Scan nearer = scan;
+    for (ScanTask& task : nearer.tasks) {
+      task.file.location = spool_->LocalCopy(task.file.location).value_or(task.file.location);
+    }
+    return ScanSql(session_, nearer, columns);
   }
 
   void Bind(const TableName& table, const std::string& relation) override {
@@ -97,7 +105,7 @@ class DuckDbEngine final : public Engine {
   std::vector<DataFile> Write(const std::string& sql, const WriteSpec& spec) override {
     auto open = open_writers_.extract(spec.folder);
     const std::unique_ptr<TableWriter> writer =
-        open ? std::move(open.mapped()) : NewWriter(session_, storage_, spec);
+        open ? std::move(open.mapped()) : NewWriter(session_, outlet_, spec);
     return WriteAll(session_, sql, spec.schema.Names(), *writer);
   }
 
@@ -107,7 +115,7 @@ class DuckDbEngine final : public Engine {
     std::vector<Destination> destinations;
     for (size_t i = 0; i < job.branches.size(); ++i) {
       const RouteJob::Branch& branch = job.branches[i];
-      writers.push_back(branch.write ? NewWriter(session_, storage_, *branch.write) : nullptr);
+      writers.push_back(branch.write ? NewWriter(session_, outlet_, *branch.write) : nullptr);
       // Rows come in no order, so those of sorted files are staged first.
       destinations.push_back(writers[i] && !writers[i]->ordered()
                                  ? ToFiles(context(), *writers[i], branch.columns)
@@ -198,7 +206,8 @@ class DuckDbEngine final : public Engine {
   }
 
   Session& session_;
-  Storage& storage_;
+  Outlet& outlet_;
+  Spool* spool_;
   std::string database_;
   std::string former_database_;
   int staged_ = 0;
@@ -209,7 +218,11 @@ class DuckDbEngine final : public Engine {
 }  // namespace
 
 std::unique_ptr<Engine> MakeEngine(Session& session, Storage& storage) {
-  return std::make_unique<DuckDbEngine>(session, storage);
+  return std::make_unique<DuckDbEngine>(session, storage, nullptr);
+}
+
+std::unique_ptr<Engine> MakeEngine(Session& session, Spool& spool) {
+  return std::make_unique<DuckDbEngine>(session, spool, &spool);
 }
 
 std::vector<DataFile> WriteFiles(Session& session, Storage& storage, const std::string& sql,

@@ -7,10 +7,16 @@
 #include "engine/engine.h"
 #include "storage/storage.h"
 
+namespace cupel {
+class Spool;
+}
+
 namespace cupel::duck {
 
 // Its relations and bindings hold in `session`, and in no other.
 std::unique_ptr<Engine> MakeEngine(Session& session, Storage& storage);
+// This one writes through the spool, and reads the copies that it holds.
+std::unique_ptr<Engine> MakeEngine(Session& session, Spool& spool);
 
 // Engine::Write, for callers that have a session and no engine. No rows, no files.
 std::vector<DataFile> WriteFiles(Session& session, Storage& storage, const std::string& sql,

@@ -16,6 +16,8 @@
 
 namespace cupel {
 
+class Spool;
+
 inline constexpr const char* kLoadIdColumn = "_load_id";
 inline constexpr const char* kRowColumn = "_row";
 inline constexpr const char* kSourceFileColumn = "_source_file";
@@ -32,7 +34,8 @@ struct IngestRequest {
   Micros settle = 0;  // Files changed more recently than this are left for a later run.
   // False leaves the full decoding of adopted files to the caller, whose own pass reads them.
   bool decode = true;
-  std::string state;  // IngestResult::state of the table's last step; empty with no table.
+  std::string state;       // IngestResult::state of the table's last step; empty with no table.
+  Spool* spool = nullptr;  // If given, landed files go to the warehouse through it.
 };
 
 struct IngestResult {

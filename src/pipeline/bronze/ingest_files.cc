@@ -63,7 +63,7 @@ class Ingestion {
         request_(request),
         lakehouse_(lakehouse),
         draft_(draft),
-        originals_(table.name, lakehouse),
+        originals_(table.name, lakehouse, request.spool),
         settings_(Fingerprint(table.read)),
         job_{.table = table,
              .layout = {},

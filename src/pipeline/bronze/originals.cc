@@ -52,16 +52,18 @@ bool CopyOnServer(Storage& storage, const FileInfo& object, const std::string& t
 
 }  // namespace
 
-Originals::Originals(const TableName& table, Lakehouse& lakehouse)
+Originals::Originals(const TableName& table, Lakehouse& lakehouse, Spool* spool)
     : lakehouse_(lakehouse),
       storage_(lakehouse.storage()),
+      spool_(spool),
       warehouse_(NormalLocation(lakehouse.warehouse().options().location)),
       folder_(fmt::format("{}/{}/{}/_originals", warehouse_, table.schema, table.name)) {}
 
 Originals::~Originals() {
+  Outlet& outlet = spool_ != nullptr ? static_cast<Outlet&>(*spool_) : storage_;
   for (const std::string& location : made_) {
     try {
-      storage_.Remove(location);
+      outlet.Remove(location);
     } catch (const Error& error) {
       lakehouse_.context().log.Debug(error.what());
     }
@@ -97,7 +99,11 @@ void Originals::Place(Original& original, const std::string& location) {
   if (Untrack(original.path)) {
     storage_.Move(original.path, location);
     original.path = location;
-  } else if (!original.object || !CopyOnServer(storage_, *original.object, location)) {
+  } else if (original.object && CopyOnServer(storage_, *original.object, location)) {
+    if (spool_ != nullptr) spool_->Keep(original.path, location);
+  } else if (spool_ != nullptr) {
+    spool_->Send(original.path, location);
+  } else {
     storage_.Copy(original.path, location);
   }
   Track(location);

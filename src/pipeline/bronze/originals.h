@@ -11,6 +11,7 @@
 #include "base/scratch_folder.h"
 #include "catalog/draft.h"
 #include "query/lakehouse.h"
+#include "storage/spool.h"
 
 namespace cupel::bronze {
 
@@ -25,7 +26,7 @@ struct Original {
 
 class Originals {
  public:
-  Originals(const TableName& table, Lakehouse& lakehouse);
+  Originals(const TableName& table, Lakehouse& lakehouse, Spool* spool = nullptr);
   // Removes the files that were made and not handed to a draft.
   ~Originals();
   Originals(const Originals&) = delete;
@@ -56,6 +57,7 @@ class Originals {
 
   Lakehouse& lakehouse_;
   Storage& storage_;
+  Spool* spool_;
   std::string warehouse_;
   std::string folder_;
   std::mutex mutex_;

@@ -5,6 +5,8 @@
 #include "engine/trino/trino_engine.h"
 #include "pipeline/bronze/ingest.h"
 #include "pipeline/build/side_tables.h"
+#include "storage/location.h"
+#include "storage/spool.h"
 
 namespace cupel {
 namespace {
@@ -40,10 +42,19 @@ Engine& Workbench::engine() {
     engine_ = trino::MakeEngine(
         {trino.url, trino.user, trino.password, trino.token, trino.catalog, trino.ca_file},
         session(), lakehouse_.warehouse());
+  } else if (spool_) {
+    engine_ = duck::MakeEngine(session(), *spool_);
   } else {
     engine_ = duck::MakeEngine(session(), lakehouse_.storage());
   }
   return *engine_;
+}
+
+Spool* Workbench::StartSpool() {
+  if (use_trino_ || IsLocal(project().warehouse)) return nullptr;
+  // The temporary folder may be in memory.
+  spool_ = std::make_unique<Spool>(lakehouse_.storage(), lakehouse_.context().memory_bytes / 5);
+  return spool_.get();
 }
 
 TablePtr Workbench::Find(const TableName& name) {

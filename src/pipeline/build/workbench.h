@@ -16,6 +16,8 @@
 
 namespace cupel {
 
+class Spool;
+
 class Workbench {
  public:
   // With `source`, the tables that the project does not derive are read from there.
@@ -29,6 +31,10 @@ class Workbench {
   duck::Session& session();
   Engine& engine();
   bool on_trino() const { return use_trino_; }
+  // Has the embedded engine's files for a remote warehouse sent in the background. The caller must
+  // then Wait for the spool before publishing. Null when there is no use for one.
+  // REQUIRES: the engine has not started.
+  Spool* StartSpool();
 
   // As the run leaves it so far, and as it was before the run. Null when absent.
   TablePtr Find(const TableName& name);
@@ -65,6 +71,7 @@ class Workbench {
   std::vector<Load> new_loads_;
   std::map<TableName, std::set<LoadId>> superseded_;
   std::vector<std::string> notices_;
+  std::unique_ptr<Spool> spool_;  // After the draft, so that it stops before that cleans up.
   std::unique_ptr<duck::Session> session_;
   std::unique_ptr<Engine> engine_;
 };
