@@ -52,6 +52,15 @@ Json PackNative(duck::Session& session, const Json& call) {
 
 }  // namespace
 
+std::string SelectNoRows(const std::vector<duck::ColumnType>& columns) {
+  std::vector<std::string> list;
+  list.reserve(columns.size());
+  for (const auto& [column, type] : columns) {
+    list.push_back(fmt::format("CAST(NULL AS {}) AS {}", type, QuoteName(column)));
+  }
+  return fmt::format("SELECT {} WHERE false", Join(list, ", "));
+}
+
 Binder::Binder(duck::Session& session, DescribeNative describe)
     : session_(session),
       describe_(std::move(describe)),
@@ -72,12 +81,7 @@ Binder::~Binder() {
 std::string Binder::AddStandIn(const std::vector<duck::ColumnType>& columns,
                                std::function<Source()> stage) {
   const std::string name = fmt::format("cupel_rows_{}", stand_ins_.size() + 1);
-  std::vector<std::string> list;
-  list.reserve(columns.size());
-  for (const auto& [column, type] : columns) {
-    list.push_back(fmt::format("CAST(NULL AS {}) AS {}", type, QuoteName(column)));
-  }
-  session_.Execute(fmt::format("CREATE TABLE {} AS SELECT {} WHERE false", name, Join(list, ", ")));
+  session_.Execute(fmt::format("CREATE TABLE {} AS {}", name, SelectNoRows(columns)));
   stand_ins_[name].stage = std::move(stage);
   return database_ + ".main." + name;
 }

@@ -14,6 +14,9 @@
 
 namespace cupel::trino {
 
+// A query in DuckDB's SQL that has these columns and no rows.
+std::string SelectNoRows(const std::vector<duck::ColumnType>& columns);
+
 class Binder {
  public:
   // The columns that a query in Trino's own SQL gives.

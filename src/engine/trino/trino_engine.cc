@@ -158,11 +158,7 @@ class TrinoEngine : public Engine {
   }
 
   static std::string NoRows(const std::vector<duck::ColumnType>& columns) {
-    std::vector<std::string> list;
-    list.reserve(columns.size());
-    for (const auto& [name, type] : columns)
-      list.push_back(fmt::format("CAST(NULL AS {}) AS {}", type, QuoteName(name)));
-    return fmt::format("(SELECT {} WHERE false)", Join(list, ", "));
+    return "(" + SelectNoRows(columns) + ")";
   }
 
   std::vector<duck::ColumnType> DescribeNative(const std::string& query) {
