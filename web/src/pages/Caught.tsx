@@ -4,6 +4,7 @@ import { address, caughtPage, type Place, pageAt, type Query } from "../address"
 import { report, useData } from "../api";
 import { count, counted } from "../format";
 import { Card, Empty, Heading, Loaded } from "../parts/basics";
+import { leavesRows } from "../parts/ledger";
 import { Rows } from "../parts/tables";
 import type { Caught, Quality, Rule } from "../types";
 import { isOurs, isSuspect, reasonsOf, Trace } from "./Trace";
@@ -13,7 +14,7 @@ type Filter = Place["query"];
 
 function Filters(props: { filter: Filter; quality?: Quality; go: (change: Query) => void }) {
   const { filter, quality, go } = props;
-  const rules = quality?.rules.filter((r) => r.outcome === "quarantine" || r.outcome === "flag");
+  const rules = quality?.rules.filter(leavesRows);
   const submit = (form: HTMLFormElement | null) => {
     if (form) go(Object.fromEntries(new FormData(form)) as Query);
   };

@@ -2,21 +2,11 @@ import { runPage, tablePage } from "../address";
 import { useData } from "../api";
 import { Flow } from "../flow/Flow";
 import { count, counted, duration, money, schemaOf, share, sum } from "../format";
-import {
-  Card,
-  Empty,
-  Figure,
-  Figures,
-  Heading,
-  Loaded,
-  Pill,
-  RunStatus,
-  Time,
-} from "../parts/basics";
+import { Card, Empty, Figure, Figures, Heading, Loaded, RunStatus, Time } from "../parts/basics";
 import { useSession } from "../parts/session";
 import type { Alert, Cost, Overview, RunSummary, TableSummary } from "../types";
 import { Answers } from "./Gold";
-import { alertLabel, TableList } from "./Tables";
+import { AlertPill, TableList } from "./Tables";
 
 const REFRESH = 15_000;
 const LISTED_TABLES = 12;
@@ -30,7 +20,7 @@ function Alerts({ alerts }: { alerts: Alert[] }) {
       <ul class="alerts">
         {alerts.slice(0, LISTED_ALERTS).map((alert, i) => (
           <li key={i}>
-            <Pill tone={alert.kind === "run_failed" ? "bad" : "warn"}>{alertLabel(alert)}</Pill>
+            <AlertPill alert={alert} />
             <p>{alert.message}</p>
             <span class="note">
               <Time at={alert.opened_at} />

@@ -5,7 +5,7 @@ import { useData } from "../api";
 import { Plot } from "../charts/Plot";
 import { capitalised, counted, schemaOf, share } from "../format";
 import { Card, Empty, Heading, Loaded, Pill, TableLink, type Tone } from "../parts/basics";
-import { Balance, countOrDash, rowsOfRule } from "../parts/ledger";
+import { Balance, countOrDash, leavesRows, rowsOfRule } from "../parts/ledger";
 import { List } from "../parts/tables";
 import type { ChartData, Overview, Quality, Rule } from "../types";
 
@@ -18,8 +18,6 @@ const TONES: Record<Rule["outcome"], Tone> = {
   fix: "good",
 };
 
-/** Dropped rows are not stored, and fixed ones bear no mark. */
-const leavesRows = (rule: Rule) => rule.outcome === "quarantine" || rule.outcome === "flag";
 const canOpen = (quality: Quality, rule: Rule) =>
   rule.outcome === "flag" || (rule.outcome === "quarantine" && quality.reads_quarantine);
 

@@ -1,6 +1,5 @@
 import { useState } from "preact/hooks";
 import { useData } from "../api";
-
 import { Card, Empty, Heading, Loaded, Pill, TableLink, Time } from "../parts/basics";
 import { countOrDash, FateBar } from "../parts/ledger";
 import { List, type ListColumn } from "../parts/tables";
@@ -15,14 +14,14 @@ const ALERT_LABELS: Record<string, string> = {
   budget: "Over budget",
 };
 
-export const alertLabel = (alert: Alert) => ALERT_LABELS[alert.kind] ?? alert.kind;
+export function AlertPill({ alert: { kind } }: { alert: Alert }) {
+  return <Pill tone={kind === "run_failed" ? "bad" : "warn"}>{ALERT_LABELS[kind] ?? kind}</Pill>;
+}
 
 function Health({ table, alerts }: { table: TableSummary; alerts: Alert[] }) {
   if (table.unreadable) return <Pill tone="bad">Unreadable</Pill>;
   const alert = alerts.find((each) => each.table === table.name);
-  if (alert) {
-    return <Pill tone={alert.kind === "run_failed" ? "bad" : "warn"}>{alertLabel(alert)}</Pill>;
-  }
+  if (alert) return <AlertPill alert={alert} />;
   if (!table.managed) return <Pill tone="plain">Outside the pipeline</Pill>;
   return table.updated_at ? <Pill tone="good">Healthy</Pill> : <Pill tone="plain">Not built</Pill>;
 }

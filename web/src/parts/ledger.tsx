@@ -1,6 +1,6 @@
 // The fates of rows, always in the same order and colours.
 import { count, share } from "../format";
-import type { Ledger } from "../types";
+import type { Ledger, Rule } from "../types";
 import type { ListColumn } from "./tables";
 
 export const FATES = [
@@ -57,6 +57,9 @@ export const LEDGER_COLUMNS: ListColumn<{ ledger: Ledger | null }>[] = [
   kind: "number",
   cell: ({ ledger }) => countOrDash(ledger?.[key]),
 }));
+
+/** Dropped rows are not stored, and fixed ones bear no mark. */
+export const leavesRows = (rule: Rule) => rule.outcome === "quarantine" || rule.outcome === "flag";
 
 export const rowsOfRule = (ledger: Ledger, rule: string) =>
   ledger.rules.find(({ name }) => name === rule)?.rows ?? 0;
