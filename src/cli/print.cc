@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/lists.h"
+#include "base/text.h"
 
 namespace cupel::cli {
 namespace {
@@ -102,6 +103,13 @@ std::string FormatTable(const Rows& rows) {
     for (const Rows::Cell& cell : row) line.push_back(cell.value_or("NULL"));
   }
   return FormatTable(header, lines);
+}
+
+std::string ToTheSecond(Micros time) { return FormatTimestamp(time).substr(0, 19); }
+
+std::string ShellWord(const std::string& word) {
+  const bool plain = PercentEncode(word, "/") == word;
+  return plain ? word : "'" + ReplaceAll(word, "'", R"('\'')") + "'";
 }
 
 }  // namespace cupel::cli

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/json_fwd.h"
+#include "base/time.h"
 #include "engine/rows.h"
 
 namespace cupel::cli {
@@ -21,5 +22,9 @@ void FinishPrinting();
 std::string FormatTable(const std::vector<std::string>& header,
                         const std::vector<std::vector<std::string>>& rows);
 std::string FormatTable(const Rows& rows);
+
+std::string ToTheSecond(Micros time);  // 2026-01-31 05:00:00
+// Quoted if it must be, for a command that the user is to paste.
+std::string ShellWord(const std::string& word);
 
 }  // namespace cupel::cli

@@ -117,7 +117,7 @@ std::string AsText(const Statement& statement) {
   const CostSettings& rates = statement.rates;
   UsageTable runs({"run", "started", "status", "peak memory"}, rates);
   for (const RunRecord& run : statement.runs) {
-    runs.Add({std::to_string(run.id), FormatTimestamp(run.started_at).substr(0, 19), run.status,
+    runs.Add({std::to_string(run.id), ToTheSecond(run.started_at), run.status,
               FormatSize(run.peak_memory)},
              UsageOf(run));
   }

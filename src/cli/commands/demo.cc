@@ -24,8 +24,8 @@ namespace fs = std::filesystem;
 
 constexpr int64_t kDefaultRows = 200'000;
 constexpr std::array<const char*, 3> kMonths = {"2025-04", "2025-05", "2025-06"};
-constexpr const char* kLabelFile =
-    "landing/SYNTHETIC.txt";  // It also marks a folder as the demo's.
+// It also marks a folder as the demo's.
+constexpr const char* kLabelFile = "landing/SYNTHETIC.txt";
 constexpr std::string_view kLabel = "`cupel demo` made these files. No trip in them took place.\n";
 
 // Files that are there already stay as they are, so a second demo keeps the user's edits.
@@ -60,11 +60,6 @@ RunReport RunMonths(Lakehouse& lakehouse, int64_t rows) {
     if (report.failure || !report.set_aside.empty()) break;
   }
   return report;
-}
-
-std::string ShellWord(const std::string& word) {
-  const bool plain = PercentEncode(word, "/") == word;
-  return plain ? word : "'" + ReplaceAll(word, "'", R"('\'')") + "'";
 }
 
 // The program as the user can call it: by its name only if the PATH leads to it.

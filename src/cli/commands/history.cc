@@ -16,8 +16,6 @@ namespace {
 
 constexpr int64_t kDefaultLimit = 50;
 
-std::string ToTheSecond(Micros time) { return FormatTimestamp(time).substr(0, 19); }
-
 void ShowRuns(Catalog& catalog, int64_t limit, bool json) {
   Json runs = Json::array();
   std::vector<std::vector<std::string>> rows;

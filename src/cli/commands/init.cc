@@ -82,9 +82,8 @@ void PrintResult(const std::string& folder, const Json& written, const Json& tab
       PrintLine("wrote " + (fs::path(folder) / path).lexically_normal().string());
     }
   }
-  const bool plain = PercentEncode(folder, "/") == folder;
-  const std::string word = plain ? folder : "'" + ReplaceAll(folder, "'", R"('\'')") + "'";
-  PrintLine(fmt::format("\nNext: cupel {}run", folder == "." ? "" : "-C " + word + " "));
+  PrintLine(
+      fmt::format("\nNext: cupel {}run", folder == "." ? "" : "-C " + ShellWord(folder) + " "));
 }
 
 // A shell turns an unquoted pattern into many words, of which --from takes just the first.

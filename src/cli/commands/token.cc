@@ -45,11 +45,10 @@ int Create(Invocation& call) {
 int List(Invocation& call) {
   Json list = Json::array();
   std::vector<std::vector<std::string>> rows;
-  const auto to_the_second = [](Micros time) { return FormatTimestamp(time).substr(0, 19); };
   for (const Token& token : Tokens(call.lakehouse().catalog()).List()) {
     list.push_back(TokenJson(token));
-    rows.push_back({token.name, token.role, to_the_second(token.created_at),
-                    token.expires_at ? to_the_second(*token.expires_at) : "never"});
+    rows.push_back({token.name, token.role, ToTheSecond(token.created_at),
+                    token.expires_at ? ToTheSecond(*token.expires_at) : "never"});
   }
   if (call.json()) {
     PrintJson({{"tokens", list}});

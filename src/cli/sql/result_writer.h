@@ -26,7 +26,6 @@ class ResultWriter {
   // Writes nothing if there was no batch.
   void Finish();
 
-  bool started() const { return started_; }
   int64_t rows() const { return rows_; }
 
  private:
