@@ -48,7 +48,7 @@ class Layout {
   std::vector<size_t> Place(const FileProfile& profile, const ReadContext& context);
 
   std::vector<Column> columns_;
-  std::map<std::string, std::string> date_orders_;    // By lower-case column name.
+  std::map<std::string, std::string> date_orders_;    // By folded column name.
   std::map<std::string, std::string> decimal_marks_;  // Each that has been shown, by delimiter.
   bool problems_ = false;
 };

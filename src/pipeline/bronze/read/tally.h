@@ -23,8 +23,8 @@ class Tally {
   void Add(const Tally& later);
 
   bool empty() const { return values_ == 0; }
-  // The column without its name. `declared` is its type in read.types, if it has one. Throws kData
-  // when its dates are in both orders.
+  // `declared` is the column's type in read.types, if it has one. Throws kData when its dates are
+  // in both orders, or not in the one that the settings give.
   FileColumn Decide(const std::string& name, const ReadSettings& settings, char decimal,
                     const Type* declared) const;
   // Whether it has a value such as 1,234, and not just ones such as 1.234.
