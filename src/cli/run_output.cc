@@ -48,6 +48,16 @@ void PrintRules(const LedgerReport& ledger) {
   if (!rows.empty()) Print("\n" + FormatTable({"table", "rule", "rows", "share"}, rows));
 }
 
+// The steps, then the ledger of the rows that they took in.
+void PrintWork(const RunRecord& run) {
+  PrintSteps(run);
+  LedgerReport ledger = LedgerOfSteps(run);
+  std::erase_if(ledger.tables, [](const auto& entry) { return entry.second.rows_in == 0; });
+  if (ledger.tables.empty()) return;
+  PrintLine();
+  PrintLedger(ledger);
+}
+
 }  // namespace
 
 void PrintLedger(const LedgerReport& ledger) {
@@ -71,15 +81,6 @@ void PrintSteps(const RunRecord& run) {
         {step.table.ToString(), FormatDuration(step.ended_at - step.started_at), Describe(step)});
   }
   if (!rows.empty()) Print(FormatTable({"table", "time", "work"}, rows));
-}
-
-void PrintWork(const RunRecord& run) {
-  PrintSteps(run);
-  LedgerReport ledger = LedgerOfSteps(run);
-  std::erase_if(ledger.tables, [](const auto& entry) { return entry.second.rows_in == 0; });
-  if (ledger.tables.empty()) return;
-  PrintLine();
-  PrintLedger(ledger);
 }
 
 Json StepsAsJson(const RunRecord& run) {

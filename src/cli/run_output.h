@@ -10,8 +10,6 @@ namespace cupel::cli {
 
 void PrintLedger(const LedgerReport& ledger);
 void PrintSteps(const RunRecord& run);
-// The steps, then the ledger of the rows that they took in.
-void PrintWork(const RunRecord& run);
 Json StepsAsJson(const RunRecord& run);
 
 // The ledger's fields, then the run's steps, loads and notices.
