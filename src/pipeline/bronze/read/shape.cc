@@ -34,8 +34,6 @@ Shape OfNumber(const NumberShape& number) {
   return shape;
 }
 
-bool IsTemporal(Kind kind) { return kind >= Kind::kDate && kind <= Kind::kTimestampTz; }
-
 void JoinMembers(std::vector<Member>& members, const std::vector<Member>& others) {
   for (const Member& other : others) {
     const auto found = std::ranges::find_if(
@@ -97,6 +95,8 @@ NumberShape JoinNumbers(const NumberShape& a, const NumberShape& b) {
           .inferred = a.inferred || b.inferred,
           .fits_double = a.fits_double && b.fits_double};
 }
+
+bool IsTemporal(Kind kind) { return kind >= Kind::kDate && kind <= Kind::kTimestampTz; }
 
 Shape ShapeOfKind(Kind kind) {
   Shape shape;

@@ -51,6 +51,7 @@ struct Member {
   Shape shape;
 };
 
+bool IsTemporal(Shape::Kind kind);
 Shape ShapeOfKind(Shape::Kind kind);
 // The shape of any values of a type.
 Shape ShapeOf(const Type& type);

@@ -16,8 +16,6 @@ using Kind = Shape::Kind;
 constexpr size_t kExampleCharacters = 40;
 constexpr int kSafeDigits = 15;  // In a long, and in a double.
 
-bool IsTime(Kind kind) { return kind >= Kind::kDate && kind <= Kind::kTimestampTz; }
-
 }  // namespace
 
 void Tally::Count::Add(const Cell& cell, int64_t at) {
@@ -224,7 +222,7 @@ FileColumn Tally::Decide(const std::string& name, const ReadSettings& settings, 
   }
   if (declared != nullptr ? kind == Kind::kNumber : most == numbers) {
     DecideNumbers(decimal, column);
-  } else if (declared != nullptr ? IsTime(kind) : most == moments_) {
+  } else if (declared != nullptr ? IsTemporal(kind) : most == moments_) {
     DecideDates(settings, column);
   } else {
     column.shape = Judged(ShapeOfKind(Kind::kBoolean), booleans_);
