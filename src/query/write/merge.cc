@@ -36,6 +36,21 @@ std::string ColumnOf(const Json& expression, const std::string& qualifier) {
   return names.size() == 2 && SameName(names[0], qualifier) ? names[1] : "";
 }
 
+// Each column tests a clause's condition anew, and they must all agree.
+void CheckSteady(const std::string& condition) {
+  const Tokens tokens = Tokenize(condition);
+  for (size_t i = 0; i + 1 < tokens.size(); ++i) {
+    if (!tokens[i].IsName() || !tokens[i + 1].Is("(")) continue;
+    const std::string name = Lower(tokens[i].text);
+    if (!HasName({"random", "uuid", "uuidv4", "uuidv7", "gen_random_uuid", "nextval"}, name)) {
+      continue;
+    }
+    throw Error(ErrorKind::kSql,
+                fmt::format("the condition of a WHEN clause cannot call {}()", name),
+                "draw the number in the source");
+  }
+}
+
 class Merger {
  public:
   Merger(const Merge& merge, Work& work, Draft& draft, const Table& table)
@@ -185,11 +200,7 @@ class Merger {
     std::vector<std::string> values(fields.size(), action);
     for (const MergeClause& clause : merge_.clauses) {
       if (clause.match != match) continue;
-      // Each column tests the condition anew, and they must all agree.
-      if (HasWord(clause.condition, "random")) {
-        throw Error(ErrorKind::kSql, "the condition of a WHEN clause cannot call random()",
-                    "draw the number in the source");
-      }
+      CheckSteady(clause.condition);
       const std::string when =
           fmt::format(" WHEN ({}) THEN ", clause.condition.empty() ? "true" : clause.condition);
       const std::string message =
