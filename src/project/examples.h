@@ -12,12 +12,8 @@ namespace cupel {
 
 struct Example {
   struct Cell {
-    enum class Kind {
-      kNull,
-      kPlain,
-      kQuoted,
-      kJson
-    };  // A quoted value is text, whatever it holds.
+    // A quoted value is text, whatever it holds.
+    enum class Kind { kNull, kPlain, kQuoted, kJson };
     std::string column;
     Kind kind = Kind::kNull;
     std::string text;

@@ -22,8 +22,6 @@ class QueryPool {
   QueryPool(Lakehouse& lakehouse, QueryLimits limits);
   ~QueryPool();
 
-  const QueryLimits& limits() const { return limits_; }
-
   // One read-only query. Every table that it names passes Caller::RequireRead, with `detail` for
   // the audit log.
   QueryResult Execute(Caller& caller, QueryRequest request, const std::string& detail = {});

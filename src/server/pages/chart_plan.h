@@ -14,7 +14,7 @@ namespace cupel::server::pages {
 struct ChartPlan {
   std::string type;  // bar, line or heatmap.
   std::string title;
-  std::string measure_label;  // "sum of tips per trips"
+  std::string measure_label;  // "Sum of tips ÷ sum of trips"
   std::string x;
   std::string order_by;  // Empty: the largest come first.
   bool x_is_time = false;

@@ -8,7 +8,7 @@
 
 namespace cupel::server::pages {
 
-// pages.js or pages.css. Throws kUnsupported in a build without the pages.
+// pages.js, pages.css or icon.svg. Throws kUnsupported in a build without the pages.
 std::string_view PageFile(std::string_view name);
 
 // What `serve` answers at /: it loads the two files, and its data, from /ui/.

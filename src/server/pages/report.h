@@ -9,7 +9,8 @@
 
 namespace cupel::server::pages {
 
-// As `role` sees the warehouse; everything without one. Throws kUsage for a role with no grant.
+// As `role` sees the warehouse; everything without one. Throws kUsage for a role that lacks
+// USE CATALOG.
 std::string RenderReport(Lakehouse& lakehouse, const std::optional<std::string>& role);
 
 }  // namespace cupel::server::pages
