@@ -15,11 +15,6 @@ using Op = Predicate::Op;
 constexpr size_t kMostColumns = 4;
 constexpr size_t kMostDays = 500;
 
-bool IsMoment(const Type& type) {
-  return type.id == TypeId::kDate || type.id == TypeId::kTimestamp ||
-         type.id == TypeId::kTimestampTz;
-}
-
 // The first day of the period that holds `day`, and the first of the next.
 std::pair<int64_t, int64_t> PeriodOf(int64_t day, Grain grain) {
   if (grain == Grain::kDay) return {day, day + 1};
@@ -68,6 +63,11 @@ Predicate RangeOf(const KeyColumn& column, const Rows::Cell* cells) {
 }
 
 }  // namespace
+
+bool IsMoment(const Type& type) {
+  return type.id == TypeId::kDate || type.id == TypeId::kTimestamp ||
+         type.id == TypeId::kTimestampTz;
+}
 
 bool CanCover(const Type& type) {
   return IsMoment(type) || type.id == TypeId::kInt || type.id == TypeId::kLong ||

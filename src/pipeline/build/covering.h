@@ -18,6 +18,8 @@ struct KeyColumn {
   Grain grain = Grain::kExact;
 };
 
+// A date or a timestamp, which alone can have a grain.
+bool IsMoment(const Type& type);
 // Whether a column of this type helps to prune.
 bool CanCover(const Type& type);
 

@@ -192,9 +192,7 @@ class Follower {
     const Column* column = rounding ? input.Find(*rounding->column) : nullptr;
     if (column == nullptr || !column->rounds) return std::nullopt;
     if (rounding->grain == Grain::kExact) return column->rounds;
-    const TypeId type = column->rounds->field.type.id;
-    const bool moment =
-        type == TypeId::kDate || type == TypeId::kTimestamp || type == TypeId::kTimestampTz;
+    const bool moment = IsMoment(column->rounds->field.type);
     if (!moment || column->rounds->grain > Grain::kDay) return std::nullopt;
     return KeyColumn{column->rounds->field, rounding->grain};
   }
