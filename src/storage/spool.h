@@ -28,6 +28,7 @@ class Spool final : public Outlet {
   ~Spool() override;
 
   std::unique_ptr<Output> Create(const std::string& location) override;
+  // Its local copy stays, and counts against the limit, until the spool ends.
   void Remove(const std::string& location) override;
   // These two take a file of the temporary folder, which the caller may remove but not change.
   void Send(const std::string& path, const std::string& location);

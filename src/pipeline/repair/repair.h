@@ -14,8 +14,8 @@
 namespace cupel {
 
 struct RepairReport {
-  std::vector<TableName>
-      registered;  // Tables that the catalog had lost, or held an old version of.
+  // Tables that the catalog had lost, or held an old version of.
+  std::vector<TableName> registered;
   std::vector<TableName> relocated;
   std::vector<TableName> mirrors;
   int64_t runs = 0;                    // Restored to the catalog, or to its journal.

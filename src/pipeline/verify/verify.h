@@ -1,4 +1,5 @@
-// Checks the warehouse's promises against its stored files. It changes nothing.
+// Checks the warehouse's promises against its stored files. It changes no row, but first
+// finishes what a published commit still owes, such as its Delta mirror.
 #pragma once
 
 #include <cstdint>
