@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "table/iceberg/metadata.h"
 
 namespace cupel::delta {
 namespace {
@@ -43,9 +44,8 @@ std::map<int, std::string> FileNames(const Schema& current, std::vector<Schema> 
 
 std::map<int, std::string> FileNames(const Table& table) {
   if (table.pipeline_owned() || table.schemas().size() == 1) return {};
-  const auto property = table.properties().find(kFirstSchemaProperty);
   const int64_t first =
-      property == table.properties().end() ? 0 : ParseInteger(property->second).value_or(0);
+      iceberg::IntegerProperty(table.properties(), kFirstSchemaProperty).value_or(0);
   std::vector<Schema> history = table.schemas();
   std::erase_if(history, [&](const Schema& schema) { return schema.id < first; });
   return FileNames(table.schema(), std::move(history));

@@ -8,13 +8,13 @@
 #include "table/delta/column_names.h"
 #include "table/delta/statistics.h"
 #include "table/iceberg/metadata.h"
+#include "table/iceberg/name_mapping.h"
 
 namespace cupel::delta {
 namespace {
 
 // No other writer knows this feature, so each refuses to write. Readers pass over it.
 constexpr const char* kManagedFeature = "cupelManaged";
-constexpr const char* kNameMappingProperty = "schema.name-mapping.default";
 
 const Field* IdentityColumn(const PartitionField& field, const Schema& schema) {
   const auto column = std::ranges::find(schema.fields, field.source_id, &Field::id);
@@ -25,13 +25,13 @@ const Field* IdentityColumn(const PartitionField& field, const Schema& schema) {
 // Delta's own properties would promise behaviour that the mirror does not have.
 bool IsMirrored(const std::string& key) {
   return key == kCheckpointIntervalProperty ||
-         (!key.starts_with("delta.") && key != kNameMappingProperty);
+         (!key.starts_with("delta.") && key != iceberg::kNameMappingProperty);
 }
 
 }  // namespace
 
 bool MustPartition(const Table& table) {
-  return table.pipeline_owned() && table.properties().contains(kNameMappingProperty);
+  return table.pipeline_owned() && table.properties().contains(iceberg::kNameMappingProperty);
 }
 
 bool CanPartition(const Table& table) {

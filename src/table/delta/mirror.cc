@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "base/error.h"
-#include "base/text.h"
 #include "storage/location.h"
 #include "table/delta/commit_plan.h"
 #include "table/delta/layout.h"
@@ -26,9 +25,8 @@ bool IsAtOrPast(const CommitInfo& head, const MirrorMark& mark, const Table& tab
 // removed. So a change of layout is followed by a checkpoint, which hides the older adds.
 void CheckpointIfDue(DeltaLog& log, const MirrorMark& head, const Table& table,
                      ParquetAccess& parquet) {
-  const auto property = table.properties().find(kCheckpointIntervalProperty);
   const int64_t asked =
-      property == table.properties().end() ? 0 : ParseInteger(property->second).value_or(0);
+      iceberg::IntegerProperty(table.properties(), kCheckpointIntervalProperty).value_or(0);
   const int64_t last = std::max<int64_t>(log.last_checkpoint(), 0);
   if (last < head.layout_since ||
       head.version - last >= (asked > 0 ? asked : kCheckpointInterval)) {
