@@ -51,8 +51,8 @@ struct AddFile {
   bool data_change = true;
   std::string stats;
   std::optional<DeletionVector> vector;
-  std::string
-      deletes;  // In a mirror: a hash of the Iceberg delete files that the vector stands for.
+  // In a mirror: a hash of the Iceberg delete files that the vector stands for.
+  std::string deletes;
 };
 
 struct RemoveFile {

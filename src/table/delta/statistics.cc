@@ -45,9 +45,9 @@ std::string BoundText(const Value& value, const Type& type, Side side) {
     case TypeId::kInt:
     case TypeId::kLong:
       return FormatValue(value, type);
-    case TypeId::kFloat:  // With a double's digits, so that it still holds if the column is
-                          // widened.
+    case TypeId::kFloat:
     case TypeId::kDouble:
+      // A float gets a double's digits, so that its bound still holds if the column is widened.
       return std::isfinite(std::get<double>(value)) ? FormatValue(value, {.id = TypeId::kDouble})
                                                     : "";
     case TypeId::kDecimal: {
