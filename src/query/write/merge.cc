@@ -36,21 +36,6 @@ std::string ColumnOf(const Json& expression, const std::string& qualifier) {
   return names.size() == 2 && SameName(names[0], qualifier) ? names[1] : "";
 }
 
-// Each column tests a clause's condition anew, and they must all agree.
-void CheckSteady(const std::string& condition) {
-  const Tokens tokens = Tokenize(condition);
-  for (size_t i = 0; i + 1 < tokens.size(); ++i) {
-    if (!tokens[i].IsName() || !tokens[i + 1].Is("(")) continue;
-    const std::string name = Lower(tokens[i].text);
-    if (!HasName({"random", "uuid", "uuidv4", "uuidv7", "gen_random_uuid", "nextval"}, name)) {
-      continue;
-    }
-    throw Error(ErrorKind::kSql,
-                fmt::format("the condition of a WHEN clause cannot call {}()", name),
-                "draw the number in the source");
-  }
-}
-
 class Merger {
  public:
   Merger(const Merge& merge, Work& work, Draft& draft, const Table& table)
@@ -196,29 +181,36 @@ class Merger {
   std::string Stage(Match match, const std::string& address, const std::string& source_row,
                     const std::string& from) {
     const std::vector<Field>& fields = table_.schema().fields;
-    std::string action = "CASE WHEN false THEN NULL";
-    std::vector<std::string> values(fields.size(), action);
+    // One CASE gives the whole row, so a condition that depends on chance is tested just once.
+    std::string row = "CASE";
     for (const MergeClause& clause : merge_.clauses) {
       if (clause.match != match) continue;
-      CheckSteady(clause.condition);
-      const std::string when =
-          fmt::format(" WHEN ({}) THEN ", clause.condition.empty() ? "true" : clause.condition);
       const std::string message =
           clause.message.empty() ? "'a row met an ERROR clause of the MERGE'" : clause.message;
-      action += when + (clause.action == Action::kError
-                            ? "error(" + message + ")"
-                            : std::to_string(static_cast<int>(clause.action)));
-      const std::vector<std::string> given = NewValues(clause);
-      for (size_t c = 0; c < fields.size(); ++c) values[c] += when + given[c];
+      const std::string action = clause.action == Action::kError
+                                     ? "error(" + message + ")"
+                                     : std::to_string(static_cast<int>(clause.action));
+      row +=
+          fmt::format("\nWHEN ({}) THEN {}", clause.condition.empty() ? "true" : clause.condition,
+                      RowSql(action, NewValues(clause)));
     }
-    for (size_t c = 0; c < fields.size(); ++c) {
-      values[c] = fmt::format(R"(CAST({} END AS {}) AS "cupel${}")", values[c],
-                              duck::SqlType(fields[c].type), c);
-    }
+    const std::string untouched = RowSql("NULL", std::vector<std::string>(fields.size(), "NULL"));
+    row = Has(match) ? fmt::format("{}\nELSE {} END", row, untouched) : untouched;
     const std::string query =
-        fmt::format(R"({}SELECT {}, {} AS "cupel$s", {} END::INTEGER AS "cupel$action", {} {})",
-                    merge_.target.with, address, source_row, action, Join(values, ",\n"), from);
+        fmt::format(R"({}SELECT "cupel$f", "cupel$p", "cupel$s", unnest("cupel$row") )"
+                    R"(FROM (SELECT {}, {} AS "cupel$s", {} AS "cupel$row" {}))",
+                    merge_.target.with, address, source_row, row, from);
     return staged_.emplace_back(work_.session, work_.Bind(query)).name();
+  }
+
+  std::string RowSql(const std::string& action, const std::vector<std::string>& values) const {
+    std::vector<std::string> members = {
+        fmt::format(R"("cupel$action" := CAST({} AS INTEGER))", action)};
+    for (size_t c = 0; c < values.size(); ++c) {
+      members.push_back(fmt::format(R"("cupel${}" := CAST({} AS {}))", c, values[c],
+                                    duck::SqlType(table_.schema().fields[c].type)));
+    }
+    return "struct_pack(" + Join(members, ",\n") + ")";
   }
 
   void Apply(const std::string& rows) {
