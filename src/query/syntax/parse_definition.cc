@@ -180,23 +180,23 @@ AlterTable::Action ParseAction(Cursor& cursor, bool& if_needed, const TypeReader
   }
   if (const bool replace = cursor.Take("CREATE OR REPLACE TAG");
       replace || cursor.Take("CREATE TAG")) {
-    if_needed |= cursor.Take("IF NOT EXISTS");
+    if_needed = cursor.Take("IF NOT EXISTS");
     return ParseTag(cursor, replace);
   }
   // Alone, the word is a column's name.
   if (cursor.Peek(2).end != 0 && cursor.Take("DROP TAG")) {
-    if_needed |= cursor.Take("IF EXISTS");
+    if_needed = cursor.Take("IF EXISTS");
     return DropTag{TagName(cursor)};
   }
   if (cursor.Take("ADD")) {
     cursor.Take("COLUMN");
-    if_needed |= cursor.Take("IF NOT EXISTS");
+    if_needed = cursor.Take("IF NOT EXISTS");
     if (cursor.Peek(1).Is("(") || cursor.Peek(1).Is("KEY")) RefuseConstraints(cursor);
     return ParseAddColumn(cursor, read_type);
   }
   if (cursor.Take("DROP")) {
     cursor.Take("COLUMN");
-    if_needed |= cursor.Take("IF EXISTS");
+    if_needed = cursor.Take("IF EXISTS");
     return DropColumn{cursor.DottedName()};
   }
   if (cursor.Sees("RENAME TO")) {
@@ -252,13 +252,14 @@ AlterTable ParseAlterTable(Cursor& cursor, const TypeReader& read_type) {
   alter.table = cursor.DottedName();
   if (cursor.Take("ADD COLUMNS (")) {
     do {
-      alter.actions.emplace_back(ParseAddColumn(cursor, read_type));
+      alter.steps.push_back({ParseAddColumn(cursor, read_type)});
     } while (cursor.Take(","));
     cursor.Expect(")");
     return alter;
   }
   do {
-    alter.actions.push_back(ParseAction(cursor, alter.if_needed, read_type));
+    AlterTable::Step& step = alter.steps.emplace_back();
+    step.action = ParseAction(cursor, step.if_needed, read_type);
   } while (cursor.Take(","));
   return alter;
 }

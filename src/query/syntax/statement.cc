@@ -71,7 +71,7 @@ Statement ParseComment(Cursor& cursor) {
     change = CommentColumn{.path = {name.back()}, .doc = text};
     name.pop_back();
   }
-  return AlterTable{.table = std::move(name), .actions = {std::move(change)}};
+  return AlterTable{.table = std::move(name), .steps = {{std::move(change)}}};
 }
 
 std::optional<Statement> ParseShow(Cursor& cursor) {

@@ -75,10 +75,13 @@ struct TagSnapshot {
 };
 struct AlterTable {
   using Action = std::variant<Alteration, AddPartitionField, DropPartitionField, TagSnapshot>;
+  struct Step {
+    Action action;
+    bool if_needed = false;  // IF [NOT] EXISTS on the column or the tag.
+  };
   Name table;
   bool if_exists = false;
-  std::vector<Action> actions;
-  bool if_needed = false;  // IF [NOT] EXISTS on the column or the tag.
+  std::vector<Step> steps;
 };
 
 // The table whose rows a statement changes.

@@ -15,14 +15,6 @@
 namespace cupel::sql {
 namespace {
 
-void CheckSchemaName(const std::string& schema) {
-  if (HasName({"cupel", "information_schema", "pg_catalog", "temp", "system", "memory"}, schema) ||
-      Lower(schema).starts_with(kStagingSchemaPrefix)) {
-    throw Error(ErrorKind::kUsage,
-                fmt::format("the schema name {} is reserved", QuoteName(schema)));
-  }
-}
-
 std::optional<std::string> FindSchema(Catalog& catalog, const std::string& name) {
   for (const std::string& schema : catalog.Schemas()) {
     if (SameName(schema, name)) return schema;
@@ -182,6 +174,16 @@ void NoteAbsent(Work& work, const TableName& name, bool if_exists) {
 
 }  // namespace
 
+void CheckSchemaName(const std::string& schema) {
+  if (HasName({"cupel", "information_schema", "pg_catalog", "temp", "system", "memory", "iceberg",
+               "delta"},
+              schema) ||
+      Lower(schema).starts_with(kStagingSchemaPrefix)) {
+    throw Error(ErrorKind::kUsage,
+                fmt::format("the schema name {} is reserved", QuoteName(schema)));
+  }
+}
+
 void Carry(const CreateSchema& statement, Work& work) {
   CheckSchemaName(statement.schema);
   Catalog& catalog = work.lakehouse.catalog();
@@ -263,8 +265,8 @@ void Carry(const AlterTable& statement, Work& work) {
   const TableName name = work.NameOf(statement.table);
   work.Retry(name, [&](Draft& draft, TablePtr table) {
     if (!table) return NoteAbsent(work, name, statement.if_exists);
-    for (const AlterTable::Action& action : statement.actions) {
-      const auto alteration = std::visit(ActionReader(work, *table, statement.if_needed), action);
+    for (const auto& [action, if_needed] : statement.steps) {
+      const auto alteration = std::visit(ActionReader(work, *table, if_needed), action);
       if (alteration) table = draft.Alter(name, *alteration);
     }
     work.scope.result.written = table;

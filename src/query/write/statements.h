@@ -16,4 +16,7 @@ void Carry(const Delete& statement, Work& work);
 void Carry(const Update& statement, Work& work);
 void Carry(const Merge& statement, Work& work);
 
+// Throws kUsage for a name that no schema of a user's may have.
+void CheckSchemaName(const std::string& schema);
+
 }  // namespace cupel::sql

@@ -5,6 +5,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "query/write/statements.h"
 #include "server/iceberg/protocol.h"
 #include "storage/location.h"
 #include "table/iceberg/parts_json.h"
@@ -103,9 +104,7 @@ Response CreateNamespace(const Request& request, Caller& caller, Warehouse& ware
   const Json body = request.JsonBody();
   const std::string name = NamespaceIn(body.at("namespace"));
   caller.RequireModifySchema(name, "create the namespace");
-  if (HasName({"iceberg", "delta"}, name) || name.starts_with(kStagingSchemaPrefix)) {
-    throw Error(ErrorKind::kUsage, fmt::format("the name {} is reserved", name));
-  }
+  sql::CheckSchemaName(name);
   Catalog& catalog = warehouse.catalog();
   catalog.database().Transaction([&] {
     if (HasName(catalog.Schemas(), name) || !catalog.CreateSchema(name)) {
