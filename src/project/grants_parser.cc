@@ -2,14 +2,13 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <fstream>
-#include <iterator>
 #include <utility>
 
 #include "base/error.h"
 #include "base/text.h"
 #include "project/grants.h"
 #include "project/project.h"
+#include "project/yaml.h"
 
 namespace cupel {
 namespace {
@@ -258,9 +257,8 @@ Grants ParseGrants(std::string_view text, const Project& project) {
 Grants LoadGrants(const Project& project) {
   const std::filesystem::path path = std::filesystem::path(project.root) / kFile;
   if (!std::filesystem::exists(path)) return ParseGrants("", project);
-  std::ifstream file(path, std::ios::binary);
-  if (!file || std::filesystem::is_directory(path)) Fail(0, "it cannot be read", "");
-  return ParseGrants(std::string(std::istreambuf_iterator<char>(file), {}), project);
+  if (std::filesystem::is_directory(path)) Fail(0, "it cannot be read", "");
+  return ParseGrants(ReadProjectFile(project.root, kFile), project);
 }
 
 }  // namespace cupel

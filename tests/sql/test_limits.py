@@ -58,3 +58,10 @@ def test_workers_end_with_a_server_that_is_killed(serve):
         wait_for(lambda: state_of(worker)[0] == "R", "the query to start")
         server.kill()
     wait_for(lambda: state_of(worker)[0] == "Z", "the worker to end")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_grants_are_read_as_they_were_saved(project, serve, encoding):
+    text = "-- Guests may ask.\rGRANT USE CATALOG TO guest;\r"
+    (project.root / "grants.sql").write_bytes(text.encode(encoding))
+    assert ask(serve(), "SELECT 42 AS n").json()["rows"] == [{"n": 42}]
