@@ -78,6 +78,10 @@ OrderTerm ParseUserOrderTerm(duck::Session& session, const UserSql& sql) {
     FailAt(sql.origin, "each term of order_by must be one expression", "write a list: [a, b]");
   }
   Json& order = node["modifiers"][0]["orders"][0];
+  if (duck::TextOf(order, "null_order").starts_with("NULLS")) {
+    FailAt(sql.origin, "order_by takes no NULLS FIRST or NULLS LAST: a NULL always loses",
+           "leave it out, or give NULL a place with coalesce()");
+  }
   return {std::move(order["expression"]), order["type"] == "DESCENDING"};
 }
 
