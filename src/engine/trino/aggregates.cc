@@ -105,7 +105,7 @@ std::string AggregateSql(const Call& call, const TermType& result) {
                    "{0}, IF({0} IS NOT NULL, {1})");
   }
   if (HasName({"first", "arbitrary", "last", "any_value"}, name)) {
-    if (call.order.empty() && call.over.empty()) return call.Of("arbitrary", "{0}");
+    if (call.order.empty() && call.over.empty()) return call.Of("arbitrary", "{0}");  // Any row.
     const std::string all = name == "any_value" ? call.Values() : call.Of("array_agg", "{0}", true);
     return fmt::format("element_at({}, {})", all, name == "last" ? -1 : 1);
   }
@@ -193,7 +193,9 @@ Term WindowFunction(const Json& call, const Scope& scope) {
     read.over = Over(call, true, scope);
     // Trino takes no FILTER over a window, but most aggregates pass over NULLs.
     if (const std::string filter = Optional(call, "filters", scope); !filter.empty()) {
-      if (type.list()) throw NoTranslation("list() with FILTER over a window");
+      if (type.list() || HasName({"first", "arbitrary", "last"}, read.name)) {
+        throw NoTranslation(read.name + "() with FILTER over a window");
+      }
       if (read.arguments.empty())
         read = {"count", {{"1", {"INTEGER"}}}, {}, false, "", "", read.over};
       read.arguments[0].sql = fmt::format("IF({}, {})", filter, read.arguments[0].sql);

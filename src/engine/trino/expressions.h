@@ -2,6 +2,7 @@
 // expression's references count into. What cannot keep its meaning throws NoTranslation.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 

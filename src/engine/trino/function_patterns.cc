@@ -87,7 +87,7 @@ constexpr auto kPatterns = std::to_array<Pattern>({
     {"translate", "sss", "translate({0}, {1}, {2})"},
     {"reverse", "s", "reverse({0})"},
     {"repeat", "si",
-     "array_join(repeat({0}, CAST(greatest({1}, 0) AS integer)), '') || substr({0}, 1, 0)"},
+     "(array_join(repeat({0}, CAST(greatest({1}, 0) AS integer)), '') || substr({0}, 1, 0))"},
     {"strpos instr position", "ss", "strpos({0}, {1})"},
     {"contains", "ss", "(strpos({0}, {1}) > 0)"},
     {"starts_with prefix ^@", "ss", "starts_with({0}, {1})"},

@@ -89,7 +89,10 @@ class Translator {
       throw NoTranslation("the table function " + function + "()");
     }
     std::vector<int64_t> bounds;
-    for (const Json& value : node.at("parameters")) bounds.push_back(value.at("value"));
+    for (const Json& value : node.at("parameters")) {
+      if (!value.contains("value")) throw NoTranslation(function + "() of NULL");
+      bounds.push_back(value["value"]);
+    }
     if (bounds.size() == 1) bounds.insert(bounds.begin(), 0);
     if (bounds.size() == 2) bounds.push_back(1);
     return {
