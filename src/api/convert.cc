@@ -118,7 +118,7 @@ std::string RowsSql(const Schema& schema, const std::vector<Row>& rows) {
     if (row.size() != columns.size()) {
       throw cupel::Error(
           ErrorKind::kUsage,
-          fmt::format("row {} has {}, but the table has {}", &row - rows.data(),
+          fmt::format("rows[{}] has {}, but the table has {}", &row - rows.data(),
                       Counted(std::ssize(row), "value"), Counted(std::ssize(columns), "column")));
     }
     std::vector<Json> cells;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/json.h"
 #include "cupel/cupel.h"
 #include "query/sql_session.h"
 
@@ -19,6 +20,8 @@ auto Guarded(const Work& work) {
     return work();
   } catch (const cupel::Error& error) {
     Rethrow(error);
+  } catch (const Json::exception& error) {
+    Rethrow(cupel::Error(ErrorKind::kData, error.what()));
   }
 }
 

@@ -71,7 +71,9 @@ Command GenerateCommand() {
               {"--month", "The month that the trips fall in", Kind::kValue, "YYYY-MM"},
               {"--day", "One day, in place of a month", Kind::kValue, "YYYY-MM-DD"},
               {"--seed", "The same seed gives the same rows; 1 by default", Kind::kValue, "N"},
-              {"--out", "A folder or a .parquet file; landing by default", Kind::kValue, "PATH"},
+              {"--out",
+               "A folder or a .parquet file, from the project's folder; landing by default",
+               Kind::kValue, "PATH"},
           },
       .run = Generate,
   };

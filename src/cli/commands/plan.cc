@@ -86,8 +86,9 @@ void PrintEffects(const std::vector<TableEffect>& effects) {
 }
 
 int Show(Lakehouse& lakehouse, Invocation& invocation) {
-  RunPlan plan = PlanRun(lakehouse, ReadRunOptions(invocation),
-                         invocation.Integer("--samples").value_or(kDefaultSamples));
+  const int64_t samples = invocation.Integer("--samples").value_or(kDefaultSamples);
+  if (samples < 0) throw Error(ErrorKind::kUsage, "--samples must be 0 or more");
+  RunPlan plan = PlanRun(lakehouse, ReadRunOptions(invocation), samples);
   RunReport& report = plan.report;
   if (invocation.json()) {
     Json json = RunAsJson(lakehouse, report);

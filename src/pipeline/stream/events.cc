@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "base/time.h"
 #include "pipeline/stream/bytes.h"
+#include "table/value.h"
 
 namespace cupel::stream {
 namespace {
@@ -37,7 +38,8 @@ std::string_view Wanted(FieldType type) {
 }
 
 std::string Shortened(std::string_view text) {
-  return std::string(text.substr(0, kLongestQuote)) + (text.size() > kLongestQuote ? "..." : "");
+  const std::string_view start = FirstCharacters(text, kLongestQuote);
+  return std::string(start) + (start.size() < text.size() ? "..." : "");
 }
 
 // Encodes one body. Its methods return false once `violation_` is set.

@@ -95,6 +95,7 @@ class Alterer {
   }
 
   void operator()(const RequireColumn& require) {
+    if (require.path.empty()) Refuse("change", require.path, "no column is named");
     Field& field = Find(require.path, "change");
     const ColumnPath above(require.path.begin(), require.path.end() - 1);
     const bool key = (Find(above, "change").type.id == TypeId::kMap && field.name == "key") ||

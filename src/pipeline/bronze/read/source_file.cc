@@ -32,9 +32,8 @@ struct Stranger {
 constexpr std::string_view kRepack = "unpack it, or pack it with gzip or zstd";
 constexpr std::string_view kNarrow = "narrow the pattern in `from:`";
 constexpr std::string_view kNoData = "a server may have sent it in place of the data";
-constexpr std::array<Stranger, 13> kStrangers = {{
+constexpr std::array<Stranger, 12> kStrangers = {{
     {"\xd0\xcf\x11\xe0", "an old or password-protected Excel file", "save it as xlsx or CSV"},
-    {"BZh91AY", "packed with bzip2", kRepack},
     {"\xfd"
      "7zXZ",
      "packed with xz", kRepack},
@@ -51,6 +50,10 @@ constexpr std::array<Stranger, 13> kStrangers = {{
 }};
 
 void RefuseStrangers(std::string_view start) {
+  // A digit for the level stands between the two.
+  if (start.starts_with("BZh") && start.find("1AY&SY") == 4) {
+    throw Error(ErrorKind::kData, "it is packed with bzip2", std::string(kRepack));
+  }
   start = Trim(start);
   for (const Stranger& stranger : kStrangers) {
     if (!SameName(start.substr(0, stranger.magic.size()), stranger.magic)) continue;
