@@ -6,6 +6,8 @@
 
 #include "base/lists.h"
 #include "base/text.h"
+#include "engine/duckdb/errors.h"
+#include "engine/duckdb/thread_limit.h"
 #include "pipeline/bronze/ingest.h"
 #include "pipeline/build/derive.h"
 #include "pipeline/build/rest_mark.h"
@@ -23,10 +25,10 @@ class Attempt {
         careful_(careful),
         run_(run),
         record_(run.report.record),
-        bench_(*run.bench),
-        spool_(bench_.StartSpool()) {}
+        bench_(*run.bench) {}
 
   void Make() {
+    spool_ = bench_.StartSpool();
     graph_ = OrderTables(bench_, options_.tables);
     next_load_ = bench_.lakehouse().catalog().LastLoadId() + 1;
     for (const BronzeTable* table : graph_.bronze) Ingest(*table);
@@ -36,8 +38,11 @@ class Attempt {
       run_.rest_mark = RestMark(graph_, record_.id - (record_.steps.empty() ? 1 : 0), bench_);
     }
     std::vector<Error> blocking = TryChecks(graph_, record_.steps, bench_);
-    if (spool_ != nullptr) spool_->Wait();
-    if (blocking.empty()) return;
+    trusted_a_file_ = false;  // Every file has been read by now, and none is to blame for more.
+    if (blocking.empty()) {
+      if (spool_ != nullptr) spool_->Wait();
+      return;
+    }
     for (size_t i = 1; i < blocking.size(); ++i) bench_.Notice(blocking[i].what());
     run_.report.failure = blocking[0];
   }
@@ -122,7 +127,7 @@ class Attempt {
   DraftRun& run_;
   RunRecord& record_;
   Workbench& bench_;
-  Spool* const spool_;
+  Spool* spool_ = nullptr;
   Graph graph_;
   Derived derived_;
   LoadId next_load_ = 1;
@@ -157,7 +162,12 @@ DraftRun PrepareRun(Lakehouse& lakehouse, const RunOptions& options) {
   const bool trino = UsesTrino(lakehouse.project(), options);
   RunRecord record = NewRecord(lakehouse.catalog());
   record.engine = trino ? "trino" : "duckdb";
-  for (bool careful = false;; careful = true) {
+  Log& log = lakehouse.context().log;
+  bool careful = false;
+  int threads = lakehouse.context().threads;
+  std::optional<duck::ThreadLimit> limit;
+  while (true) {
+    if (threads < lakehouse.context().threads) limit.emplace(lakehouse.duckdb(), threads);
     DraftRun run{.report = {.record = record},
                  .bench = std::make_unique<Workbench>(lakehouse, trino)};
     Attempt attempt(options, careful, run);
@@ -165,17 +175,25 @@ DraftRun PrepareRun(Lakehouse& lakehouse, const RunOptions& options) {
       attempt.Make();
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::kUsage) throw;
-      const bool about_data =
-          error.kind() != ErrorKind::kProject && error.kind() != ErrorKind::kInterrupted;
+      // Each thread holds a row group of its input, which cannot be spilled.
+      if (duck::IsOutOfMemory(error) && threads > 1) {
+        threads /= 2;
+        log.Info(fmt::format("Out of memory: starting again on {}.", Counted(threads, "thread")));
+        continue;
+      }
+      const bool about_data = error.kind() != ErrorKind::kProject &&
+                              error.kind() != ErrorKind::kInterrupted &&
+                              !duck::IsOutOfMemory(error);
       if (about_data && attempt.trusted_a_file()) {
         // A damaged file may be the cause. Bronze will find it and set it aside.
-        lakehouse.context().log.Debug(fmt::format("starting again, after: {}", error.what()));
+        log.Debug(fmt::format("starting again, after: {}", error.what()));
+        careful = true;
         continue;
       }
       attempt.TakeSteps();
       run.report.failure = error;
     }
-    lakehouse.context().log.Working("");
+    log.Working("");
     run.report.record.notices = run.bench->notices();
     SetStatus(run.report);
     return run;

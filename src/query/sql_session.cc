@@ -8,6 +8,7 @@
 
 #include "base/quote.h"
 #include "base/text.h"
+#include "engine/duckdb/errors.h"
 #include "engine/duckdb/types.h"
 #include "query/read/binder.h"
 #include "query/read/confinement.h"
@@ -99,7 +100,7 @@ struct SqlSession::State {
       std::visit([&](const auto& statement) { Carry(statement, work, read); }, Parse(text));
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::kInterrupted) stopper.Check();
-      if (sandbox && std::string_view(error.what()).starts_with("out of memory")) {
+      if (sandbox && duck::IsOutOfMemory(error)) {
         throw sql::PastMemoryLimit(sandbox->memory_bytes());
       }
       throw;

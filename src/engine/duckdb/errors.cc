@@ -38,6 +38,8 @@ constexpr auto kCategories = std::to_array<Category>({
     {"FATAL", ErrorKind::kInternal},
 });
 
+constexpr const char* kMemoryHint = "allow more with --memory, or use fewer --threads";
+
 // The Parquet reader reports some damage as invalid input, like a function given a bad value.
 constexpr auto kDamagedFileSigns = std::to_array<std::string_view>(
     {"Parquet file", "Failed to read file", "No magic bytes", "Footer length", "File '",
@@ -63,7 +65,7 @@ Error TranslateError(std::string_view text) {
   }
   if (category == "Out of Memory") {
     return {ErrorKind::kInternal, "out of memory: " + std::string(text.substr(0, text.find('\n'))),
-            "allow more with --memory, or use fewer --threads"};
+            kMemoryHint};
   }
   text = text.substr(0, text.find("\n\nStack Trace:"));
   // Past the parser, the SQL that DuckDB quotes is mostly ours and would only mislead.
@@ -76,5 +78,7 @@ Error TranslateError(std::string_view text) {
   return {KindOf(category, text), std::string(Trim(text.substr(0, advice))),
           std::string(Trim(text.substr(advice)))};
 }
+
+bool IsOutOfMemory(const Error& error) { return error.hint() == kMemoryHint; }
 
 }  // namespace cupel::duck

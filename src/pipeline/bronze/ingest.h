@@ -27,6 +27,12 @@ inline constexpr const char* kIngestedAtColumn = "_ingested_at";
 inline constexpr const char* kProblemColumn = "_problem";
 inline constexpr const char* kRescuedColumn = "_rescued";
 
+// Whether it is a bronze table of files, whose rows must then stay where they are.
+inline bool NumbersRowsByPlace(const Table& table) {
+  return table.name().schema == "bronze" && table.pipeline_owned() &&
+         table.schema().Find(kRowColumn) == nullptr;
+}
+
 struct IngestRequest {
   RunId run = 0;
   LoadId first_load = 1;  // New loads are numbered from here.

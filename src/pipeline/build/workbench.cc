@@ -9,14 +9,6 @@
 #include "storage/spool.h"
 
 namespace cupel {
-namespace {
-
-bool NumbersRowsByPlace(const Table& table) {
-  return table.name().schema == "bronze" && table.pipeline_owned() &&
-         table.schema().Find(kRowColumn) == nullptr;
-}
-
-}  // namespace
 
 Workbench::Workbench(Lakehouse& lakehouse, bool use_trino, Lakehouse* source)
     : lakehouse_(lakehouse),

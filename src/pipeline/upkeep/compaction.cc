@@ -70,7 +70,7 @@ void Rename(std::vector<Field>& fields, const std::map<int, std::string>& names)
   }
 }
 
-WriteSpec WriteSpecOf(const Table& table) {
+WriteSpec RewriteSpecOf(const Table& table) {
   WriteSpec spec = {.folder = table.data_location(),
                     .schema = table.schema(),
                     .spec = table.spec(),
@@ -122,9 +122,7 @@ std::vector<DataFile> CompactionPlan::Removed() const {
 }
 
 CompactionPlan PlanCompaction(const Table& table, Effort effort) {
-  const bool of_files = table.pipeline_owned() && table.name().schema == "bronze" &&
-                        table.schema().Find(kRowColumn) == nullptr;
-  if (of_files || table.current_snapshot() == nullptr) return {};
+  if (NumbersRowsByPlace(table) || table.current_snapshot() == nullptr) return {};
 
   CompactionPlan plan = {.scan = table.PlanScan()};
   std::map<std::string, std::vector<ScanTask>> jobs;
@@ -145,7 +143,7 @@ CompactionPlan PlanCompaction(const Table& table, Effort effort) {
 }
 
 int64_t Compact(Lakehouse& lakehouse, Draft draft, const Table& table, const CompactionPlan& plan) {
-  const WriteSpec spec = WriteSpecOf(table);
+  const WriteSpec spec = RewriteSpecOf(table);
   Change change = {.operation = Operation::kReplace, .removed = plan.Removed()};
   Scan scan = plan.scan;
   scan.schema = spec.schema;

@@ -8,6 +8,7 @@
 #include "base/scratch_folder.h"
 #include "base/text.h"
 #include "engine/duckdb/duckdb_engine.h"
+#include "engine/duckdb/errors.h"
 #include "engine/duckdb/file_layout.h"
 #include "engine/duckdb/types.h"
 #include "pipeline/bronze/read/column_names.h"
@@ -114,7 +115,7 @@ class ParquetFile final : public SourceFile {
     } catch (const Error& error) {
       // A failing disk or a want of memory is no fault of the file's, so it is not set aside.
       const std::string_view cause = error.what();
-      if (error.kind() == ErrorKind::kInterrupted || cause.starts_with("out of memory") ||
+      if (error.kind() == ErrorKind::kInterrupted || duck::IsOutOfMemory(error) ||
           cause.find("Could not read from file") != std::string_view::npos) {
         throw;
       }
