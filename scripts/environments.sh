@@ -5,6 +5,8 @@ export CUPEL_PRESET=${CUPEL_PRESET:-release}
 export CUPEL_BIN=${CUPEL_BIN:-$PWD/build/$CUPEL_PRESET/cupel}
 export HOME=${HOME:-$CUPEL_ENVS/home}
 export AWS_EC2_METADATA_DISABLED=true NPM_CONFIG_UPDATE_NOTIFIER=false NPM_CONFIG_FUND=false
+# The thread sanitizer cannot see how the libraries, which were built without it, keep in step.
+export TSAN_OPTIONS="ignore_noninstrumented_modules=1 ${TSAN_OPTIONS:-}"
 
 # conda-forge's Node.js ignores the system's certificates, which a company's mirror depends on.
 if [[ -z ${NODE_EXTRA_CA_CERTS:-} && -f /etc/ssl/certs/ca-certificates.crt ]]; then

@@ -53,11 +53,13 @@ PRIMITIVES = [
 ]
 
 
-def nested(rng, depth):
+def nested(rng, depth, member):
     """A random type, and a function that draws a value of it that may hold NULLs."""
     if depth == 0:
         return rng.choice(PRIMITIVES)
-    (first, draw_first), (second, draw_second) = nested(rng, depth - 1), nested(rng, 0)
+    (first, draw_first), (second, draw_second) = (
+        nested(rng, below, member) for below in (depth - 1, 0)
+    )
 
     def maybe(draw, rng):
         return None if rng.random() < 0.2 else draw(rng)
@@ -70,8 +72,8 @@ def nested(rng, depth):
             (pa.list_(first), items),
             (pa.map_(pa.int32(), first), lambda rng: list(enumerate(items(rng)))),
             (
-                pa.struct({"a": first, "b c": second}),
-                lambda rng: {"a": maybe(draw_first, rng), "b c": maybe(draw_second, rng)},
+                pa.struct({"a": first, member: second}),
+                lambda rng: {"a": maybe(draw_first, rng), member: maybe(draw_second, rng)},
             ),
         ]
     )
@@ -89,9 +91,9 @@ def column(rng, kind, draw, rows):
     return values.take(places[:rows])
 
 
-def random_table(seed, rows):
+def random_table(seed, rows, member="b c"):
     rng = random.Random(seed)
-    kinds = PRIMITIVES + [nested(rng, depth) for depth in (1, 1, 2, 3)]
+    kinds = PRIMITIVES + [nested(rng, depth, member) for depth in (1, 1, 2, 3)]
     columns = {f"c{i}": column(rng, *kind, rows) for i, kind in enumerate(kinds)}
     parts = rng.choice([1, 3, 70])
     return pa.table({"id": range(rows), "p": [rng.randrange(parts) for _ in range(rows)]} | columns)
@@ -158,6 +160,8 @@ def test_trino_reads_what_it_reads_in_pyarrows_file(project, trino, seed, rows):
     table = random_table(seed, rows)
     write(project, table)
     # The same values in another writer's files, so that Trino itself can compare every type.
+    # PyIceberg writes NULL for a member with a space in its name, when that is inside a map.
+    table = random_table(seed, rows, member="bc")
     catalog = SqlCatalog("peer", uri="sqlite:///:memory:", warehouse=f"file://{project.root}/peer")
     catalog.create_namespace("s")
     peer = catalog.create_table(
