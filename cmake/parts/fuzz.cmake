@@ -1,5 +1,5 @@
 # cupel_fuzz, for ./dev fuzz. It has its own sanitized copy of the parsers and of nothing else, so it
-# can be built beside any preset; the linker drops what they hold that no target reaches.
+# can be built beside any preset. Whatever else they name comes from the preset's own objects.
 if(NOT CUPEL_TESTS)
   return()
 endif()
@@ -23,7 +23,8 @@ list(TRANSFORM fuzzed_sources REPLACE "(.+)" "src/\\1.cc")
 set(sanitizers -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=undefined)
 add_executable(cupel_fuzz EXCLUDE_FROM_ALL
   tests/fuzz/fuzzer.cc tests/fuzz/targets.cc ${fuzzed_sources})
-target_link_libraries(cupel_fuzz PRIVATE cupel_settings)
+add_library(cupel_unfuzzed STATIC EXCLUDE_FROM_ALL $<TARGET_OBJECTS:cupel_core>)
+target_link_libraries(cupel_fuzz PRIVATE cupel_unfuzzed cupel_settings)
 target_compile_options(cupel_fuzz PRIVATE ${sanitizers} -O1 -g1 -ffunction-sections -fdata-sections)
 target_compile_definitions(cupel_fuzz PRIVATE _GLIBCXX_ASSERTIONS)
 target_link_options(cupel_fuzz PRIVATE ${sanitizers} LINKER:--gc-sections)
