@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# ./dev test [--long] [FILTER] lints and runs the unit and behaviour tests. With a filter it runs
+# ./dev test [--long] [FILTER] runs the unit and behaviour tests, then the lint. With a filter it runs
 # only the tests that have it in their name or path. --long runs the longer variants instead.
 set -euo pipefail
 source scripts/environments.sh
@@ -18,7 +18,6 @@ fi
 build all
 need test delta stack
 bash scripts/browser.sh
-if [[ -z $filter && $marks != long* ]]; then bash scripts/lint.sh; fi
 if [[ $marks != long* ]]; then "build/$CUPEL_PRESET/cupel_tests" --gtest_brief=1 --gtest_filter="*$filter*"; fi
 
 # With a filter, one of the two groups may have no test, for which pytest exits with 5.
@@ -29,4 +28,5 @@ behaviour() {
 failed=0
 behaviour -m "$marks and not stack" -n "$(nproc)" --dist worksteal || failed=1
 behaviour -m "$marks and stack" || failed=1 # These share one set of servers.
+if [[ -z $filter && $marks != long* ]]; then bash scripts/lint.sh || failed=1; fi
 exit $failed

@@ -14,10 +14,10 @@ set(fuzzed_sources
   table/iceberg/manifest_schemas table/iceberg/metadata table/iceberg/metadata_file
   table/iceberg/name_mapping table/iceberg/parts_json table/iceberg/updates
   project/grants project/grants_parser
-  query/syntax/cursor query/syntax/parse_definition query/syntax/parse_row_change
-  query/syntax/statement query/syntax/tokens
-  pipeline/bronze/read/csv_splitter pipeline/bronze/read/number_text pipeline/bronze/read/time_text
-  pipeline/stream/events pipeline/stream/frame)
+  sql/statements/cursor sql/statements/parse_definition sql/statements/parse_row_change
+  sql/statements/statement sql/tokens
+  formats/csv_splitter formats/number_text formats/time_text
+  eventlog/events eventlog/frame)
 list(TRANSFORM fuzzed_sources REPLACE "(.+)" "src/\\1.cc")
 
 set(sanitizers -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=undefined)

@@ -4,11 +4,11 @@
 #include "base/quote.h"
 #include "cupel/cupel.h"
 #include "engine/duckdb/types.h"
-#include "pipeline/after_run.h"
-#include "pipeline/run.h"
-#include "pipeline/upkeep/upkeep.h"
+#include "notify/after_run.h"
+#include "run/run.h"
+#include "maintain/upkeep.h"
 #include "query/read/sources.h"
-#include "query/syntax/cursor.h"
+#include "sql/statements/cursor.h"
 #include "table/iceberg/metadata.h"
 
 namespace cupel::api {

@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "catalog/draft_state.h"
-#include "catalog/settle.h"
+#include "catalog/post_commit.h"
 #include "catalog/table_lock.h"
 #include "catalog/warehouse_state.h"
 #include "storage/location.h"
@@ -67,7 +67,7 @@ void Warehouse::Swap(Draft& draft, const std::function<void()>& also) {
       if (!catalog().Swap(entry->name, PointerOf(entry->base), PointerOf(entry->current))) {
         throw Moved(entry->name);
       }
-      if (!entry->current) Settler(*this, state_->parquet, state_->context).NoteDrop(*entry->base);
+      if (!entry->current) PostCommit(*this, state_->parquet, state_->context).NoteDrop(*entry->base);
     }
     if (also) also();
     // From here on a failure does not show that the commit was not made.
@@ -80,7 +80,7 @@ void Warehouse::Finish(Draft draft) {
   for (const auto& [key, entry] : draft.state_->entries) {
     if (!entry.changed()) continue;
     state_->Remember(entry.name, entry.current);
-    Settler(*this, state_->parquet, state_->context).Settle(entry.name);
+    PostCommit(*this, state_->parquet, state_->context).Settle(entry.name);
     if (!entry.base || !entry.current || !InOwnFolder(*entry.current)) continue;
     for (const std::string& location : OutdatedMetadata(*entry.base, *entry.current)) {
       draft.Own(location);  // To go with the draft.
@@ -91,7 +91,7 @@ void Warehouse::Finish(Draft draft) {
 void Warehouse::Publish(Draft draft, const std::function<void()>& also) {
   Swap(draft, also);
   // Before the hints, so that a catalog rebuilt from the warehouse has no table ahead of its runs.
-  if (also) Settler(*this, state_->parquet, state_->context).Journal();
+  if (also) PostCommit(*this, state_->parquet, state_->context).Journal();
   Finish(std::move(draft));
 }
 

@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 #include "catalog/draft_state.h"
-#include "catalog/settle.h"
+#include "catalog/post_commit.h"
 #include "catalog/table_lock.h"
 #include "catalog/warehouse_state.h"
 #include "storage/location.h"
@@ -169,6 +169,6 @@ std::unique_ptr<Lock> Warehouse::LockFolder(const TableName& name) {
   return LockTable(*this, name, TableLock::kFolder);
 }
 
-void Warehouse::CatchUp() { Settler(*this, state_->parquet, state_->context).CatchUp(); }
+void Warehouse::CatchUp() { PostCommit(*this, state_->parquet, state_->context).CatchUp(); }
 
 }  // namespace cupel

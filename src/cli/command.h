@@ -10,7 +10,7 @@
 
 #include "base/context.h"
 #include "base/time.h"
-#include "query/lakehouse.h"
+#include "lakehouse/lakehouse.h"
 
 namespace cupel::cli {
 

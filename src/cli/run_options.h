@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "cli/command.h"
-#include "pipeline/run.h"
+#include "run/run.h"
 
 namespace cupel::cli {
 

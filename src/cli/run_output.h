@@ -3,8 +3,8 @@
 
 #include "base/json_fwd.h"
 #include "cli/command.h"
-#include "pipeline/ledger.h"
-#include "pipeline/run.h"
+#include "catalog/ledger.h"
+#include "run/run.h"
 
 namespace cupel::cli {
 

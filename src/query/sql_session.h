@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "engine/rows.h"
-#include "query/lakehouse.h"
+#include "lakehouse/lakehouse.h"
 #include "query/params.h"
 
 namespace cupel {

@@ -11,7 +11,7 @@
 #include <optional>
 #include <thread>
 
-#include "pipeline/run.h"
+#include "run/run.h"
 #include "server/site.h"
 
 namespace cupel::server {

@@ -8,7 +8,7 @@
 #include <string>
 
 #include "base/time.h"
-#include "pipeline/stream/log_writer.h"
+#include "eventlog/log_writer.h"
 
 namespace cupel::server {
 

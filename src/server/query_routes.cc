@@ -8,8 +8,8 @@
 
 #include "base/json.h"
 #include "base/text.h"
-#include "engine/duckdb/sql_tree.h"
-#include "pipeline/sql/facts.h"
+#include "sql/sql_tree.h"
+#include "sql/facts.h"
 #include "server/endpoint_params.h"
 
 namespace cupel::server {

@@ -2,7 +2,7 @@
 // server makes new services and a new router and calls these again; both outlive every handler.
 #pragma once
 
-#include "query/lakehouse.h"
+#include "lakehouse/lakehouse.h"
 #include "server/query_pool.h"
 #include "server/router.h"
 

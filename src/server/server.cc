@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "base/text.h"
-#include "pipeline/alerts/alerts.h"
+#include "notify/alerts.h"
 
 namespace cupel::server {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
-#include "pipeline/stream/replay.h"
+#include "eventlog/replay.h"
 
 namespace cupel::server {
 namespace {

@@ -8,8 +8,8 @@
 #include <mutex>
 #include <string>
 
-#include "pipeline/stream/log_writer.h"
-#include "query/lakehouse.h"
+#include "eventlog/log_writer.h"
+#include "lakehouse/lakehouse.h"
 #include "server/router.h"
 
 namespace cupel::server {

@@ -21,7 +21,7 @@
 namespace cupel {
 
 // Dropped without Wait, it sends no more files than it has begun to.
-class Spool final : public Outlet {
+class Spool final : public FileSink {
  public:
   // It holds no more than `most_bytes`, nor than a quarter of the folder's free space.
   Spool(Storage& store, int64_t most_bytes);

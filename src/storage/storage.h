@@ -44,15 +44,15 @@ class Input {
 };
 
 // All that a writer of new files needs.
-class Outlet {
+class FileSink {
  public:
-  virtual ~Outlet() = default;
+  virtual ~FileSink() = default;
   virtual std::unique_ptr<Output> Create(const std::string& location) = 0;
   // A missing file is no error.
   virtual void Remove(const std::string& location) = 0;
 };
 
-class Storage : public Outlet {
+class Storage : public FileSink {
  public:
   virtual std::string Read(const std::string& location) = 0;
   virtual std::string ReadRange(const std::string& location, int64_t offset, int64_t size) = 0;

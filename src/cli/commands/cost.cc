@@ -1,4 +1,4 @@
-#include "pipeline/cost/cost.h"
+#include "notify/cost.h"
 
 #include <fmt/format.h>
 

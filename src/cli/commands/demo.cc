@@ -10,8 +10,8 @@
 #include "cli/demo/generator.h"
 #include "cli/print.h"
 #include "cli/run_output.h"
-#include "pipeline/ledger.h"
-#include "pipeline/run.h"
+#include "catalog/ledger.h"
+#include "run/run.h"
 
 namespace cupel {
 std::vector<EmbeddedFile> DemoFiles();

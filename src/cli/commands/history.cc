@@ -8,7 +8,7 @@
 #include "cli/command.h"
 #include "cli/print.h"
 #include "cli/run_output.h"
-#include "pipeline/build/graph.h"
+#include "run/graph.h"
 #include "table/iceberg/metadata.h"
 
 namespace cupel::cli {

@@ -9,7 +9,7 @@
 #include "cli/init/names.h"
 #include "cli/init/project_text.h"
 #include "cli/print.h"
-#include "pipeline/bronze/ingest.h"
+#include "ingest/ingest.h"
 #include "storage/location.h"
 
 namespace cupel::cli {

@@ -1,4 +1,4 @@
-#include "pipeline/ledger.h"
+#include "catalog/ledger.h"
 
 #include <fmt/format.h>
 
@@ -6,7 +6,7 @@
 #include "cli/command.h"
 #include "cli/print.h"
 #include "cli/run_output.h"
-#include "pipeline/build/graph.h"
+#include "run/graph.h"
 
 namespace cupel::cli {
 namespace {

@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/print.h"
-#include "pipeline/upkeep/upkeep.h"
+#include "maintain/upkeep.h"
 
 namespace cupel::cli {
 namespace {

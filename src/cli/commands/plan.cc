@@ -1,4 +1,4 @@
-#include "pipeline/plan.h"
+#include "run/plan.h"
 
 #include <fmt/format.h>
 
@@ -11,7 +11,7 @@
 #include "cli/print.h"
 #include "cli/run_options.h"
 #include "cli/run_output.h"
-#include "pipeline/build/scratch_lakehouse.h"
+#include "inspect/scratch_lakehouse.h"
 #include "storage/location.h"
 
 namespace cupel::cli {

@@ -1,4 +1,4 @@
-#include "pipeline/repair/repair.h"
+#include "maintain/repair/repair.h"
 
 #include <fmt/format.h>
 

@@ -1,4 +1,4 @@
-#include "pipeline/rollback.h"
+#include "run/rollback.h"
 
 #include <fmt/format.h>
 

@@ -1,4 +1,4 @@
-#include "pipeline/run.h"
+#include "run/run.h"
 
 #include <malloc.h>
 
@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "cli/run_options.h"
 #include "cli/run_output.h"
-#include "pipeline/after_run.h"
+#include "notify/after_run.h"
 
 namespace cupel::cli {
 namespace {

@@ -12,8 +12,8 @@
 #include "cli/sql/prompt.h"
 #include "cli/sql/result_writer.h"
 #include "query/sql_session.h"
-#include "query/syntax/statement.h"
-#include "query/syntax/tokens.h"
+#include "sql/statements/statement.h"
+#include "sql/tokens.h"
 
 namespace cupel::cli {
 namespace {

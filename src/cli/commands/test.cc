@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/print.h"
-#include "pipeline/examples/try_example.h"
+#include "inspect/examples/try_example.h"
 
 namespace cupel::cli {
 namespace {

@@ -1,11 +1,11 @@
-#include "pipeline/trace.h"
+#include "inspect/trace/trace.h"
 
 #include <fmt/format.h>
 
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/print.h"
-#include "pipeline/build/graph.h"
+#include "run/graph.h"
 
 namespace cupel::cli {
 namespace {

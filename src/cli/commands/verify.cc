@@ -1,4 +1,4 @@
-#include "pipeline/verify/verify.h"
+#include "inspect/verify/verify.h"
 
 #include <fmt/format.h>
 

@@ -10,7 +10,7 @@
 #include "cli/init/names.h"
 #include "engine/duckdb/scan_sql.h"
 #include "engine/duckdb/types.h"
-#include "pipeline/bronze/ingest.h"
+#include "ingest/ingest.h"
 
 namespace cupel::cli {
 namespace {

@@ -8,10 +8,10 @@
 
 #include "base/text.h"
 #include "cli/init/names.h"
-#include "pipeline/bronze/originals.h"
-#include "pipeline/bronze/read/column_names.h"
-#include "pipeline/bronze/read/encoding.h"
-#include "pipeline/bronze/sources.h"
+#include "ingest/originals.h"
+#include "formats/column_names.h"
+#include "formats/encoding.h"
+#include "ingest/sources.h"
 #include "storage/location.h"
 
 namespace cupel::cli {

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "pipeline/bronze/layout.h"
-#include "query/lakehouse.h"
+#include "ingest/layout.h"
+#include "lakehouse/lakehouse.h"
 
 namespace cupel::cli {
 

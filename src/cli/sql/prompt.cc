@@ -18,7 +18,7 @@
 
 #include "base/text.h"
 #include "cli/print.h"
-#include "query/syntax/tokens.h"
+#include "sql/tokens.h"
 
 namespace cupel::cli {
 namespace {

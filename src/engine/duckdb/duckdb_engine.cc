@@ -30,16 +30,16 @@ std::string CastSql(const std::string& column, const std::string& type) {
   return fmt::format("CAST({} AS {})", QuoteName(column), type);
 }
 
-std::unique_ptr<TableWriter> NewWriter(Session& session, Outlet& outlet, const WriteSpec& spec) {
+std::unique_ptr<TableWriter> NewWriter(Session& session, FileSink& file_sink, const WriteSpec& spec) {
   Context& context = session.instance().context();
-  return std::make_unique<TableWriter>(context, outlet, spec, Share(context, kWriterPercent));
+  return std::make_unique<TableWriter>(context, file_sink, spec, Share(context, kWriterPercent));
 }
 
 Destination ToFiles(const Context& context, TableWriter& writer,
                     const std::vector<std::string>& columns) {
   const int64_t memory = Share(context, kPoolPercent) / context.threads;
   Destination destination{
-      .open = [&writer, memory](int lane) { return MakeFileSink(writer, lane, memory); }};
+      .open = [&writer, memory](int lane) { return MakeParquetSink(writer, lane, memory); }};
   // The writer reads vectors as the schema's types, so nothing else may reach it.
   const std::vector<Field>& fields = writer.spec().schema.fields;
   for (size_t i = 0; i < fields.size(); ++i) {
@@ -67,8 +67,8 @@ std::vector<DataFile> WriteAll(Session& session, const std::string& sql,
 
 class DuckDbEngine final : public Engine {
  public:
-  DuckDbEngine(Session& session, Outlet& outlet, Spool* spool)
-      : session_(session), outlet_(outlet), spool_(spool) {}
+  DuckDbEngine(Session& session, FileSink& file_sink, Spool* spool)
+      : session_(session), file_sink_(file_sink), spool_(spool) {}
 
   ~DuckDbEngine() override {
     if (database_.empty()) return;
@@ -105,7 +105,7 @@ class DuckDbEngine final : public Engine {
   std::vector<DataFile> Write(const std::string& sql, const WriteSpec& spec) override {
     auto open = open_writers_.extract(spec.folder);
     const std::unique_ptr<TableWriter> writer =
-        open ? std::move(open.mapped()) : NewWriter(session_, outlet_, spec);
+        open ? std::move(open.mapped()) : NewWriter(session_, file_sink_, spec);
     return WriteAll(session_, sql, spec.schema.Names(), *writer);
   }
 
@@ -115,7 +115,7 @@ class DuckDbEngine final : public Engine {
     std::vector<Destination> destinations;
     for (size_t i = 0; i < job.branches.size(); ++i) {
       const RouteJob::Branch& branch = job.branches[i];
-      writers.push_back(branch.write ? NewWriter(session_, outlet_, *branch.write) : nullptr);
+      writers.push_back(branch.write ? NewWriter(session_, file_sink_, *branch.write) : nullptr);
       // Rows come in no order, so those of sorted files are staged first.
       destinations.push_back(writers[i] && !writers[i]->ordered()
                                  ? ToFiles(context(), *writers[i], branch.columns)
@@ -206,7 +206,7 @@ class DuckDbEngine final : public Engine {
   }
 
   Session& session_;
-  Outlet& outlet_;
+  FileSink& file_sink_;
   Spool* spool_;
   std::string database_;
   std::string former_database_;

@@ -7,7 +7,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "engine/duckdb/fast_md5.h"
-#include "engine/duckdb/sql_tree.h"
+#include "sql/sql_tree.h"
 
 namespace cupel::duck {
 namespace {

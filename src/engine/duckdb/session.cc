@@ -400,6 +400,10 @@ std::vector<ColumnType> Session::Describe(const std::string& sql) {
   return columns;
 }
 
+std::string Session::Apply(std::string_view function, const std::string& argument) {
+  return Query(fmt::format("SELECT {}(?::VARCHAR)::VARCHAR", function), {argument}).Text(0, 0);
+}
+
 void Session::Interrupt() { state_->instance.state_->watcher.Interrupt(state_->connection.get()); }
 
 void* Session::handle() { return state_->connection.get(); }

@@ -10,6 +10,7 @@
 
 #include "base/context.h"
 #include "engine/rows.h"
+#include "sql/frontend.h"
 
 namespace cupel::duck {
 
@@ -39,10 +40,10 @@ struct ColumnType {
 };
 
 // One connection, with temporary objects of its own. One thread at a time, but for Interrupt.
-class Session {
+class Session final : public sql::Frontend {
  public:
   explicit Session(Instance& instance);
-  ~Session();
+  ~Session() override;
 
   Instance& instance();
 
@@ -61,6 +62,7 @@ class Session {
   void StreamChunks(const std::string& sql, const std::function<void(void*)>& take);
   // The columns of a query, without running it.
   std::vector<ColumnType> Describe(const std::string& sql);
+  std::string Apply(std::string_view function, const std::string& argument) override;
   // Stops the statement under way, if there is one.
   void Interrupt();
 

@@ -20,7 +20,7 @@ class Sink {
   virtual void Flush() = 0;
 };
 
-std::unique_ptr<Sink> MakeFileSink(parquet::TableWriter& writer, int lane, int64_t memory_bytes);
+std::unique_ptr<Sink> MakeParquetSink(parquet::TableWriter& writer, int lane, int64_t memory_bytes);
 std::unique_ptr<Sink> MakeTableSink(Instance& instance, const std::string& database,
                                     const std::string& table);
 

@@ -40,8 +40,8 @@ void WriteChunk(const Leaf& leaf, const ColumnChunk& chunk, int64_t offset, Buff
 
 }  // namespace
 
-FileWriter::FileWriter(Outlet& outlet, const std::string& location, const Layout& layout)
-    : layout_(layout), output_(outlet.Create(location)), file_{.location = location} {
+FileWriter::FileWriter(FileSink& file_sink, const std::string& location, const Layout& layout)
+    : layout_(layout), output_(file_sink.Create(location)), file_{.location = location} {
   Append(kMagic);
 }
 

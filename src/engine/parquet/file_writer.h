@@ -16,7 +16,7 @@ namespace cupel::parquet {
 // Dropped without Close, it leaves nothing behind.
 class FileWriter {
  public:
-  FileWriter(Outlet& outlet, const std::string& location, const Layout& layout);
+  FileWriter(FileSink& file_sink, const std::string& location, const Layout& layout);
 
   void Add(const RowGroup& group);
   int64_t bytes() const { return file_.bytes; }

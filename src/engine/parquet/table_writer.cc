@@ -38,9 +38,9 @@ bool TableWriter::ValuesBefore::operator()(const std::vector<Value>& a,
          0;
 }
 
-TableWriter::TableWriter(Context& context, Outlet& outlet, WriteSpec spec, int64_t memory_bytes)
+TableWriter::TableWriter(Context& context, FileSink& file_sink, WriteSpec spec, int64_t memory_bytes)
     : context_(context),
-      outlet_(outlet),
+      file_sink_(file_sink),
       spec_(std::move(spec)),
       layout_(spec_.schema),
       budget_(BudgetOf(memory_bytes, context.threads)),
@@ -54,7 +54,7 @@ TableWriter::~TableWriter() {
   if (context_.cancellation.requested() && !IsLocal(spec_.folder)) return;  // It would take long.
   try {
     for (const Partition& partition : partitions_) {
-      for (const DataFile& file : partition.files) outlet_.Remove(file.location);
+      for (const DataFile& file : partition.files) file_sink_.Remove(file.location);
     }
   } catch (const Error& error) {
     context_.log.Debug(error.what());  // No table names them, so upkeep will remove them.
@@ -193,7 +193,7 @@ void TableWriter::Write(Partition& partition, std::span<const Batch> batches) {
     if (!partition.file) {
       const std::string path = PartitionPath(spec_.spec, spec_.schema, partition.values);
       const std::string name = (path.empty() ? "" : path + "/") + NewUuid() + ".parquet";
-      partition.file.emplace(outlet_, JoinLocation(spec_.folder, name), layout_);
+      partition.file.emplace(file_sink_, JoinLocation(spec_.folder, name), layout_);
     }
     partition.file->Add(group);
     if (!spec_.single_file && partition.file->bytes() >= spec_.target_file_bytes) {

@@ -28,7 +28,7 @@ namespace cupel::parquet {
 // Dropped before Finish, it removes the files that it has written.
 class TableWriter {
  public:
-  TableWriter(Context& context, Outlet& outlet, WriteSpec spec, int64_t memory_bytes);
+  TableWriter(Context& context, FileSink& file_sink, WriteSpec spec, int64_t memory_bytes);
   ~TableWriter();
 
   const WriteSpec& spec() const { return spec_; }
@@ -81,7 +81,7 @@ class TableWriter {
   void CloseFile(Partition& partition) const;
 
   Context& context_;
-  Outlet& outlet_;
+  FileSink& file_sink_;
   const WriteSpec spec_;
   const Layout layout_;
   const size_t budget_;  // Of the backlogs in memory.

@@ -6,7 +6,7 @@
 #include "base/json.h"
 #include "base/quote.h"
 #include "base/text.h"
-#include "engine/duckdb/sql_tree.h"
+#include "sql/sql_tree.h"
 #include "engine/trino/expressions.h"
 #include "engine/trino/native_sql.h"
 

@@ -7,7 +7,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
-#include "engine/duckdb/sql_tree.h"
+#include "sql/sql_tree.h"
 #include "engine/trino/casts.h"
 #include "engine/trino/joins.h"
 

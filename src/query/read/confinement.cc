@@ -8,7 +8,7 @@
 #include "base/json.h"
 #include "base/quote.h"
 #include "base/text.h"
-#include "engine/duckdb/sql_tree.h"
+#include "sql/sql_tree.h"
 #include "storage/location.h"
 
 namespace cupel::sql {

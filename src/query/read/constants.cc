@@ -8,7 +8,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "engine/duckdb/sql_tree.h"
+#include "sql/sql_tree.h"
 #include "engine/duckdb/types.h"
 
 namespace cupel::sql {

@@ -8,7 +8,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "base/time.h"
-#include "engine/duckdb/sql_tree.h"
+#include "sql/sql_tree.h"
 #include "query/read/constants.h"
 
 namespace cupel::sql {

@@ -9,8 +9,8 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "engine/duckdb/sql_tree.h"
-#include "query/syntax/cursor.h"
+#include "sql/sql_tree.h"
+#include "sql/statements/cursor.h"
 
 namespace cupel::sql {
 namespace {

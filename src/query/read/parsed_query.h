@@ -10,8 +10,8 @@
 #include "base/json_fwd.h"
 #include "engine/duckdb/session.h"
 #include "query/params.h"
-#include "query/syntax/statement.h"
-#include "query/syntax/tokens.h"
+#include "sql/statements/statement.h"
+#include "sql/tokens.h"
 
 namespace cupel::sql {
 

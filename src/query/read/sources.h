@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "query/lakehouse.h"
+#include "lakehouse/lakehouse.h"
 #include "query/read/parsed_query.h"
 #include "query/read/time_travel.h"
 

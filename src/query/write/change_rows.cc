@@ -4,7 +4,7 @@
 #include "base/quote.h"
 #include "base/text.h"
 #include "engine/duckdb/types.h"
-#include "query/syntax/cursor.h"
+#include "sql/statements/cursor.h"
 #include "query/write/row_edit.h"
 #include "query/write/statements.h"
 #include "query/write/table_writer.h"

@@ -9,7 +9,7 @@
 #include "base/json.h"
 #include "base/quote.h"
 #include "base/text.h"
-#include "engine/duckdb/sql_tree.h"
+#include "sql/sql_tree.h"
 #include "engine/duckdb/types.h"
 #include "query/write/row_edit.h"
 #include "query/write/statements.h"

@@ -1,7 +1,7 @@
 // Carries out the statements that define or change tables. Each is one commit, or none.
 #pragma once
 
-#include "query/syntax/statement.h"
+#include "sql/statements/statement.h"
 #include "query/write/work.h"
 
 namespace cupel::sql {

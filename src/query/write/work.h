@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "query/read/binder.h"
-#include "query/syntax/statement.h"
+#include "sql/statements/statement.h"
 
 namespace cupel::sql {
 

@@ -7,8 +7,8 @@
 #include "base/quote.h"
 #include "base/text.h"
 #include "catalog/record_json.h"
-#include "pipeline/build/graph.h"
-#include "pipeline/build/side_tables.h"
+#include "run/graph.h"
+#include "transform/side_tables.h"
 
 namespace cupel::server::pages {
 namespace {

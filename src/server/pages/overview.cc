@@ -5,7 +5,7 @@
 #include "base/version.h"
 #include "catalog/alerts.h"
 #include "catalog/load_search.h"
-#include "pipeline/cost/cost.h"
+#include "notify/cost.h"
 #include "server/pages/data.h"
 
 namespace cupel::server::pages {

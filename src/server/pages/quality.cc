@@ -8,9 +8,9 @@
 #include "base/quote.h"
 #include "base/text.h"
 #include "catalog/load_search.h"
-#include "engine/duckdb/sql_tree.h"
-#include "pipeline/build/side_tables.h"
-#include "pipeline/lineage.h"
+#include "sql/sql_tree.h"
+#include "transform/side_tables.h"
+#include "inspect/lineage.h"
 #include "server/pages/data.h"
 
 namespace cupel::server::pages {

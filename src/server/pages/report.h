@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "query/lakehouse.h"
+#include "lakehouse/lakehouse.h"
 
 namespace cupel::server::pages {
 

@@ -4,8 +4,8 @@
 
 #include "base/json.h"
 #include "base/text.h"
-#include "pipeline/build/side_tables.h"
-#include "pipeline/lineage.h"
+#include "transform/side_tables.h"
+#include "inspect/lineage.h"
 #include "project/yaml.h"
 #include "server/pages/data.h"
 #include "table/iceberg/metadata.h"

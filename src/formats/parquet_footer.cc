@@ -1,0 +1,150 @@
+#include "formats/parquet_footer.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "base/time.h"
+#include "engine/duckdb/file_layout.h"
+#include "formats/limits.h"
+
+namespace cupel::bronze {
+namespace {
+
+using Leaf = ParquetFooter::Leaf;
+
+constexpr int kMaxDecimalDigits = 38;
+
+bool Contains(const std::string& text, std::string_view part) {
+  return text.find(part) != std::string::npos;
+}
+
+Leaf DescribeLeaf(const std::string& physical, const std::string& converted,
+                  const std::string& logical) {
+  Leaf leaf;
+  leaf.null_type = logical.starts_with("NullType");
+  const bool timestamp = logical.starts_with("TimestampType");
+  leaf.zoned = timestamp && Contains(logical, "isAdjustedToUTC=1");
+
+  if (timestamp) {
+    leaf.standard = Contains(logical, "MicroSeconds");
+  } else if (converted.empty()) {
+    leaf.standard = logical.empty() && physical != "INT96" && physical != "FIXED_LEN_BYTE_ARRAY";
+  } else if (converted == "DECIMAL") {
+    leaf.standard = physical != "BYTE_ARRAY";
+  } else {
+    leaf.standard = HasName({"UTF8", "DATE", "INT_32", "INT_64"}, converted);
+  }
+  return leaf;
+}
+
+// DuckDB would round it to a double.
+[[noreturn]] void RefuseWideDecimal(const std::string& name) {
+  throw Error(ErrorKind::kData,
+              fmt::format("\"{}\" is a decimal of more than {} digits", name, kMaxDecimalDigits),
+              "have it exported as text, or with fewer digits");
+}
+
+void ReadSchema(duck::Session& session, const std::string& file, ParquetFooter& footer) {
+  const Rows elements = session.Query(fmt::format(
+      "SELECT name, num_children, type, converted_type, logical_type, field_id, repetition_type, "
+      "precision FROM parquet_schema({})",
+      file));
+  std::vector<int64_t> unread = {elements.Integer(0, 1)};  // Children of each open group.
+  for (size_t row = 1; row < elements.size(); ++row) {
+    while (unread.size() > 1 && unread.back() == 0) unread.pop_back();
+    if (unread.size() == 1) footer.names.push_back(elements.Text(row, 0));
+    --unread.back();
+    if (elements.cells[row][5]) footer.portable = false;
+
+    if (const int64_t children = elements.Integer(row, 1); children > 0) {
+      unread.push_back(children);
+      // A list takes two levels in Parquet.
+      if (unread.size() > size_t{2} * kMaxNesting) RefuseDeepNesting();
+      continue;
+    }
+    Leaf leaf = DescribeLeaf(elements.Text(row, 2), elements.Text(row, 3), elements.Text(row, 4));
+    if (unread.size() > 1 || elements.Text(row, 6) == "REPEATED") leaf.standard = false;
+    leaf.int96 = elements.Text(row, 2) == "INT96" && unread.size() == 1 &&
+                 elements.Text(row, 6) != "REPEATED";
+    if (leaf.int96 || (leaf.zoned && Contains(elements.Text(row, 4), "NanoSeconds"))) {
+      footer.fine_timestamps.insert(row);
+    }
+    if (elements.Integer(row, 7) > kMaxDecimalDigits) RefuseWideDecimal(elements.Text(row, 0));
+    footer.leaves.push_back(leaf);
+  }
+}
+
+// The footer's bounds come as text, in the column's own type.
+std::optional<int64_t> BoundAsInteger(const std::string& physical, const std::string& text) {
+  if (physical != "INT32" && physical != "INT64") return std::nullopt;
+  if (const std::optional<int64_t> number = ParseInteger(text)) return number;
+  const std::optional<Micros> time = ParseTimestamp(text);
+  if (!time) return std::nullopt;
+  return physical == "INT32" ? FloorDivide(*time, kDay) : *time;
+}
+
+int64_t Sum(int64_t a, int64_t b) {
+  int64_t sum = 0;
+  if (__builtin_add_overflow(a, b, &sum)) throw Error(ErrorKind::kData, "its footer is damaged");
+  return sum;
+}
+
+// What the row groups say of one leaf.
+struct ChunkTotals {
+  int64_t rows = 0;
+  std::optional<int64_t> nulls = 0;
+  bool bounded = true;
+  int64_t lower = INT64_MAX;
+  int64_t upper = INT64_MIN;
+};
+
+// They are summed here, as planning the SQL for that takes longer than reading a small file.
+void ReadColumnChunks(duck::Session& session, const std::string& file, ParquetFooter& footer) {
+  const Rows chunks = session.Query(fmt::format(
+      "SELECT column_id, row_group_num_rows, compression, encodings, stats_null_count, num_values, "
+      "type, stats_min_value, stats_max_value FROM parquet_metadata({})",
+      file));
+  std::map<int64_t, ChunkTotals> totals;
+  for (size_t row = 0; row < chunks.size(); ++row) {
+    ChunkTotals& total = totals[chunks.Integer(row, 0)];
+    if (!HasName({"UNCOMPRESSED", "SNAPPY", "GZIP", "ZSTD"}, chunks.Text(row, 2)) ||
+        Contains(chunks.Text(row, 3), "BYTE_STREAM_SPLIT")) {
+      footer.portable = false;
+    }
+    total.rows = Sum(total.rows, chunks.Integer(row, 1));
+    const std::optional<int64_t> nulls = ParseInteger(chunks.Text(row, 4));
+    total.nulls = nulls && total.nulls ? std::optional(Sum(*total.nulls, *nulls)) : std::nullopt;
+    const std::optional<int64_t> low = BoundAsInteger(chunks.Text(row, 6), chunks.Text(row, 7));
+    const std::optional<int64_t> high = BoundAsInteger(chunks.Text(row, 6), chunks.Text(row, 8));
+    if (low && high && *low <= *high) {
+      total.lower = std::min(total.lower, *low);
+      total.upper = std::max(total.upper, *high);
+    } else if (nulls != chunks.Integer(row, 5)) {
+      total.bounded = false;
+    }
+  }
+  for (const auto& [column, total] : totals) {
+    Leaf& leaf = footer.leaves.at(column);
+    footer.rows = total.rows;
+    leaf.nulls = total.nulls;
+    if (!total.bounded || total.lower > total.upper) continue;
+    leaf.lower = total.lower;
+    leaf.upper = total.upper;
+  }
+}
+
+}  // namespace
+
+ParquetFooter ReadParquetFooter(duck::Session& session, const std::string& path) {
+  const std::string file = duck::FileListSql({path});
+  ParquetFooter footer;
+  ReadSchema(session, file, footer);
+  ReadColumnChunks(session, file, footer);
+  return footer;
+}
+
+}  // namespace cupel::bronze

@@ -1,0 +1,180 @@
+// Tells a file's format. Its bytes decide, since names are often wrong.
+#include "formats/source_file.h"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <fstream>
+
+#include "base/scratch_folder.h"
+#include "base/text.h"
+#include "engine/duckdb/types.h"
+#include "formats/column_names.h"
+#include "formats/csv_file.h"
+#include "formats/json_file.h"
+#include "formats/parquet_file.h"
+#include "formats/text_file.h"
+#include "formats/xlsx_file.h"
+#include "storage/location.h"
+
+namespace cupel::bronze {
+namespace {
+
+using namespace std::string_view_literals;
+
+constexpr size_t kStartBytes = size_t{256} << 10;
+
+struct Stranger {
+  std::string_view magic;
+  std::string_view what;
+  std::string_view hint;
+};
+constexpr std::string_view kRepack = "unpack it, or pack it with gzip or zstd";
+constexpr std::string_view kNarrow = "narrow the pattern in `from:`";
+constexpr std::string_view kNoData = "a server may have sent it in place of the data";
+constexpr std::array<Stranger, 12> kStrangers = {{
+    {"\xd0\xcf\x11\xe0", "an old or password-protected Excel file", "save it as xlsx or CSV"},
+    {"\xfd"
+     "7zXZ",
+     "packed with xz", kRepack},
+    {"7z\xbc\xaf", "a 7-Zip archive", kRepack},
+    {"\x1f\x8b", "packed twice", kRepack},
+    {"%PDF-", "a PDF document", kNarrow},
+    {"Obj\x01", "an Avro file", "convert it to Parquet"},
+    {"ARROW1\0"sv, "an Arrow file", "convert it to Parquet"},
+    {"PARE\0"sv, "encrypted Parquet", "decrypt it first"},
+    {"<!doctype html", "a web page", kNoData},
+    {"<html", "a web page", kNoData},
+    {"<?xml", "an XML document", kNoData},
+    {"version https://git-lfs", "a Git LFS pointer", "fetch the file with `git lfs pull`"},
+}};
+
+void RefuseStrangers(std::string_view start) {
+  // A digit for the level stands between the two.
+  if (start.starts_with("BZh") && start.find("1AY&SY") == 4) {
+    throw Error(ErrorKind::kData, "it is packed with bzip2", std::string(kRepack));
+  }
+  start = Trim(start);
+  for (const Stranger& stranger : kStrangers) {
+    if (!SameName(start.substr(0, stranger.magic.size()), stranger.magic)) continue;
+    throw Error(ErrorKind::kData, fmt::format("it is {}", stranger.what),
+                std::string(stranger.hint));
+  }
+}
+
+// What the settings or the name claim, if anything.
+std::string ClaimedFormat(const std::string& name, const ReadSettings& settings) {
+  if (!settings.format.empty()) return settings.format;
+  std::vector<std::string> parts = Split(Lower(name), '.');
+  if (HasName({"gz", "gzip", "zst", "zstd"}, parts.back()) && parts.size() > 1) parts.pop_back();
+  if (parts.back() == "ndjson") return "jsonl";
+  return parts.size() > 1 ? parts.back() : "";
+}
+
+// A file that can be read at any place, and what keeps it there.
+struct Seekable {
+  std::string path;
+  std::shared_ptr<ScratchFolder> folder;
+};
+
+Seekable MakeSeekable(const std::string& path, const ReadContext& context) {
+  if (!IsPacked(path)) return {path, nullptr};
+  auto folder = std::make_shared<ScratchFolder>();
+  const std::string unpacked = JoinLocation(folder->path(), "unpacked");
+  const std::unique_ptr<Input> input = OpenUnpacked(path, context.settings);
+  std::ofstream output(unpacked, std::ios::binary);
+  std::string chunk;
+  for (bool more = true; more; chunk.clear()) {
+    context.context.cancellation.Check();
+    more = ReadMore(*input, kStartBytes, chunk);
+    if (!(output << chunk).flush()) throw Error(ErrorKind::kIo, "cannot write " + unpacked);
+  }
+  return {unpacked, std::move(folder)};
+}
+
+RecordFile OpenText(const std::string& path, std::string_view start, const std::string& claimed,
+                    const ReadSettings& settings) {
+  const Encoding encoding = DetectEncoding(start, settings.encoding);
+  const TextSource source{[=, &settings] { return Decode(OpenUnpacked(path, settings), encoding); },
+                          encoding.certain};
+  std::string text;
+  ReadMore(*source.open(), kStartBytes, text);
+  if (settings.format.empty()) RefuseStrangers(text);
+  const bool json =
+      claimed == "json" || claimed == "jsonl" || (settings.format.empty() && LooksLikeJson(text));
+  RecordFile file = json ? OpenJson(source, claimed == "jsonl") : OpenCsv(source, settings);
+  if (encoding.guessed) file.notices.emplace_back(kWesternNotice);
+  if (Trim(text).empty()) file.notices.emplace_back("it is empty");
+  return file;
+}
+
+Type DeclaredType(const BronzeTable& table, const std::string& column, const std::string& name,
+                  duck::Instance& duckdb) {
+  const auto refusal = [&] {
+    return Error(ErrorKind::kProject,
+                 fmt::format("{}: \"{}\" is not a type that column \"{}\" can be read as",
+                             table.origin.ToString(), name, column),
+                 "use TEXT, BOOLEAN, INTEGER, BIGINT, DOUBLE, DECIMAL(18, 2), DATE, TIMESTAMP or "
+                 "TIMESTAMPTZ");
+  };
+  const auto plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 || "_ (),"sv.find(static_cast<char>(c)) != std::string_view::npos;
+  };
+  if (!std::ranges::all_of(name, plain)) throw refusal();
+  Type type;
+  try {
+    duck::Session session(duckdb);
+    const auto columns = session.Describe(fmt::format("SELECT NULL::{} AS c", name));
+    type = duck::StorableType(columns.at(0).type, column);
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::kInterrupted) throw;
+    throw refusal();
+  }
+  if (type.nested()) throw refusal();
+  return type;
+}
+
+}  // namespace
+
+const Type* ReadContext::DeclaredType(const std::string& column) const {
+  const auto found = declared.find(Folded(column));
+  return found == declared.end() ? nullptr : &found->second;
+}
+
+std::unique_ptr<SourceFile> OpenSourceFile(const std::string& path, const std::string& name,
+                                           std::vector<FolderColumn> folder_columns,
+                                           const ReadContext& context) {
+  const ReadSettings& settings = context.settings;
+  std::string start;
+  ReadMore(*OpenUnpacked(path, settings), kStartBytes, start);
+  const std::string claimed = ClaimedFormat(name, settings);
+  if (start.starts_with("PAR1") &&
+      (claimed == "parquet" || start.find('\0') != std::string::npos)) {
+    Seekable file = MakeSeekable(path, context);
+    return OpenParquetFile(file.path, folder_columns, context, std::move(file.folder));
+  }
+  if (start.starts_with("PK\x03\x04")) {
+    Seekable file = MakeSeekable(path, context);
+    return OpenTextFile(OpenXlsx(file.path, settings, std::move(file.folder)),
+                        std::move(folder_columns), context);
+  }
+  if (settings.format.empty() || claimed == "xlsx") RefuseStrangers(start);
+  if (claimed == "parquet" || claimed == "xlsx") {
+    throw Error(ErrorKind::kData,
+                start.empty() ? "it is empty"
+                              : fmt::format("it is not {}: it does not start as such a file does",
+                                            claimed == "xlsx" ? "an xlsx workbook" : "Parquet"));
+  }
+  return OpenTextFile(OpenText(path, start, claimed, settings), std::move(folder_columns), context);
+}
+
+ReadContext ReadContextOf(const BronzeTable& table, std::function<duck::Instance&()> duckdb,
+                          Storage& storage, Context& context) {
+  std::map<std::string, Type> declared;
+  for (const auto& [column, name] : table.read.types) {
+    declared[Folded(column)] = DeclaredType(table, column, name, duckdb());
+  }
+  return {table.read, std::move(declared), std::move(duckdb), storage, context};
+}
+
+}  // namespace cupel::bronze

@@ -1,0 +1,143 @@
+#include "formats/xlsx_archive.h"
+
+#include <expat.h>
+#include <fmt/format.h>
+#include <minizip/unzip.h>
+
+#include <exception>
+#include <filesystem>
+#include <fstream>
+
+#include "base/error.h"
+#include "formats/limits.h"
+
+namespace cupel::bronze {
+namespace {
+
+constexpr int kStepBytes = 64 << 10;
+constexpr int kIgnoreCase = 2;
+
+std::string_view WithoutPrefix(std::string_view name) { return name.substr(name.find(':') + 1); }
+
+[[noreturn]] void Refuse(std::string_view reason) {
+  throw Error(ErrorKind::kData, fmt::format("it cannot be read as xlsx: {}", reason));
+}
+
+// minizip makes what it can of an archive that is cut off, and may then miss parts.
+bool HasZipEnd(const std::string& path) {
+  constexpr uintmax_t kLongestEnd = 22 + UINT16_MAX;  // The record, and a comment.
+  std::string tail(std::min(kLongestEnd, std::filesystem::file_size(path)), '\0');
+  const auto size = static_cast<std::streamsize>(tail.size());
+  std::ifstream(path, std::ios::binary).seekg(-size, std::ios::end).read(tail.data(), size);
+  return tail.find("PK\x05\x06") != std::string::npos;
+}
+
+}  // namespace
+
+std::string_view XmlElement::operator[](std::string_view attribute) const {
+  for (const char* const* pair = attributes; *pair != nullptr; pair += 2) {
+    if (WithoutPrefix(pair[0]) == attribute) return pair[1];
+  }
+  return {};
+}
+
+struct XlsxArchive::State {
+  std::unique_ptr<void, decltype(&unzClose)> zip;
+  UnpackBudget budget;
+  std::unique_ptr<XML_ParserStruct, decltype(&XML_ParserFree)> parser{nullptr, XML_ParserFree};
+  XmlHandler handler;
+  std::string part;
+  std::exception_ptr thrown;
+  int depth = 0;
+  size_t since_event = 0;  // Bytes that the parser is holding.
+
+  // An exception must not pass through the parser, which is C.
+  template <typename Work>
+  static void Handle(void* self, const Work& work) {
+    State& state = *static_cast<State*>(self);
+    state.since_event = 0;
+    try {
+      if (!state.thrown) work(state);
+    } catch (...) {
+      state.thrown = std::current_exception();
+      XML_StopParser(state.parser.get(), XML_FALSE);
+    }
+  }
+
+  static void OnOpen(void* self, const char* name, const char** attributes) {
+    Handle(self, [&](State& state) {
+      if (++state.depth > kMaxNesting) RefuseDeepNesting();
+      state.handler.open({WithoutPrefix(name), attributes});
+    });
+  }
+
+  static void OnClose(void* self, const char* name) {
+    Handle(self, [&](State& state) {
+      --state.depth;
+      if (state.handler.close) state.handler.close(WithoutPrefix(name));
+    });
+  }
+
+  static void OnText(void* self, const char* text, int size) {
+    Handle(self, [&](State& state) {
+      if (state.handler.text) state.handler.text({text, static_cast<size_t>(size)});
+    });
+  }
+
+  static void OnDoctype(void* self, const char* /*name*/, const char* /*system*/,
+                        const char* /*identifier*/, int /*has_subset*/) {
+    Handle(self, [](State&) { Refuse("it declares a document type, which no workbook does"); });
+  }
+};
+
+XlsxArchive::XlsxArchive(const std::string& path, const ReadSettings& settings)
+    : state_(new State{{unzOpen64(path.c_str()), unzClose}, UnpackBudget(path, settings)}) {
+  if (!state_->zip || !HasZipEnd(path)) Refuse("its zip archive is cut off or damaged");
+}
+
+XlsxArchive::~XlsxArchive() = default;
+
+bool XlsxArchive::Has(const std::string& part) {
+  return !part.empty() && unzLocateFile(state_->zip.get(), part.c_str(), kIgnoreCase) == UNZ_OK;
+}
+
+void XlsxArchive::Begin(const std::string& part, XmlHandler handler) {
+  State& state = *state_;
+  if (!Has(part)) Refuse("it lacks " + part);
+  if (unzOpenCurrentFile(state.zip.get()) != UNZ_OK) Refuse(part + " is damaged or encrypted");
+  state.part = part;
+  state.handler = std::move(handler);
+  state.parser.reset(XML_ParserCreate(nullptr));
+  XML_Parser parser = state.parser.get();
+  XML_SetUserData(parser, &state);
+  XML_SetElementHandler(parser, State::OnOpen, State::OnClose);
+  XML_SetCharacterDataHandler(parser, State::OnText);
+  XML_SetStartDoctypeDeclHandler(parser, State::OnDoctype);
+}
+
+bool XlsxArchive::Step() {
+  State& state = *state_;
+  XML_Parser parser = state.parser.get();
+  void* buffer = XML_GetBuffer(parser, kStepBytes);
+  if (buffer == nullptr) throw std::bad_alloc();
+  const int count = unzReadCurrentFile(state.zip.get(), buffer, kStepBytes);
+  if (count < 0 || (count == 0 && unzCloseCurrentFile(state.zip.get()) != UNZ_OK)) {
+    Refuse(state.part + " is damaged");
+  }
+  state.budget.Spend(count);
+  if ((state.since_event += count) > kMaxLineBytes) RefuseLongLine();
+  const XML_Status status = XML_ParseBuffer(parser, count, static_cast<int>(count == 0));
+  if (state.thrown) std::rethrow_exception(state.thrown);
+  if (status != XML_STATUS_OK) {
+    Refuse(fmt::format("{}: {}", state.part, XML_ErrorString(XML_GetErrorCode(parser))));
+  }
+  return count > 0;
+}
+
+void XlsxArchive::ReadPart(const std::string& part, XmlHandler handler) {
+  Begin(part, std::move(handler));
+  while (Step()) {
+  }
+}
+
+}  // namespace cupel::bronze

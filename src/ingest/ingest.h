@@ -1,0 +1,48 @@
+// Bronze: what is new at a table's sources goes in, once, as it arrived.
+//
+// A table of files has one data file for each load, with _load_id, _source_file and _ingested_at
+// as identity partitions, so _row is a row's place in its file. A table of events is not
+// partitioned, and holds those three and _row as columns, so that it can be compacted.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/error.h"
+#include "catalog/draft.h"
+#include "catalog/records.h"
+#include "lakehouse/lakehouse.h"
+#include "table/provenance.h"
+
+namespace cupel {
+
+class Spool;
+
+struct IngestRequest {
+  RunId run = 0;
+  LoadId first_load = 1;  // New loads are numbered from here.
+  Micros now = 0;
+  Micros settle = 0;  // Files changed more recently than this are left for a later run.
+  // False leaves the full decoding of adopted files to the caller, whose own pass reads them.
+  bool decode = true;
+  std::string state;       // IngestResult::state of the table's last step; empty with no table.
+  Spool* spool = nullptr;  // If given, landed files go to the warehouse through it.
+};
+
+struct IngestResult {
+  std::vector<Load> loads;  // New, or changed by this run, to be recorded when it publishes.
+  std::vector<SeenSource> seen;
+  std::vector<Error> set_aside;      // Files that could not be read. The others went on.
+  std::vector<std::string> notices;  // Skipped copies, drift.
+  bool rewritten = false;            // Earlier loads were written again, as when a type drifted.
+  std::string state;
+};
+
+// Adds at most one snapshot to the draft, and none when nothing is new. It writes no record.
+IngestResult IngestFiles(const BronzeTable& table, const IngestRequest& request,
+                         Lakehouse& lakehouse, Draft& draft);
+IngestResult IngestStream(const BronzeTable& table, const IngestRequest& request,
+                          Lakehouse& lakehouse, Draft& draft);
+
+}  // namespace cupel

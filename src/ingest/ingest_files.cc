@@ -1,0 +1,364 @@
+// Which of a table's files are new. A file is known first by its name and version, which costs no
+// read, and then by its content.
+#include <fmt/format.h>
+
+#include <list>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "base/hash.h"
+#include "base/json.h"
+#include "base/lists.h"
+#include "base/parallel.h"
+#include "base/text.h"
+#include "ingest/foreign_table.h"
+#include "ingest/ingest.h"
+#include "ingest/loader.h"
+#include "ingest/sources.h"
+#include "storage/location.h"
+
+namespace cupel {
+namespace bronze {
+namespace {
+
+// Separates a remembered error's message from its hint.
+constexpr std::string_view kHintMark = "\nhint: ";
+
+// Changes when the same bytes might give other rows.
+std::string Fingerprint(const ReadSettings& read) {
+  const auto optional = [](const auto& value) { return value ? Json(*value) : Json(); };
+  const Json all = {{"format", read.format},
+                    {"encoding", read.encoding},
+                    {"delimiter", read.delimiter},
+                    {"quote", read.quote},
+                    {"header", optional(read.header)},
+                    {"skip", optional(read.skip)},
+                    {"sheet", read.sheet},
+                    {"decimal", read.decimal},
+                    {"thousands", read.thousands},
+                    {"date_order", read.date_order},
+                    {"date_format", read.date_format},
+                    {"timestamp_format", read.timestamp_format},
+                    {"nulls", read.nulls},
+                    {"types", read.types},
+                    {"hive_partitioning", optional(read.hive_partitioning)}};
+  Json given = Json::object();
+  for (const auto& [key, value] : all.items()) {
+    if (value.is_string() ? !value.get<std::string>().empty() : !value.empty()) given[key] = value;
+  }
+  return DumpJson(given);
+}
+
+struct Candidate {
+  Found found;
+  std::optional<Original> original;
+  std::optional<Error> error;
+};
+
+class Ingestion {
+ public:
+  Ingestion(const BronzeTable& table, const IngestRequest& request, Lakehouse& lakehouse,
+            Draft& draft)
+      : table_(table),
+        request_(request),
+        lakehouse_(lakehouse),
+        draft_(draft),
+        originals_(table.name, lakehouse, request.spool),
+        settings_(Fingerprint(table.read)),
+        job_{.table = table,
+             .layout = {},
+             .arrivals = {},
+             .first_load = request.first_load,
+             .decode = request.decode} {
+    result_.state = request.state;
+    for (SeenSource& seen : lakehouse.catalog().SeenSources(table.name)) {
+      std::string source = seen.source;
+      seen_.emplace(std::move(source), std::move(seen));
+    }
+    if (request.state.empty()) return;
+    const Json state = ParseJson(request.state, "a bronze table's state");
+    if (!state.contains("layout")) return;
+    job_.last_earlier = state.at("last_load");
+    job_.read_again = state.at("read") != settings_;
+    if (!job_.read_again) job_.layout = Layout::FromJson(state.at("layout"));
+  }
+
+  IngestResult Run() {
+    FindCandidates();
+    TakeUpUndone();
+    for (const Source& source : table_.from) {
+      if (const auto* foreign = std::get_if<TableSource>(&source)) FindVersion(*foreign);
+    }
+    LandCandidates();
+    if (!job_.arrivals.empty() || job_.read_again) LoadAll();
+    return std::move(result_);
+  }
+
+ private:
+  // A file that was set aside is tried again when it changes, or when what it is read with does.
+  std::string RefusedVersion(const std::string& version, const Layout& layout) const {
+    const std::string limit = std::to_string(table_.read.max_bytes.value_or(0));
+    return version + " " + Sha256::Of(settings_ + limit + layout.Decisions()).substr(0, 16);
+  }
+
+  void FindCandidates() {
+    std::unordered_set<std::string> matched;
+    std::vector<std::pair<Found, const SeenSource*>> refused;
+    for (const Source& source : table_.from) {
+      const auto* files = std::get_if<FileSource>(&source);
+      if (files == nullptr) continue;
+      for (Found& found : Match(files->pattern)) {
+        if (table_.from.size() > 1 && !matched.insert(found.source).second) continue;
+        if (request_.settle > 0 && found.info.modified > request_.now - request_.settle) continue;
+        const std::string& version = found.info.version;
+        const auto seen = version.empty() ? seen_.end() : seen_.find(found.source);
+        if (seen != seen_.end() && seen->second.version == version) continue;
+        if (seen != seen_.end() && seen->second.version == RefusedVersion(version, job_.layout)) {
+          refused.emplace_back(std::move(found), &seen->second);
+        } else {
+          candidates_.push_back({std::move(found), {}, {}});
+        }
+      }
+    }
+    // A new file may settle what was unclear in one that was set aside.
+    const bool news = !candidates_.empty();
+    for (auto& [found, seen] : refused) {
+      const size_t mark = seen->error.find(kHintMark);
+      if (news && seen->error.find("ambiguous") != std::string::npos) {
+        candidates_.push_back({std::move(found), {}, {}});
+      } else {
+        SetAside(
+            found.source,
+            Error(ErrorKind::kData, seen->error.substr(0, mark),
+                  mark == std::string::npos ? "" : seen->error.substr(mark + kHintMark.size())));
+      }
+    }
+  }
+
+  std::vector<Found> Match(const std::string& pattern) {
+    try {
+      std::vector<Found> found =
+          FindFiles(lakehouse_.storage(), lakehouse_.project().root, pattern,
+                    NormalLocation(lakehouse_.warehouse().options().location));
+      if (found.empty() && IsHttp(pattern)) {
+        throw Error(ErrorKind::kNotFound, "the server has no such file",
+                    "check the URL in `from:`");
+      }
+      if (found.empty()) {
+        result_.notices.push_back(
+            fmt::format("{}: no file matches {}", table_.name.ToString(), WithoutSecrets(pattern)));
+      }
+      return found;
+    } catch (const Error& error) {
+      if (error.kind() == ErrorKind::kInterrupted) throw;
+      SetAside(WithoutSecrets(pattern), error);
+      return {};
+    }
+  }
+
+  void FindVersion(const TableSource& source) {
+    const std::string name = WithoutSecrets(source.location);
+    const auto seen = seen_.find(name);
+    const std::string last = seen == seen_.end() ? "" : seen->second.version;
+    try {
+      const ForeignTable table(source, lakehouse_);
+      if (table.version() == last) return;
+      std::vector<Load> loads = lakehouse_.catalog().Loads(table_.name);
+      std::erase_if(loads, [&](const Load& load) { return load.source != name; });
+      const std::string folder = exports_.emplace_back().path();
+      const std::optional<std::string> file =
+          table_.supersede || loads.empty()
+              ? table.ExportAll(folder)
+              : table.ExportNew(folder, last, [&] { return OriginalsOf(loads); });
+      if (file) {
+        candidates_.push_back({{name, {.location = *file, .version = table.version()}, true}});
+      } else {
+        result_.seen.push_back({table_.name, name, table.version(), loads.back().sha256, ""});
+      }
+    } catch (const Error& error) {
+      if (error.kind() == ErrorKind::kInterrupted) throw;
+      SetAside(name, error);
+    }
+  }
+
+  std::vector<DataFile> OriginalsOf(const std::vector<Load>& loads) const {
+    std::vector<DataFile> files;
+    for (const Load& load : loads) {
+      files.push_back(
+          {.location = originals_.LocationOf(load), .rows = load.rows, .bytes = load.bytes});
+    }
+    return files;
+  }
+
+  void TakeUpUndone() {
+    for (Load& load : lakehouse_.catalog().Loads(table_.name, job_.last_earlier)) {
+      std::optional<Original> original = originals_.Reopen(load);
+      if (!original) original = LandAgain(load);
+      if (!original) {
+        SetAside(load.source, Error(ErrorKind::kNotFound,
+                                    fmt::format("load {} was undone, and neither its source nor "
+                                                "its original {} is there to take it up from",
+                                                load.id, load.original),
+                                    "put the file back where it was"));
+        continue;
+      }
+      load.undone = false;
+      load.run = request_.run;
+      job_.arrivals.push_back({std::move(load), std::move(*original)});
+    }
+  }
+
+  std::optional<Original> LandAgain(const Load& load) {
+    const std::string location = ResolveLocation(lakehouse_.project().root, load.source);
+    if (!lakehouse_.storage().Stat(location)) return std::nullopt;
+    Original original = originals_.Land(location, FileNameOf(load.source));
+    if (original.sha256 != load.sha256) return std::nullopt;
+    return original;
+  }
+
+  // A local file can be written to while it is copied, and the copy is then no version of it.
+  Original LandUnchanged(Found& found) {
+    constexpr int kAttempts = 3;
+    for (int attempt = 0; attempt < kAttempts; ++attempt) {
+      Original original = originals_.Land(found.info.location, FileNameOf(found.source));
+      if (found.table || !IsLocal(found.info.location)) return original;
+      const std::optional<FileInfo> after = lakehouse_.storage().Stat(found.info.location);
+      if (!after || after->version == found.info.version) return original;
+      found.info = *after;
+    }
+    throw Error(ErrorKind::kData, "it changed while it was being read",
+                "the next run takes it, once its writer has finished");
+  }
+
+  void LandCandidates() {
+    if (candidates_.empty()) return;
+    ParallelFor(candidates_.size(), lakehouse_.context().threads, [&](size_t i) {
+      Candidate& candidate = candidates_[i];
+      try {
+        candidate.original = LandUnchanged(candidate.found);
+      } catch (const Error& error) {
+        if (error.kind() != ErrorKind::kData) throw;
+        candidate.error = error;
+      }
+    });
+    for (const Load& load : lakehouse_.catalog().Loads(table_.name)) Remember(load);
+    for (Candidate& candidate : candidates_) {
+      // The next run tries again: the fault is not in the file's bytes.
+      if (candidate.error) SetAside(candidate.found.source, *candidate.error);
+      if (candidate.original) Admit(candidate.found, std::move(*candidate.original));
+    }
+  }
+
+  // The same bytes under year=2025/ and under year=2026/ are different rows.
+  std::string ContentKey(const std::string& source, const std::string& sha256) const {
+    std::string key = sha256;
+    for (const FolderColumn& column : FolderColumns(source, table_.read)) {
+      key += fmt::format("/{}={}", column.name, column.value.value_or(""));
+    }
+    return key;
+  }
+
+  void Remember(const Load& load) {
+    first_with_content_.try_emplace(ContentKey(load.source, load.sha256), load.source);
+    current_content_[load.source] = load.sha256;
+  }
+
+  void Admit(const Found& found, Original original) {
+    const std::string& source = found.source;
+    const auto seen = seen_.find(source);
+    if (!found.info.version.empty() || seen == seen_.end() ||
+        seen->second.sha256 != original.sha256) {
+      seen_at_[source] = result_.seen.size();
+      result_.seen.push_back({table_.name, source, found.info.version, original.sha256, ""});
+    }
+    const auto current = current_content_.find(source);
+    const bool replaces =
+        table_.supersede && current != current_content_.end() && current->second != original.sha256;
+    const auto first = first_with_content_.find(ContentKey(source, original.sha256));
+    const bool new_rows = found.table && !table_.supersede;
+    if (first != first_with_content_.end() && !replaces && !new_rows) {
+      copies_.emplace_back(source, first->second);
+      if (!seen_at_.contains(source)) return;
+      result_.notices.push_back(
+          first->second == source
+              ? fmt::format("{} was skipped: the same bytes are loaded already", source)
+              : fmt::format("{} was skipped: it has the same bytes as {}", source, first->second));
+      return;
+    }
+    Load load;
+    load.table = table_.name;
+    load.run = request_.run;
+    load.source = source;
+    load.sha256 = original.sha256;
+    load.bytes = original.bytes;
+    load.ingested_at = request_.now;
+    Remember(load);
+    job_.arrivals.push_back({std::move(load), std::move(original)});
+  }
+
+  void LoadAll() {
+    const Layout before = job_.layout;
+    LoadId last_load = job_.last_earlier;
+    LoadOutcome outcome = LoadArrivals(std::move(job_), originals_, lakehouse_, draft_);
+    for (const Refusal& refusal : outcome.refused) {
+      const Layout& layout = outcome.loads.empty() ? before : outcome.layout;
+      Refuse(refusal.load.source, refusal, layout);
+      for (const auto& [copy, of] : copies_) {
+        if (of == refusal.load.source && copy != of) Refuse(copy, refusal, layout);
+      }
+    }
+    if (outcome.loads.empty()) return;
+    for (const Load& load : outcome.loads) last_load = std::max(last_load, load.id);
+    result_.loads = std::move(outcome.loads);
+    result_.rewritten = outcome.rewritten;
+    Append(result_.notices, outcome.notices);
+    result_.state = DumpJson(
+        {{"read", settings_}, {"last_load", last_load}, {"layout", outcome.layout.ToJson()}});
+  }
+
+  void Refuse(const std::string& source, const Refusal& refusal, const Layout& layout) {
+    const auto at = seen_at_.find(source);
+    SeenSource* seen = at == seen_at_.end() ? nullptr : &result_.seen[at->second];
+    if (source != refusal.load.source && (seen == nullptr || seen->sha256 != refusal.load.sha256)) {
+      return;
+    }
+    SetAside(source, refusal.error);
+    if (seen == nullptr) return;
+    seen->version = RefusedVersion(seen->version, layout);
+    seen->error = refusal.error.what();
+    if (!refusal.error.hint().empty()) seen->error += std::string(kHintMark) + refusal.error.hint();
+  }
+
+  void SetAside(const std::string& source, const Error& error) {
+    result_.set_aside.emplace_back(
+        ErrorKind::kData, fmt::format("{} was set aside: {}", source, error.what()),
+        error.hint().empty() ? "mend or remove it; it is tried again once it changes"
+                             : error.hint());
+  }
+
+  const BronzeTable& table_;
+  const IngestRequest& request_;
+  Lakehouse& lakehouse_;
+  Draft& draft_;
+  Originals originals_;
+  std::string settings_;
+  LoadJob job_;
+  IngestResult result_;
+  std::unordered_map<std::string, SeenSource> seen_;
+  std::list<ScratchFolder> exports_;
+  std::vector<Candidate> candidates_;
+  std::unordered_map<std::string, size_t> seen_at_;  // A source's place in the result's `seen`.
+  std::unordered_map<std::string, std::string> first_with_content_;  // A source, by ContentKey.
+  std::unordered_map<std::string, std::string> current_content_;     // A hash, by source.
+  std::vector<std::pair<std::string, std::string>> copies_;  // A skipped source, and its like.
+};
+
+}  // namespace
+}  // namespace bronze
+
+IngestResult IngestFiles(const BronzeTable& table, const IngestRequest& request,
+                         Lakehouse& lakehouse, Draft& draft) {
+  return bronze::Ingestion(table, request, lakehouse, draft).Run();
+}
+
+}  // namespace cupel

@@ -1,0 +1,109 @@
+#include "inspect/examples/given.h"
+
+#include <fmt/format.h>
+
+#include <charconv>
+
+#include "engine/duckdb/types.h"
+#include "ingest/ingest.h"
+#include "transform/step.h"
+#include "sql/compose.h"
+#include "project/yaml.h"
+#include "table/json_columns.h"
+
+namespace cupel {
+namespace {
+
+using Kind = Example::Cell::Kind;
+
+std::string TypeOf(const Example::Cell& cell) {
+  const std::string& text = cell.text;
+  if (cell.kind == Kind::kJson) return "JSON";
+  const bool padded = text.size() > 1 && text[0] == '0' && text[1] != '.';
+  if (cell.kind == Kind::kQuoted || padded) return "VARCHAR";
+  if (HasName({"true", "false"}, text)) return "BOOLEAN";
+  if (ParseInteger(text)) return "BIGINT";
+  double number = 0;
+  if (std::from_chars(text.data(), text.data() + text.size(), number).ptr ==
+      text.data() + text.size())
+    return "DOUBLE";
+  if (ParseTimestamp(text))
+    return text.size() > std::string_view("2026-01-31").size() ? "TIMESTAMP" : "DATE";
+  return "VARCHAR";
+}
+
+std::string TypeOf(const Example::Table& table, const std::string& column) {
+  for (const auto& [name, type] : table.types) {
+    if (SameName(name, column)) return type;
+  }
+  std::set<std::string> types;
+  for (const Example::Row& row : table.rows) {
+    const Example::Cell* cell = row.Find(column);
+    if (cell != nullptr && cell->kind != Kind::kNull) types.insert(TypeOf(*cell));
+  }
+  if (types.contains("DOUBLE")) types.erase("BIGINT");
+  if (types.contains("TIMESTAMP")) types.erase("DATE");
+  return types.size() == 1 ? *types.begin() : "VARCHAR";
+}
+
+// With no rows it still has its columns.
+std::string ValuesSql(const Example::Table& table, const std::vector<std::string>& columns) {
+  std::vector<std::string> rows = {
+      "(-1" + ReplaceAll(std::string(columns.size(), '?'), "?", ", NULL") + ")"};
+  for (const Example::Row& row : table.rows) {
+    std::vector<std::string> values = {std::to_string(rows.size() - 1)};
+    for (const std::string& column : columns) values.push_back(CellSql(row.Find(column)));
+    rows.push_back("(" + Join(values, ", ") + ")");
+  }
+  std::vector<std::string> names = columns;
+  names.insert(names.begin(), "cupel:place");
+  return fmt::format("(VALUES {}) AS given({}) WHERE \"cupel:place\" >= 0", Join(rows, ", "),
+                     QuoteNames(names));
+}
+
+}  // namespace
+
+std::string CellSql(const Example::Cell* cell) {
+  return cell == nullptr || cell->kind == Kind::kNull ? "CAST(NULL AS VARCHAR)"
+                                                      : QuoteText(cell->text);
+}
+
+void WriteGiven(const Example::Table& given, LoadId load, Workbench& bench) {
+  std::vector<std::string> items;
+  std::vector<std::string> json_columns;
+  const auto add = [&](const std::string& column, const std::string& value,
+                       const std::string& type) {
+    items.push_back(As(fmt::format("CAST({} AS {})", value, type), column));
+  };
+  for (const std::string& column : given.columns) {
+    const std::string type = TypeOf(given, column);
+    if (SameName(type, "JSON")) json_columns.push_back(column);
+    add(column, QuoteName(column), type);
+  }
+  if (given.name.schema == "bronze") {
+    if (!HasName(given.columns, kSourceFileColumn))
+      add(kSourceFileColumn, QuoteText(given.origin.file), "VARCHAR");
+    if (!HasName(given.columns, kIngestedAtColumn))
+      add(kIngestedAtColumn, "'2000-01-01'", "TIMESTAMPTZ");
+    add(kLoadIdColumn, std::to_string(load), "BIGINT");
+    add(kRowColumn, "\"cupel:place\"", "BIGINT");
+  }
+  const std::string sql = Select(items, ValuesSql(given, given.columns));
+  try {
+    duck::StorableQuery stored = duck::DescribeStorable(bench.session(), sql);
+    for (size_t i = 0; i < items.size(); ++i)
+      items[i] = As(stored.expressions[i], stored.schema.fields[i].name);
+    TableDefinition definition = SideDefinition(std::move(stored.schema), "");
+    definition.properties[kJsonColumnsProperty] = DumpJson(json_columns);
+    const TablePtr table = bench.draft().Define(given.name, definition);
+    Commit(
+        bench, given.name,
+        {.added = bench.engine().Write(Select(items, Named(sql, "typed")), WriteSpecOf(*table))});
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kSql && error.kind() != ErrorKind::kData) throw;
+    FailAt(given.origin, fmt::format("the rows of {}: {}", given.name.ToString(), error.what()),
+           error.hint());
+  }
+}
+
+}  // namespace cupel

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+
+#include "transform/workbench.h"
+#include "project/examples.h"
+
+namespace cupel {
+
+// Puts an example's given rows into the draft as a table. A bronze table's are load `load`, and its
+// rows are numbered as they are written. A column's type is the one that all its values fit.
+void WriteGiven(const Example::Table& given, LoadId load, Workbench& bench);
+
+// A cell as SQL of type VARCHAR.
+std::string CellSql(const Example::Cell* cell);
+
+}  // namespace cupel

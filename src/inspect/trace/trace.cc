@@ -1,0 +1,194 @@
+#include "inspect/trace/trace.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "catalog/load_search.h"
+#include "sql/sql_tree.h"
+#include "ingest/ingest.h"
+#include "transform/side_tables.h"
+#include "transform/rules/row_query.h"
+#include "sql/facts.h"
+#include "sql/compose.h"
+#include "inspect/trace/behind.h"
+#include "inspect/trace/fates.h"
+#include "sql/json_members.h"
+#include "table/json_columns.h"
+
+namespace cupel {
+namespace {
+
+// The condition may come from someone who can read this table and nothing else.
+std::string ConditionSql(const std::string& text, const Table& table, duck::Session& session) {
+  Json tree = duck::ParseExpression(session, text);
+  const Json* refused = FindOutsideSubqueries(tree, [](const Json& node) {
+    const std::string function = FunctionName(node);
+    return IsClass(node, "SUBQUERY") || function.starts_with("json_serialize") ||
+           HasName({"current_setting", "getvariable", "getenv", "sleep_ms", "pg_sleep", "write_log",
+                    "setseed"},
+                   function);
+  });
+  if (refused != nullptr) {
+    throw Error(ErrorKind::kUsage, "the condition may read only the table's own columns",
+                "find the values with `cupel sql`, then name them here");
+  }
+  ReadJsonFields(tree, JsonColumns(table));
+  return duck::PrintExpression(session, tree);
+}
+
+class Tracer {
+ public:
+  Tracer(Lakehouse& lakehouse, const TraceRequest& request)
+      : request_(request),
+        bench_(lakehouse, false),
+        table_(lakehouse.warehouse().Get(request.table)) {
+    for (TableNode& node : OrderTables(bench_).derived) {
+      const auto exists = [&](const TableName& name) { return bench_.Find(name) != nullptr; };
+      if (exists(node.table->name) && std::ranges::all_of(node.inputs, exists))
+        nodes_.push_back(std::move(node));
+    }
+    const DerivedTable* producer = ProducerOf(lakehouse.project(), table_->name());
+    const auto node = std::ranges::find(nodes_, producer, &TableNode::table);
+    if (node != nodes_.end()) node_ = &*node;
+  }
+
+  TraceResult Trace() {
+    const std::string condition = ConditionSql(request_.where, *table_, bench_.session());
+    const std::string stored = bench_.Relation(*table_, table_->PlanScan());
+    std::string traced = Pick(stored, condition);
+    const bool is_silver =
+        node_ != nullptr && node_->table->name == table_->name() && node_->table->from;
+    if (result_.rows.empty() && is_silver &&
+        std::ranges::all_of(node_->inputs, [&](const auto& input) { return MayRead(input); })) {
+      traced = Pick(AllRowsComputed(), condition);
+    }
+    if (HasRowIds(*table_)) FollowIds();
+    if (node_ != nullptr && node_->table->sql && !result_.rows.empty()) {
+      FindRowsBehind(*node_, traced, request_, bench_, result_.rows);
+    }
+    return std::move(result_);
+  }
+
+ private:
+  bool MayRead(const TableName& table) const {
+    return !request_.may_read || request_.may_read(table);
+  }
+
+  // Takes the matching rows into the result, and returns a relation of them.
+  std::string Pick(const std::string& relation, const std::string& condition) {
+    const std::string order =
+        HasRowIds(*table_) ? fmt::format("ORDER BY {}, {}", kLoadIdColumn, kRowColumn) : "";
+    const std::string number = QuoteName(kTracedColumn);
+    const std::string picked = bench_.engine().Stage(fmt::format(
+        "SELECT *, row_number() OVER ({0}) - 1 AS {1} FROM (FROM {2} AS {3} WHERE {4} {0} LIMIT "
+        "{5}) AS picked",
+        order, number, relation, QuoteName(table_->name().name), condition, request_.limit + 1));
+    Rows rows = bench_.engine().Query(
+        fmt::format("SELECT * EXCLUDE ({0}) FROM {1} AS picked ORDER BY {0}", number, picked));
+    result_ = {.table = table_->name(), .truncated = std::cmp_greater(rows.size(), request_.limit)};
+    if (result_.truncated) rows.cells.pop_back();
+    for (Json& values : RowsAsJson(rows)) result_.rows.push_back({.values = std::move(values)});
+    return fmt::format("(FROM {} AS picked WHERE {} < {})", picked, number, request_.limit);
+  }
+
+  std::string AllRowsComputed() {
+    const DerivedTable& table = *node_->table;
+    const RowSource source = BindSource(table, StateNow(table, node_->inputs, bench_), bench_);
+    const RowQuery query = BuildRowQuery(table, source, bench_, {.guarded = true});
+    const TablePtr input = bench_.Find(*table.from);
+    const std::string rows = bench_.Relation(*input, input->PlanScan());
+    return bench_.engine().Stage(
+        Select(Quoted(query.kept.Names()), Named(query.Over(rows), "judged")));
+  }
+
+  void FollowIds() {
+    std::vector<RowId> ids;
+    for (TracedRow& row : result_.rows) {
+      const Json& load = row.values.at(kLoadIdColumn);
+      const Json& place = row.values.at(kRowColumn);
+      if (!load.is_number() || !place.is_number()) continue;
+      ids.emplace_back(load, place);
+      row.origin = Completed({.load = load, .row = place});
+    }
+    for (const TableNode& node : nodes_) {
+      const DerivedTable& table = *node.table;
+      if (!table.from || !HasRowIds(*bench_.Find(*table.from)) ||
+          !HasRowIds(*bench_.Find(table.name)))
+        continue;
+      if (&node != node_ && !MayRead(table.name)) continue;
+      const std::map<RowId, RowFate> fates = FatesOf(node, ids, bench_);
+      for (TracedRow& row : result_.rows) {
+        const auto fate =
+            row.origin ? fates.find({row.origin->load, row.origin->row}) : fates.end();
+        if (fate == fates.end()) continue;
+        std::optional<RowOrigin>& winner = row.fates.emplace_back(fate->second).beaten_by;
+        if (winner) winner = Completed(*winner);
+      }
+    }
+  }
+
+  RowOrigin Completed(RowOrigin origin) {
+    const std::vector<Load> found = FindLoads(bench_.lakehouse().catalog(), {origin.load});
+    if (found.empty()) return origin;
+    return {origin.load, origin.row, found[0].source, found[0].run, found[0].ingested_at};
+  }
+
+  const TraceRequest& request_;
+  Workbench bench_;
+  TablePtr table_;
+  std::vector<TableNode> nodes_;  // Those that have been built.
+  const TableNode* node_ = nullptr;
+  TraceResult result_;
+};
+
+Json ToJson(const std::optional<RowOrigin>& origin) {
+  if (!origin) return nullptr;
+  return {{"file", origin->file},
+          {"row", origin->row},
+          {"load", origin->load},
+          {"run", origin->run},
+          {"ingested_at", FormatIso(origin->ingested_at)}};
+}
+
+Json ToJson(const RowsBehind& behind) {
+  Json files = Json::array();
+  for (const auto& [file, rows] : behind.files) files.push_back({{"file", file}, {"rows", rows}});
+  return {{"table", behind.table.ToString()},
+          {"rows", behind.rows},
+          {"exact", behind.exact},
+          {"files", std::move(files)},
+          {"sample", behind.sample}};
+}
+
+}  // namespace
+
+TraceResult Trace(Lakehouse& lakehouse, const TraceRequest& request) {
+  if (request.may_read && !request.may_read(request.table)) {
+    throw Error(ErrorKind::kDenied, "this role may not read " + request.table.ToString());
+  }
+  return Tracer(lakehouse, request).Trace();
+}
+
+Json ToJson(const TraceResult& trace) {
+  Json rows = Json::array();
+  for (const TracedRow& row : trace.rows) {
+    Json fates = Json::array();
+    for (const RowFate& fate : row.fates) {
+      fates.push_back({{"table", fate.table.ToString()},
+                       {"fate", fate.fate},
+                       {"rules", fate.rules},
+                       {"beaten_by", ToJson(fate.beaten_by)}});
+    }
+    Json behind = Json::array();
+    for (const RowsBehind& input : row.behind) behind.push_back(ToJson(input));
+    rows.push_back({{"values", row.values},
+                    {"origin", ToJson(row.origin)},
+                    {"fates", std::move(fates)},
+                    {"behind", std::move(behind)}});
+  }
+  return {
+      {"table", trace.table.ToString()}, {"rows", std::move(rows)}, {"truncated", trace.truncated}};
+}
+
+}  // namespace cupel

@@ -1,0 +1,64 @@
+#include "lakehouse/lakehouse.h"
+
+#include <mutex>
+
+#include "catalog/home.h"
+#include "engine/duckdb/parquet_access.h"
+
+namespace cupel {
+
+struct Lakehouse::State {
+  State(Project opened, Context& shared, std::shared_ptr<Storage> files,
+        std::unique_ptr<Database> database)
+      : project(std::move(opened)),
+        context(shared),
+        storage(files ? std::move(files) : OpenStorage(context)),
+        catalog(database ? std::move(database) : OpenDatabase(project.catalog, context),
+                project.name),
+        parquet(
+            duck::MakeParquetAccess([this]() -> duck::Instance& { return DuckDb(); }, *storage)),
+        warehouse({.location = Enter(), .delta = project.delta}, catalog, storage, *parquet,
+                  context) {}
+
+  std::string Enter() {
+    return project.warehouse = EnterHome(
+               {.warehouse = project.warehouse, .catalog = project.catalog}, catalog, *storage);
+  }
+
+  duck::Instance& DuckDb() {
+    const std::scoped_lock lock(mutex);
+    if (!duckdb) {
+      auto started = std::make_unique<duck::Instance>(context);
+      started->Reach(project.warehouse);
+      duckdb = std::move(started);
+    }
+    return *duckdb;
+  }
+
+  Project project;
+  Context& context;
+  std::shared_ptr<Storage> storage;
+  Catalog catalog;
+  std::mutex mutex;
+  std::unique_ptr<duck::Instance> duckdb;
+  std::unique_ptr<delta::ParquetAccess> parquet;
+  Warehouse warehouse;
+};
+
+Lakehouse::Lakehouse(Project project, Context& context, std::shared_ptr<Storage> storage,
+                     std::unique_ptr<Database> database)
+    : state_(std::make_unique<State>(std::move(project), context, std::move(storage),
+                                     std::move(database))) {}
+
+Lakehouse::~Lakehouse() = default;
+
+const Project& Lakehouse::project() const { return state_->project; }
+Context& Lakehouse::context() { return state_->context; }
+Storage& Lakehouse::storage() { return *state_->storage; }
+const std::shared_ptr<Storage>& Lakehouse::shared_storage() { return state_->storage; }
+Catalog& Lakehouse::catalog() { return state_->catalog; }
+Warehouse& Lakehouse::warehouse() { return state_->warehouse; }
+delta::ParquetAccess& Lakehouse::parquet() { return *state_->parquet; }
+duck::Instance& Lakehouse::duckdb() { return state_->DuckDb(); }
+
+}  // namespace cupel

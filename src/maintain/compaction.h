@@ -1,0 +1,34 @@
+// Compaction rewrites files and changes no row: it merges small files, folds deletes into their
+// data, and moves files of an earlier partitioning to the current one.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "lakehouse/lakehouse.h"
+#include "table/table.h"
+
+namespace cupel {
+
+enum class Effort {
+  kRoutine,  // Only many small files of like size, or a file with many deletes.
+  kFull,
+};
+
+struct CompactionPlan {
+  Scan scan;                                // Without its tasks.
+  std::vector<std::vector<ScanTask>> jobs;  // The files that are rewritten together.
+  std::vector<DataFile> spent_deletes;      // Those that then apply to no file.
+
+  bool empty() const { return jobs.empty() && spent_deletes.empty(); }
+  std::vector<DataFile> Removed() const;
+};
+
+// Empty for a bronze table of files, where a row's place in its file is its number.
+CompactionPlan PlanCompaction(const Table& table, Effort effort);
+
+// Commits the plan as one snapshot, and returns the number of files written. Throws kConflict when
+// another writer has changed its files. REQUIRES: the plan is of draft.Find(table.name()).
+int64_t Compact(Lakehouse& lakehouse, Draft draft, const Table& table, const CompactionPlan& plan);
+
+}  // namespace cupel

@@ -1,0 +1,64 @@
+#include "maintain/repair/repair.h"
+
+#include <fmt/format.h>
+
+#include "catalog/journal.h"
+#include "run/draft_run.h"
+#include "maintain/repair/catalog_repair.h"
+#include "lakehouse/lakehouse.h"
+#include "table/delta/mirror_check.h"
+
+namespace cupel {
+namespace {
+
+void RepairRuns(Lakehouse& lakehouse, RepairReport& report) {
+  const std::string& location = lakehouse.warehouse().options().location;
+  for (const JournalMismatch& mismatch :
+       CompareJournal(lakehouse.catalog(), lakehouse.storage(), location, INT64_MAX)) {
+    Reconcile(mismatch, lakehouse.catalog(), lakehouse.storage(), location);
+    ++report.runs;
+  }
+}
+
+void RepairMirror(const TableName& name, Lakehouse& lakehouse, RepairReport& report) {
+  Warehouse& warehouse = lakehouse.warehouse();
+  const std::unique_ptr<Lock> lock = warehouse.LockFolder(name);
+  const TablePtr table = warehouse.Find(name);
+  if (!table || !warehouse.InOwnFolder(*table) ||
+      delta::CheckMirror(*table, lakehouse.storage(), lakehouse.parquet(), /*every_version=*/true)
+          .empty()) {
+    return;
+  }
+  for (std::string& file : delta::RewriteMirror(*table, lakehouse.storage(), lakehouse.parquet())) {
+    report.set_aside.push_back(std::move(file));
+  }
+  report.mirrors.push_back(name);
+}
+
+}  // namespace
+
+RepairReport Repair(const Project& project, Context& context) {
+  RepairReport report;
+  RepairCatalog(project, context, report);
+  Lakehouse lakehouse(project, context);
+  Warehouse& warehouse = lakehouse.warehouse();
+  const std::unique_ptr<Lock> lock = warehouse.WaitForLock(kPipelineLock);
+  warehouse.CatchUp();
+  RepairRuns(lakehouse, report);
+  if (!project.delta) return report;
+  for (const TableName& name : warehouse.TableNames()) {
+    context.cancellation.Check();
+    try {
+      RepairMirror(name, lakehouse, report);
+    } catch (const Error& error) {
+      if (error.kind() == ErrorKind::kInterrupted) throw;
+      report.failures.emplace_back(
+          error.kind(),
+          fmt::format("the mirror of {} cannot be repaired: {}", name.ToString(), error.what()),
+          error.hint().empty() ? "`cupel verify` says what the table lacks" : error.hint());
+    }
+  }
+  return report;
+}
+
+}  // namespace cupel

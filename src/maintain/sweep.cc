@@ -1,0 +1,95 @@
+#include "maintain/sweep.h"
+
+#include <fmt/format.h>
+
+#include "base/parallel.h"
+#include "base/text.h"
+#include "catalog/table_lock.h"
+#include "storage/location.h"
+#include "table/delta/expiry.h"
+#include "table/iceberg/metadata_file.h"
+#include "table/iceberg/name_mapping.h"
+#include "table/iceberg/planning.h"
+
+namespace cupel {
+namespace {
+
+constexpr int kRemoteRemovals = 8;
+
+std::string IcebergFolder(Lakehouse& lakehouse, const TableName& name) {
+  return JoinLocation(lakehouse.warehouse().FolderOf(name), iceberg::kIcebergFolder);
+}
+
+std::set<std::string> NeededFiles(Lakehouse& lakehouse, const Table& table) {
+  std::set<std::string> needed = iceberg::ReachableFiles(table);
+  needed.insert(iceberg::VersionHintLocation(IcebergFolder(lakehouse, table.name())));
+  // A load's original may be a data file that a rewrite has since replaced.
+  if (table.properties().contains(iceberg::kNameMappingProperty)) {
+    for (const Load& load : lakehouse.catalog().Loads(table.name())) {
+      needed.insert(ResolveLocation(lakehouse.warehouse().options().location, load.original));
+    }
+  }
+  return needed;
+}
+
+std::vector<FileInfo> Unneeded(std::vector<FileInfo> files, const std::set<std::string>& needed,
+                               const Sweep& sweep, UpkeepReport& report) {
+  int64_t young = 0;
+  std::erase_if(files, [&](const FileInfo& file) {
+    if (needed.contains(file.location)) return true;
+    if (sweep.named.contains(file.location)) return false;
+    const bool stays = sweep.orphan_age > 0 && Now() - file.modified < sweep.orphan_age;
+    ++(stays ? young : report.orphans);
+    return stays;
+  });
+  if (young > 0) {
+    report.notices.push_back(fmt::format(
+        "kept {} newer than {}, in case another engine is still writing; see --orphans-older-than",
+        Counted(young, "orphan"), FormatDuration(sweep.orphan_age)));
+  }
+  return files;
+}
+
+}  // namespace
+
+void RemoveUnneededFiles(Lakehouse& lakehouse, const Sweep& sweep, UpkeepReport& report) {
+  Warehouse& warehouse = lakehouse.warehouse();
+  const std::string folder = IcebergFolder(lakehouse, report.table);
+  std::vector<FileInfo> files = lakehouse.storage().List(folder, true);
+  if (!warehouse.WaitForDrafts(sweep.patience)) {
+    report.notices.emplace_back("removed no file, since a writer or a query is still at work");
+    return;
+  }
+
+  const std::unique_ptr<Lock> sweeping = LockTable(warehouse, report.table, TableLock::kSweep);
+  std::unique_ptr<Lock> mirroring = warehouse.LockFolder(report.table);
+  const TablePtr table = warehouse.Find(report.table);
+  if (!table || !warehouse.InOwnFolder(*table)) return;
+  delta::Expiry versions =
+      delta::ExpireVersions(*table, lakehouse.storage(), lakehouse.parquet(), false);
+  mirroring.reset();
+  report.removed = std::move(versions.removed);
+
+  std::set<std::string> needed = NeededFiles(lakehouse, *table);
+  needed.merge(versions.needed);
+  files = Unneeded(std::move(files), needed, sweep, report);
+  ParallelFor(files.size(), IsLocal(folder) ? 1 : kRemoteRemovals, [&](size_t i) {
+    lakehouse.context().cancellation.Check();
+    lakehouse.storage().Remove(files[i].location);
+  });
+  std::ranges::move(files, std::back_inserter(report.removed));
+}
+
+void PreviewUnneededFiles(Lakehouse& lakehouse, const Sweep& sweep, const Table& table,
+                          const std::vector<DataFile>& released, UpkeepReport& report) {
+  delta::Expiry versions =
+      delta::ExpireVersions(table, lakehouse.storage(), lakehouse.parquet(), true);
+  std::set<std::string> needed = NeededFiles(lakehouse, table);
+  needed.merge(versions.needed);
+  for (const DataFile& file : released) needed.erase(NormalLocation(file.location));
+  report.removed = Unneeded(lakehouse.storage().List(IcebergFolder(lakehouse, table.name()), true),
+                            needed, sweep, report);
+  std::ranges::move(versions.removed, std::back_inserter(report.removed));
+}
+
+}  // namespace cupel

@@ -1,0 +1,23 @@
+#include "notify/after_run.h"
+
+#include <fmt/format.h>
+
+#include "notify/alerts.h"
+#include "notify/open_lineage.h"
+
+namespace cupel {
+
+void AfterRun(Lakehouse& lakehouse, const RunReport& report, Retry retry) {
+  const auto attempt = [&](std::string_view failure, const auto& work) {
+    try {
+      work();
+    } catch (const std::exception& error) {
+      lakehouse.context().log.Warn(fmt::format("{}: {}", failure, error.what()));
+    }
+  };
+  attempt("alerts were not checked", [&] { ReviewAlerts(lakehouse, report); });
+  attempt("alerts were not sent", [&] { DeliverAlerts(lakehouse, retry); });
+  attempt("lineage events were not sent", [&] { EmitLineage(lakehouse, report); });
+}
+
+}  // namespace cupel

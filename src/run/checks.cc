@@ -1,0 +1,131 @@
+#include "run/checks.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/json.h"
+#include "sql/sql_tree.h"
+#include "sql/compose.h"
+#include "transform/user_sql.h"
+#include "project/yaml.h"
+
+namespace cupel {
+namespace {
+
+std::string Percent(double fraction) { return fmt::format("{:.4g}%", 100 * fraction); }
+
+// Each call returns what is wrong, or nothing.
+struct Examiner {
+  const TableName& name;
+  const Check& check;
+  const std::vector<RunStep>& steps;
+  Workbench& bench;
+
+  const RunStep* StepOf(const TableName& table) const {
+    const auto step = std::ranges::find(steps, table, &RunStep::table);
+    return step == steps.end() ? nullptr : &*step;
+  }
+
+  std::string operator()(const Check::NoRows& test) const {
+    if (steps.empty()) return {};
+    const std::string what = fmt::format("check \"{}\"", check.name);
+    const Json tree = ParseUserQuery(bench.session(), test.sql, what);
+    const std::vector<TableName> read = duck::TablesRead(tree);
+    const auto changed = [&](const TableName& table) { return StepOf(table) != nullptr; };
+    if (!changed(name) && std::ranges::none_of(read, changed)) return {};
+    for (const TableName& table : std::set(read.begin(), read.end())) {
+      if (bench.Find(table)) bench.Bind(table, false);
+    }
+    const std::string sql = bench.on_trino() && test.sql.trino
+                                ? "FROM cupel_native_query(" + QuoteText(*test.sql.trino) + ")"
+                                : duck::PrintQuery(bench.session(), tree);
+    try {
+      const Rows first = bench.engine().Query("FROM " + Named(sql, "found") + " LIMIT 1");
+      if (first.empty()) return {};
+      const int64_t rows =
+          bench.engine().Query("SELECT count(*) FROM " + Named(sql, "found")).Integer(0, 0);
+      return fmt::format("its query returns {}, such as {}", Counted(rows, "row"),
+                         DumpJson(RowsAsJson(first).at(0)));
+    } catch (const Error& error) {
+      FailInSql(error, test.sql, what);
+    }
+  }
+
+  std::string operator()(const Check::RowCountChange& test) const {
+    if (StepOf(name) == nullptr || !bench.Before(name)) return {};
+    const int64_t before = RowsOf(bench.Before(name)->PlanScan());
+    const int64_t after = RowsOf(bench.Find(name)->PlanScan());
+    if (before == 0) return {};
+    const double change =
+        static_cast<double>(std::abs(after - before)) / static_cast<double>(before);
+    const std::optional<double>& limit = after < before ? test.max_decrease : test.max_increase;
+    if (!limit || change <= *limit) return {};
+    return fmt::format("its rows go from {} to {}, a change of {} where {} is allowed",
+                       FormatCount(before), FormatCount(after), Percent(change), Percent(*limit));
+  }
+
+  std::string operator()(const Check::Freshness& test) const {
+    const TablePtr table = bench.Find(name);
+    const Field* field = table->schema().Find(test.column);
+    const TypeId type = field == nullptr ? TypeId::kString : field->type.id;
+    if (type != TypeId::kDate && type != TypeId::kTimestamp && type != TypeId::kTimestampTz) {
+      FailAt(check.origin,
+             fmt::format("check \"{}\" needs a date or timestamp column, and \"{}\" is not one",
+                         check.name, test.column),
+             field == nullptr ? DidYouMean(test.column, table->schema().Names()) : "");
+    }
+    const Rows newest = bench.engine().Query(
+        fmt::format("SELECT CAST(max({}) AS TIMESTAMP) FROM {} AS t", QuoteName(field->name),
+                    bench.Relation(*table, table->PlanScan())));
+    if (!newest.cells[0][0]) return fmt::format("{} has no value", field->name);
+    const std::optional<Micros> time = ParseTimestamp(newest.Text(0, 0));
+    if (!time || Now() - *time <= test.max_age) return {};
+    return fmt::format("the newest {} is {}, more than {} ago", field->name, newest.Text(0, 0),
+                       FormatDuration(test.max_age));
+  }
+
+  std::string operator()(const Check::MaxQuarantineRate& test) const {
+    const RunStep* step = StepOf(name);
+    if (step == nullptr || !step->ledger) return {};
+    const int64_t judged = step->ledger->rows_in - step->ledger->superseded;
+    const double rate = static_cast<double>(step->ledger->quarantined) /
+                        static_cast<double>(std::max<int64_t>(judged, 1));
+    if (rate <= test.rate) return {};
+    return fmt::format("{} of {} would be quarantined, which is {} where {} is allowed",
+                       FormatCount(step->ledger->quarantined), Counted(judged, "row"),
+                       Percent(rate), Percent(test.rate));
+  }
+};
+
+}  // namespace
+
+std::vector<Error> TryChecks(const Graph& graph, const std::vector<RunStep>& steps,
+                             Workbench& bench) {
+  std::vector<Error> blocking;
+  const auto try_all = [&](const TableName& name, const std::vector<Check>& checks) {
+    if (checks.empty() || !(bench.Existed(name) || bench.Find(name))) return;
+    for (const Check& check : checks) {
+      const Examiner examiner{name, check, steps, bench};
+      const std::string wrong = std::visit(examiner, check.test);
+      if (wrong.empty()) continue;
+      const std::string message =
+          fmt::format("{}: check \"{}\" fails on {}: {}", check.origin.ToString(), check.name,
+                      name.ToString(), wrong);
+      const bool merely_stale =
+          std::holds_alternative<Check::Freshness>(check.test) && examiner.StepOf(name) == nullptr;
+      if (check.blocks && !merely_stale) {
+        blocking.emplace_back(ErrorKind::kData, message,
+                              "nothing is published; `cupel plan` shows the rows, and `then: warn` "
+                              "lets them through");
+      } else {
+        bench.Notice(message);
+      }
+    }
+  };
+  for (const BronzeTable* table : graph.bronze) try_all(table->name, table->checks);
+  for (const TableNode& node : graph.derived) try_all(node.table->name, node.table->checks);
+  return blocking;
+}
+
+}  // namespace cupel

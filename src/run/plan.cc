@@ -1,0 +1,126 @@
+#include "run/plan.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "transform/side_tables.h"
+#include "run/draft_run.h"
+#include "sql/compose.h"
+
+namespace cupel {
+namespace {
+
+std::vector<std::string> ColumnsNotIn(const Schema& schema, const Schema& other) {
+  std::vector<std::string> names;
+  for (const Field& field : schema.fields) {
+    const Field* same = other.Find(field.name);
+    if (same == nullptr || !SameType(same->type, field.type)) names.push_back(field.name);
+  }
+  return names;
+}
+
+// Leaves in each scan only the files that the other lacks.
+void DropSharedFiles(Scan& a, Scan& b) {
+  std::map<std::string, int> uses;
+  for (const Scan* scan : {&a, &b}) {
+    for (const ScanTask& task : scan->tasks) ++uses[task.file.location];
+  }
+  for (Scan* scan : {&a, &b}) {
+    std::erase_if(scan->tasks, [&](const ScanTask& task) { return uses[task.file.location] > 1; });
+  }
+}
+
+class Measurer {
+ public:
+  Measurer(const RunStep& step, int64_t sample_rows, Workbench& bench)
+      : bench_(bench),
+        sample_rows_(sample_rows),
+        before_(bench.Before(step.table)),
+        after_(bench.Find(step.table)),
+        effect_{.table = step.table, .ledger_after = step.total} {}
+
+  TableEffect Measure() {
+    const TableName& name = effect_.table;
+    if (const RunStep* last = bench_.LastStep(name)) effect_.ledger_before = last->total;
+    Scan added = after_->PlanScan();
+    Scan removed = before_ ? before_->PlanScan() : Scan();
+    effect_.rows_before = RowsOf(removed);
+    effect_.rows_after = RowsOf(added);
+    if (before_) {
+      effect_.columns_added = ColumnsNotIn(after_->schema(), before_->schema());
+      effect_.columns_removed = ColumnsNotIn(before_->schema(), after_->schema());
+    }
+    DropSharedFiles(added, removed);
+    effect_.rows_added = RowsOf(added);
+    effect_.rows_removed = RowsOf(removed);
+    std::string gained = added.tasks.empty() ? "" : bench_.Relation(*after_, added);
+    std::string lost = removed.tasks.empty() ? "" : bench_.Relation(*before_, removed);
+    if (!gained.empty() && !lost.empty()) Compare(gained, lost);
+    if (name.schema != "bronze" && sample_rows_ > 0) TakeSamples(gained, lost);
+    return std::move(effect_);
+  }
+
+ private:
+  // Rows that were only written again are no change.
+  void Compare(std::string& gained, std::string& lost) {
+    std::vector<std::string> shared = after_->schema().Names();
+    std::erase_if(shared,
+                  [&](const std::string& name) { return HasName(effect_.columns_added, name); });
+    if (shared.empty()) return;
+    const auto without = [&](const std::string& a, const std::string& b) {
+      return "(" + Select(Quoted(shared), a + " AS a") + "\nEXCEPT ALL\n" +
+             Select(Quoted(shared), b + " AS b") + ")";
+    };
+    const std::string left = without(lost, gained);
+    gained = bench_.engine().Stage("FROM " + without(gained, lost) + " AS gained");
+    lost = left;
+    effect_.rows_added =
+        bench_.engine().Query("SELECT count(*) FROM " + gained + " AS gained").Integer(0, 0);
+    effect_.rows_removed = effect_.rows_before + effect_.rows_added - effect_.rows_after;
+  }
+
+  void TakeSample(const std::string& label, const std::string& relation, const std::string& where) {
+    Rows rows = bench_.engine().Query(
+        fmt::format("FROM {} AS sampled WHERE {} LIMIT {}", relation, where, sample_rows_));
+    if (!rows.empty()) effect_.samples.push_back({label, std::move(rows)});
+  }
+
+  void TakeSamples(const std::string& gained, const std::string& lost) {
+    const DerivedTable* producer = ProducerOf(bench_.project(), effect_.table);
+    if (effect_.rows_added > 0 && producer != nullptr &&
+        effect_.table == QuarantineOf(producer->name)) {
+      const Rows reasons = bench_.engine().Query(
+          fmt::format("SELECT DISTINCT unnest({}) AS reason FROM {} AS gained ORDER BY reason",
+                      kReasonsColumn, gained));
+      for (size_t i = 0; i < reasons.size(); ++i) {
+        const std::string reason = reasons.Text(i, 0);
+        TakeSample(reason, gained,
+                   fmt::format("list_contains({}, {})", kReasonsColumn, QuoteText(reason)));
+      }
+    } else if (effect_.rows_added > 0) {
+      TakeSample("added", gained, "true");
+    }
+    if (effect_.rows_removed > 0) TakeSample("removed", lost, "true");
+  }
+
+  Workbench& bench_;
+  int64_t sample_rows_;
+  TablePtr before_;
+  TablePtr after_;
+  TableEffect effect_;
+};
+
+}  // namespace
+
+RunPlan PlanRun(Lakehouse& lakehouse, const RunOptions& options, int64_t sample_rows) {
+  const std::unique_ptr<Lock> lock = lakehouse.warehouse().WaitForLock(kPipelineLock);
+  DraftRun run = PrepareRun(lakehouse, options);
+  RunPlan plan{.report = std::move(run.report)};
+  for (const RunStep& step : plan.report.record.steps) {
+    plan.effects.push_back(Measurer(step, sample_rows, *run.bench).Measure());
+  }
+  return plan;
+}
+
+}  // namespace cupel

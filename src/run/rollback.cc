@@ -1,0 +1,109 @@
+#include "run/rollback.h"
+
+#include <fmt/format.h>
+
+#include "base/text.h"
+#include "ingest/ingest.h"
+#include "run/derive.h"
+#include "run/draft_run.h"
+#include "eventlog/replay.h"
+
+namespace cupel {
+namespace {
+
+void RequirePublished(Catalog& catalog, RunId id) {
+  const std::optional<RunRecord> run = catalog.FindRun(id);
+  if (run && run->status != "failed") return;
+  throw Error(ErrorKind::kNotFound,
+              run ? fmt::format("run {} failed, and published nothing to go back to", id)
+                  : fmt::format("there is no run {}", id),
+              "`cupel history` lists the runs");
+}
+
+// Gives the table the rows that `then` left it with, or none if it had none.
+void Restore(const Table& table, const RunStep* then, RunId run, Workbench& bench) {
+  if (then == nullptr || !then->snapshot) {
+    Commit(bench, table.name(), {.remove_all = true});
+    return;
+  }
+  const Snapshot* snapshot = table.FindSnapshot(*then->snapshot);
+  if (snapshot == nullptr) snapshot = table.FindContent(*then->snapshot);
+  if (snapshot == nullptr) {
+    throw Error(ErrorKind::kNotFound,
+                fmt::format("the snapshot that {} had after run {} has expired",
+                            table.name().ToString(), run),
+                "choose a later run; `cupel history TABLE` lists the snapshots that are kept");
+  }
+  if (snapshot != table.current_snapshot()) bench.draft().Restore(table.name(), snapshot->id);
+}
+
+// Marks a restored bronze table's loads as undone or not, and returns those whose mark changes.
+// Going forward again, to a run that a rollback undid, brings loads back.
+std::vector<Load> ChangedLoads(const RunStep& step, Workbench& bench) {
+  std::vector<Load> loads = bench.lakehouse().catalog().Loads(step.table);
+  if (loads.empty()) return loads;
+  const Json state = step.state.empty() ? Json::object() : ParseJson(step.state, "a table's state");
+  const LoadId last_file = state.value("last_load", LoadId{0});
+  std::set<LoadId> stretches;
+  const TablePtr table = bench.Find(step.table);
+  if (table->schema().Find(kRowColumn) != nullptr) {
+    const Rows present =
+        bench.engine().Query(fmt::format("SELECT DISTINCT {} FROM {} AS events", kLoadIdColumn,
+                                         bench.Relation(*table, table->PlanScan())));
+    for (size_t i = 0; i < present.size(); ++i) stretches.insert(present.Integer(i, 0));
+  }
+  std::erase_if(loads, [&](const Load& load) {
+    return load.undone == (load.id > last_file && !stretches.contains(load.id));
+  });
+  for (Load& load : loads) load.undone = !load.undone;
+  return loads;
+}
+
+}  // namespace
+
+RunRecord Rollback(Lakehouse& lakehouse, RunId run) {
+  const std::unique_ptr<Lock> lock = lakehouse.warehouse().WaitForLock(kPipelineLock);
+  Catalog& catalog = lakehouse.catalog();
+  RequirePublished(catalog, run);
+  RunRecord record = NewRecord(catalog);
+  record.kind = "rollback";
+  Workbench bench(lakehouse, false);
+  const std::map<TableName, RunStep> then = catalog.StepsAsOf(run);
+  for (const auto& [name, now] : catalog.StepsAsOf()) {
+    const TablePtr table = bench.Find(name);
+    const RunStep* target = then.contains(name) ? &then.at(name) : nullptr;
+    RunStep step{
+        .action = "restore", .reason = fmt::format("as after run {}", run), .started_at = Now()};
+    if (target != nullptr) {
+      step.state = target->state;
+      step.total = target->total;
+    }
+    if (!table || !table->pipeline_owned()) continue;
+    if (target != nullptr && target->snapshot == now.snapshot && target->state == now.state)
+      continue;
+    if (const BronzeTable* bronze = lakehouse.project().FindBronze(name)) {
+      stream::RequireReplayable(lakehouse, *bronze, step.state);
+    }
+    Restore(*table, target, run, bench);
+    CloseStep(name, bench, step);
+    record.steps.push_back(std::move(step));
+  }
+  if (record.steps.empty()) return record;
+
+  std::vector<Load> loads;
+  for (const RunStep& step : record.steps) {
+    std::ranges::move(ChangedLoads(step, bench), std::back_inserter(loads));
+  }
+  const auto undone = std::ranges::count(loads, true, &Load::undone);
+  record.notices.push_back(fmt::format("went back to run {}", run));
+  if (undone > 0)
+    record.notices.push_back("the next run takes up " + Counted(undone, "undone load"));
+  record.ended_at = std::max(Now(), record.started_at);
+  lakehouse.warehouse().Publish(std::move(bench.draft()), [&] {
+    for (const Load& load : loads) catalog.PutLoad(load);
+    catalog.AddRun(record);
+  });
+  return record;
+}
+
+}  // namespace cupel

@@ -1,0 +1,96 @@
+#include "run/run.h"
+
+#include <sys/resource.h>
+
+#include <algorithm>
+
+#include "run/idle_fingerprint.h"
+#include "run/draft_run.h"
+
+namespace cupel {
+namespace {
+
+rusage UsageSoFar() {
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  return usage;
+}
+
+Micros CpuTime(const rusage& usage) {
+  return ((usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * kSecond) + usage.ru_utime.tv_usec +
+         usage.ru_stime.tv_usec;
+}
+
+void Close(RunReport& report, const rusage& at_start) {
+  RunRecord& record = report.record;
+  const rusage usage = UsageSoFar();
+  record.ended_at = std::max(Now(), record.started_at);
+  record.cpu_time = CpuTime(usage) - CpuTime(at_start);
+  record.peak_memory = int64_t{usage.ru_maxrss} * 1024;
+  SetStatus(report);
+}
+
+void Publish(DraftRun& run, Lakehouse& lakehouse) {
+  Catalog& catalog = lakehouse.catalog();
+  RunReport& report = run.report;
+  // A file that is newly set aside makes a run worth recording, though no table changes.
+  const bool news =
+      !report.record.steps.empty() ||
+      std::ranges::any_of(run.seen, [](const SeenSource& seen) { return !seen.error.empty(); });
+  const auto write_records = [&] {
+    for (const SeenSource& seen : run.seen) catalog.PutSeenSource(seen);
+    for (const Load& load : report.loads) catalog.PutLoad(load);
+    if (news) catalog.AddRun(report.record);
+    SaveIdleFingerprint(run.idle_fingerprint, catalog);
+  };
+  lakehouse.context().cancellation.Check();
+  if (news) {
+    lakehouse.warehouse().Publish(std::move(run.bench->draft()), write_records);
+  } else {
+    if (!run.seen.empty() || !run.idle_fingerprint.empty()) catalog.database().Transaction(write_records);
+    --report.record.id;
+  }
+  report.recorded = news;
+}
+
+void RecordFailure(RunReport& report, bool polling, Lakehouse& lakehouse) {
+  RunRecord& record = report.record;
+  report.loads.clear();
+  for (RunStep& step : record.steps) {
+    step.snapshot.reset();
+    step.state.clear();
+  }
+  try {
+    const std::vector<RunRecord> last = lakehouse.catalog().Runs(1);
+    if (polling && !last.empty() && last[0].status == "failed" && last[0].error == record.error) {
+      record.id = last[0].id;
+      return;
+    }
+    lakehouse.catalog().AddRun(record);
+    report.recorded = true;
+  } catch (const Error& error) {
+    lakehouse.context().log.Warn(std::string("the failure could not be recorded: ") + error.what());
+  }
+}
+
+}  // namespace
+
+RunReport Run(Lakehouse& lakehouse, const RunOptions& options) {
+  const std::unique_ptr<Lock> lock = lakehouse.warehouse().WaitForLock(kPipelineLock);
+  const rusage at_start = UsageSoFar();
+  DraftRun run = PrepareRun(lakehouse, options);
+  RunReport& report = run.report;
+  for (const Error& error : report.set_aside) report.record.notices.emplace_back(error.what());
+  try {
+    Close(report, at_start);
+    if (!report.failure) Publish(run, lakehouse);
+  } catch (const Error& error) {
+    report.failure = error;
+    Close(report, at_start);
+  }
+  run.bench.reset();
+  if (report.failure) RecordFailure(report, options.polling, lakehouse);
+  return std::move(report);
+}
+
+}  // namespace cupel

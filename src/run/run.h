@@ -1,0 +1,40 @@
+// A run brings tables up to date, and publishes all of them with their ledger, or nothing.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/error.h"
+#include "catalog/records.h"
+#include "lakehouse/lakehouse.h"
+
+namespace cupel {
+
+struct RunOptions {
+  std::vector<std::string> tables;  // With what they read. Empty: all.
+  bool full = false;                // Rebuild silver and gold from bronze.
+  std::optional<bool> use_trino;    // Empty: as the project says.
+  Micros settle = 0;                // See IngestRequest.
+  bool polling = false;             // One of a series, which records a failure only when it is new.
+};
+
+struct UnmappedColumn {
+  TableName table;
+  std::string column;
+};
+
+struct RunReport {
+  // With nothing new to do it has no steps and is not recorded; its id is then the last run's.
+  RunRecord record;
+  bool recorded = false;
+  std::vector<Load> loads;
+  std::vector<Error> set_aside;
+  std::vector<UnmappedColumn> unmapped;
+  std::optional<Error> failure;  // Set when the status is "failed".
+};
+
+// Waits for any other run on the warehouse. A run that fails is recorded and reported, not thrown.
+RunReport Run(Lakehouse& lakehouse, const RunOptions& options);
+
+}  // namespace cupel

@@ -1,0 +1,225 @@
+#include "transform/keys/deduplicate.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "ingest/ingest.h"
+#include "sql/compose.h"
+
+namespace cupel {
+namespace {
+
+constexpr int kNew = -1;  // In place of a stored row's file.
+
+// Only the columns that decide are ranked, into the standings. The wide rows are joined to them.
+class Deduplicator {
+ public:
+  Deduplicator(const Deduplication& job, std::vector<KeyedTable>& grounds, Workbench& bench)
+      : job_(job),
+        query_(job.query),
+        grounds_(grounds),
+        bench_(bench),
+        engine_(bench.engine()),
+        entrants_(job.entrants) {}
+
+  void Deduplicate() {
+    if (!job_.has_arrival) NumberEntrants();
+    standings_ = engine_.Stage(job_.unique.history ? VersionsSql() : WinnersSql());
+    const Rows counts = engine_.Query(fmt::format(
+        "SELECT ground, file, count(*) FILTER (WHERE stands), count(*) FILTER (WHERE NOT stands)\n"
+        "FROM {} AS standings GROUP BY ground, file",
+        standings_));
+    std::vector<std::vector<size_t>> touched(grounds_.size());
+    for (size_t i = 0; i < counts.size(); ++i) {
+      const auto place = static_cast<size_t>(counts.Integer(i, 0));
+      if (counts.Integer(i, 1) == kNew) {
+        grounds_[place].won += counts.Integer(i, 2);
+      } else {
+        grounds_[place].displaced += counts.Integer(i, 3);
+        touched[place].push_back(static_cast<size_t>(counts.Integer(i, 1)));
+      }
+    }
+    for (size_t place = 0; place < grounds_.size(); ++place) Write(place, touched[place]);
+  }
+
+ private:
+  // Rows of a query have no order of arrival, so their own values stand in for it.
+  void NumberEntrants() {
+    std::vector<std::string> order;
+    for (const char* name : {kLoadIdColumn, kRowColumn}) {
+      if (query_.kept.Find(name) != nullptr) order.emplace_back(name);
+    }
+    for (const Field& field : query_.kept.fields) order.push_back(field.name);
+    arrival_ = {Inner("load"), Inner("row")};
+    entrants_ = engine_.Stage(
+        Select({"*", As("0", arrival_[0]),
+                As("row_number() OVER (ORDER BY " + Join(Quoted(order), ", ") + ")", arrival_[1])},
+               entrants_ + " AS entrants"));
+  }
+
+  // Without order_by, a version that says nothing new is a duplicate. These are what it says.
+  std::vector<std::string> Content() const {
+    std::vector<std::string> names;
+    if (!job_.unique.history || !job_.unique.order_by.empty()) return names;
+    for (const Field& field : query_.kept.fields) {
+      if (!HasName({kLoadIdColumn, kRowColumn, kSourceFileColumn, kIngestedAtColumn,
+                    kValidFromColumn, kValidToColumn},
+                   field.name)) {
+        names.push_back(field.name);
+      }
+    }
+    return names;
+  }
+
+  // The deciding columns, under names of our own: k0… for the key, o0… for the order, c0….
+  std::vector<std::string> Deciding(const std::string& ground, const std::string& file) const {
+    std::vector<std::string> items = {As(ground, "ground"), As(file, "file"),
+                                      As("r." + QuoteName(arrival_[0]), "load_id"),
+                                      As("r." + QuoteName(arrival_[1]), "place")};
+    const auto add = [&](char letter, const std::vector<std::string>& names) {
+      for (size_t i = 0; i < names.size(); ++i) {
+        items.push_back(fmt::format("r.{} AS {}{}", QuoteName(names[i]), letter, i));
+      }
+    };
+    std::vector<std::string> order;
+    order.reserve(query_.order.size());
+    for (const SortKey& term : query_.order) order.push_back(term.column);
+    add('k', query_.key);
+    add('o', order);
+    add('c', Content());
+    if (job_.unique.history)
+      items.push_back(As("r." + QuoteName(kValidToColumn), "was_valid_to"));
+    return items;
+  }
+
+  std::string FieldSql() {
+    const std::string ground = fmt::format("CASE WHEN r.{} = {} THEN 1 ELSE 0 END",
+                                           QuoteName(RowQuery::FateColumn()), +RowQuery::kDeleted);
+    std::vector<std::string> parts = {
+        Select(Deciding(ground, std::to_string(kNew)), entrants_ + " AS r")};
+    for (size_t i = 0; i < grounds_.size(); ++i) {
+      if (grounds_[i].stored.tasks.empty()) continue;
+      parts.push_back(
+          Select(Deciding(std::to_string(i), "r." + QuoteName(Inner("file"))),
+                 fmt::format("{} AS r\nSEMI JOIN {} AS e ON {}",
+                             engine_.Relation(grounds_[i].stored, {.file = Inner("file")}),
+                             entrants_, SameKey(query_.key, "r", "e"))));
+    }
+    return Named(Join(parts, "\nUNION ALL\n"), "field");
+  }
+
+  static std::string Numbered(char letter, size_t count) {
+    std::vector<std::string> names;
+    names.reserve(count);
+    for (size_t i = 0; i < count; ++i) names.push_back(fmt::format("{}{}", letter, i));
+    return Join(names, ", ");
+  }
+
+  // In written order, or with `reversed` its opposite. A NULL comes after every value, or with
+  // `nulls_first` before; arrival breaks ties.
+  std::string Order(bool reversed, bool nulls_first) const {
+    std::string order;
+    for (size_t i = 0; i < query_.order.size(); ++i) {
+      order += fmt::format("o{} {} NULLS {}, ", i,
+                           query_.order[i].descending != reversed ? "DESC" : "ASC",
+                           nulls_first ? "FIRST" : "LAST");
+    }
+    return order + (reversed ? "load_id DESC, place DESC" : "load_id, place");
+  }
+
+  // The standings hold the new rows that stand, and the stored rows that change.
+  std::string WinnersSql() {
+    const std::string stands =
+        fmt::format("row_number() OVER (PARTITION BY {} ORDER BY {}) = 1",
+                    Numbered('k', query_.key.size()), Order(job_.unique.keep_last, false));
+    return Select({"*"},
+                  Named(Select({"ground, file, load_id, place", As(stands, "stands")}, FieldSql()),
+                        "ranked")) +
+           fmt::format("\nWHERE stands = (file = {})", kNew);
+  }
+
+  // Each moment of a key has one version, the last to arrive. It is valid until the next.
+  std::string VersionsSql() {
+    const std::string key = Numbered('k', query_.key.size());
+    const std::string timeline =
+        fmt::format("OVER (PARTITION BY {}, stands ORDER BY {})", key, Order(false, true));
+    std::string sql = Select({"*", fmt::format("row_number() OVER (PARTITION BY {}, {} ORDER BY "
+                                               "load_id DESC, place DESC) = 1 AS stands",
+                                               key, Numbered('o', query_.order.size()))},
+                             FieldSql());
+    if (const size_t columns = Content().size(); columns > 0) {
+      std::string news = fmt::format("ground IS DISTINCT FROM lag(ground) {}", timeline);
+      for (size_t i = 0; i < columns; ++i)
+        news += fmt::format(" OR c{0} IS DISTINCT FROM lag(c{0}) {1}", i, timeline);
+      sql = Select({fmt::format("* REPLACE (stands AND ({}) AS stands)", news)},
+                   Named(sql, "moments"));
+    }
+    sql = Select({"ground, file, load_id, place, stands, was_valid_to",
+                  fmt::format("lead(o0) {} AS valid_to", timeline)},
+                 Named(sql, "versions"));
+    return Select({"*"}, Named(sql, "timed")) +
+           fmt::format(
+               "\nWHERE CASE WHEN file = {} THEN stands "
+               "ELSE NOT stands OR valid_to IS DISTINCT FROM was_valid_to END",
+               kNew);
+  }
+
+  std::string RowsSql(const std::string& relation, const char* join,
+                      const std::string& which) const {
+    std::vector<std::string> items;
+    for (const Field& field : query_.kept.fields) {
+      std::string value = "r." + QuoteName(field.name);
+      if (job_.unique.history && field.name == kValidToColumn) {
+        value = fmt::format("CASE WHEN s.stands THEN s.valid_to ELSE {} END", value);
+      }
+      items.push_back(As(value, field.name));
+    }
+    return Select(items, fmt::format("{} AS r\n{} (SELECT * FROM {} AS standings WHERE {}) AS s "
+                                     "ON s.load_id = r.{} AND s.place = r.{}",
+                                     relation, join, standings_, which, QuoteName(arrival_[0]),
+                                     QuoteName(arrival_[1])));
+  }
+
+  void Write(size_t place, const std::vector<size_t>& touched) {
+    KeyedTable& ground = grounds_[place];
+    std::vector<std::string> parts;
+    if (ground.won > 0 || place == 0) {
+      parts.push_back(
+          RowsSql(entrants_, "JOIN", fmt::format("ground = {} AND file = {}", place, kNew)));
+    }
+    if (!touched.empty()) {
+      Scan scan = ground.stored;
+      scan.tasks.clear();
+      for (const size_t file : touched) {
+        scan.tasks.push_back(ground.stored.tasks.at(file));
+        ground.change.removed.push_back(scan.tasks.back().file);
+      }
+      parts.push_back(RowsSql(engine_.Relation(scan, {}), "LEFT JOIN",
+                              fmt::format("ground = {} AND file <> {}", place, kNew)) +
+                      "\nWHERE s.stands IS NOT FALSE");
+    }
+    if (parts.empty()) return;
+    for (DataFile& file : engine_.Write(Join(parts, "\nUNION ALL\n"), WriteSpecOf(*ground.table))) {
+      bench_.draft().Own(file.location);
+      ground.change.added.push_back(std::move(file));
+    }
+  }
+
+  const Deduplication& job_;
+  const RowQuery& query_;
+  std::vector<KeyedTable>& grounds_;
+  Workbench& bench_;
+  Engine& engine_;
+  std::string entrants_;
+  std::vector<std::string> arrival_ = {kLoadIdColumn, kRowColumn};
+  std::string standings_;
+};
+
+}  // namespace
+
+void Deduplicate(const Deduplication& job, std::vector<KeyedTable>& grounds, Workbench& bench) {
+  Deduplicator(job, grounds, bench).Deduplicate();
+}
+
+}  // namespace cupel

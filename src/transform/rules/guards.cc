@@ -1,0 +1,90 @@
+#include "transform/rules/guards.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "ingest/ingest.h"
+#include "sql/compose.h"
+
+namespace cupel {
+namespace {
+
+std::string FirstMatch(const RowQuery& query, const std::string& rows, const std::string& rule,
+                       Workbench& bench) {
+  std::vector<std::string> columns;
+  for (const char* name : {kSourceFileColumn, kLoadIdColumn, kRowColumn}) {
+    const Field* field = query.quarantine.Find(name);
+    if (field == nullptr) return {};
+    columns.push_back(
+        query.quarantine_columns[static_cast<size_t>(field - query.quarantine.fields.data())]);
+  }
+  const auto condition = std::ranges::find(query.conditions, rule, &Condition::name);
+  columns.push_back(query.masks[condition->mask]);
+  const std::string marks =
+      bench.engine().Stage(Select(Quoted(columns), Named(query.Over(rows), "fresh")));
+  const Rows first = bench.engine().Query(
+      fmt::format("FROM {} AS marks WHERE ({} & {}) <> 0 ORDER BY 2, 3 LIMIT 1", marks,
+                  QuoteName(columns.back()), condition->bit));
+  return first.empty() ? ""
+                       : fmt::format(", first row {} of {}", first.Text(0, 2), first.Text(0, 0));
+}
+
+}  // namespace
+
+void RequireUniqueLookup(const Lookup& lookup, Workbench& bench) {
+  std::vector<std::string> key;
+  key.reserve(lookup.on.size());
+  for (const auto& [value, column] : lookup.on) key.push_back(QuoteName(column));
+  const Rows twice = bench.engine().Query(fmt::format(
+      "SELECT {0}, count(*) FROM {1}.{2} WHERE {3} IS NOT NULL GROUP BY {0} HAVING count(*) > 1 "
+      "ORDER BY {0} LIMIT 1",
+      Join(key, ", "), QuoteName(lookup.table.schema), QuoteName(lookup.table.name),
+      Join(key, " IS NOT NULL AND ")));
+  if (twice.empty()) return;
+  std::vector<std::string> values;
+  values.reserve(key.size());
+  for (size_t i = 0; i < key.size(); ++i)
+    values.push_back(lookup.on[i].second + " = " + twice.Text(0, i));
+  throw Error(ErrorKind::kData,
+              fmt::format("{}: the lookup key {} matches {} rows of {}", lookup.origin.ToString(),
+                          Join(values, ", "), twice.Text(0, key.size()), lookup.table.ToString()),
+              "a lookup may match only once; look up a silver table whose `unique:` is that key");
+}
+
+void RequireNoFailRule(const DerivedTable& table, const RowQuery& query, const std::string& rows,
+                       const Ledger& ledger, Workbench& bench) {
+  for (size_t i = 0; i < table.rules.size(); ++i) {
+    const Rule& rule = table.rules[i];
+    const int64_t count = ledger.rules.at(i).second;
+    if (rule.then != Rule::Outcome::kFail || count == 0) continue;
+    throw Error(
+        ErrorKind::kData,
+        fmt::format("{}: rule \"{}\" fails {} of {}{}", rule.origin.ToString(), rule.name,
+                    Counted(count, "row"), table.name.ToString(),
+                    FirstMatch(query, rows, rule.name, bench)),
+        "nothing was published; mend or remove the file, or make the rule `then: quarantine`");
+  }
+}
+
+std::vector<std::string> FindUnmapped(const DerivedTable& table, const RowSource& source,
+                                      const RowQuery& query) {
+  std::vector<std::string> unmapped;
+  if (!source.is_bronze) return unmapped;
+  const std::vector<std::string> own = {kLoadIdColumn,     kRowColumn,     kSourceFileColumn,
+                                        kIngestedAtColumn, kProblemColumn, kRescuedColumn};
+  for (const Field& field : source.columns) {
+    if (!HasName(own, field.name) && !HasName(table.ignore, field.name) &&
+        !HasName(query.names_read, field.name) && !HasName(query.names_excluded, field.name)) {
+      unmapped.push_back(field.name);
+    }
+  }
+  if (unmapped.empty() || !table.fail_on_unmapped) return unmapped;
+  throw Error(ErrorKind::kData,
+              fmt::format("{}: {} has unmapped columns, which {} neither reads nor ignores: {}",
+                          table.key_origins.at("on_unmapped").ToString(), table.from->ToString(),
+                          table.name.ToString(), Join(unmapped, ", ")),
+              "add them to `select:`, or list them under `ignore:`");
+}
+
+}  // namespace cupel

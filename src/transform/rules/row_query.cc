@@ -1,0 +1,426 @@
+#include "transform/rules/row_query.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/lists.h"
+#include "sql/sql_tree.h"
+#include "engine/duckdb/types.h"
+#include "ingest/ingest.h"
+#include "transform/rules/row_layers.h"
+#include "transform/rules/assign_fate.h"
+#include "sql/facts.h"
+#include "sql/compose.h"
+#include "transform/user_sql.h"
+#include "project/yaml.h"
+
+namespace cupel {
+namespace {
+
+using Outcome = Rule::Outcome;
+using NamedExpressions = std::vector<std::pair<std::string, RowExpression>>;
+
+// Stacks the layers: input, lookups, selected, each fix, rules, masks, judged.
+class Builder {
+ public:
+  Builder(const DerivedTable& table, const RowSource& source, Workbench& bench,
+          const RowOptions& options)
+      : table_(table),
+        source_(source),
+        bench_(bench),
+        session_(bench.session()),
+        guarded_(options.guarded),
+        layers_(session_, source.stand_in, query_),
+        scope_(source.alias, InputNames(), source.json_columns),
+        volatile_(options.volatile_inputs) {}
+
+  RowQuery Build() {
+    ReadInput();
+    for (const Lookup& lookup : table_.lookups) LookUp(lookup);
+    SelectColumns();
+    for (const Rule& rule : table_.rules) {
+      if (rule.then == Outcome::kFix) Fix(rule);
+    }
+    TryRules();
+    AssignFate({.table = table_,
+                .source = source_,
+                .selected = selected_,
+                .generated = GeneratedNames(),
+                .order_columns = order_columns_,
+                .volatile_names = volatile_},
+               session_, layers_, query_);
+    SettleNamesAtStake();
+    return std::move(query_);
+  }
+
+ private:
+  bool Has(const std::string& column) const {
+    return std::ranges::any_of(source_.columns,
+                               [&](const Field& field) { return SameName(field.name, column); });
+  }
+
+  std::vector<std::string> InputNames() const {
+    std::vector<std::string> names = Schema{.fields = source_.columns}.Names();
+    for (const auto& [name, type] : table_.optional_columns) {
+      if (!Has(name)) names.push_back(name);
+    }
+    return names;
+  }
+
+  bool HasFlags() const {
+    return std::ranges::count(table_.rules, Outcome::kFlag, &Rule::then) > 0;
+  }
+
+  // For the next layer.
+  std::string Value(const RowExpression& expression) {
+    if (!guarded_) return expression.sql;
+    layers_.Prepare(expression.probes);
+    return expression.guarded;
+  }
+
+  RowExpression Compile(const Json& tree, const UserSql& written, const std::string& what,
+                        const ExpressionForm& form) {
+    RowExpression expression = CompileExpression(session_, tree, written, what, form,
+                                                 Inner(fmt::format("try {}", expressions_++)));
+    for (const std::string& name : expression.reads) {
+      expression.is_volatile |= HasName(volatile_, name);
+      if (HasName(selected_, name)) continue;
+      const auto column = std::ranges::find(scope_.columns(), name, &InputColumn::carried);
+      query_.names_read.push_back(column == scope_.columns().end() ? name : column->name);
+    }
+    return expression;
+  }
+
+  RowExpression CompileText(const UserSql& sql, const std::string& what,
+                            const ExpressionForm& form) {
+    return Compile(scope_.Resolve(ParseUserExpression(session_, sql, what)), sql, what, form);
+  }
+
+  // True of the rows on which the expression means something: those that could be read, and whose
+  // columns that it reads could be computed.
+  std::string Sound(const RowExpression& expression) const {
+    std::string test = readable_;
+    for (const auto& [column, failure] : failures_) {
+      if (HasName(expression.reads, column)) test += QuoteName(failure) + " = 0 AND ";
+    }
+    return test;
+  }
+
+  // Adds the item that marks the rows on which an expression fails, and returns its column.
+  std::string NoteFailure(const RowExpression& expression, const std::string& name,
+                          const std::string& only, std::vector<std::string>& items) {
+    if (!guarded_ || expression.failed.empty()) return {};
+    items.push_back(layers_.Define(
+        {.name = "error:" + ReplaceAll(name, "|", "/"), .kind = Condition::Kind::kError},
+        only + "(" + expression.failed + ")"));
+    return query_.conditions.back().column;
+  }
+
+  void ReadInput() {
+    std::vector<std::string> items;
+    for (const InputColumn& column : scope_.columns()) {
+      std::string value = "source." + QuoteName(column.name);
+      for (const auto& [name, type] : table_.optional_columns) {
+        if (SameName(name, column.name) && !Has(name)) value = "CAST(NULL AS " + type + ")";
+      }
+      Append(items, {As(value, column.name), As(value, column.carried())});
+    }
+    items.push_back(As("true", kAlwaysColumn));
+    if (source_.is_bronze && Has(kProblemColumn)) {
+      items.push_back(layers_.Define({.name = "unreadable", .kind = Condition::Kind::kError},
+                                     "source." + QuoteName(kProblemColumn) + " IS NOT NULL"));
+      readable_ = QuoteName(query_.conditions.back().column) + " = 0 AND ";
+    }
+    layers_.Push(items, "source");
+    if (table_.optional_columns.empty()) return;
+    try {
+      session_.Describe("FROM " + layers_.Top());
+    } catch (const Error& error) {
+      FailInSql(error, {.origin = table_.key_origins.at("optional")}, "optional");
+    }
+  }
+
+  void LookUp(const Lookup& lookup) {
+    const TablePtr other = bench_.Find(lookup.table);
+    const std::string what = "the lookup of " + lookup.table.ToString();
+    std::vector<std::string> keys = {"*"};
+    std::vector<std::string> matches;
+    for (const auto& [value, column] : lookup.on) {
+      const Field* field = other->schema().Find(column);
+      if (field == nullptr) {
+        FailAt(lookup.origin,
+               fmt::format("{} has no column \"{}\"", lookup.table.ToString(), column),
+               DidYouMean(column, other->schema().Names()));
+      }
+      RowExpression key = CompileText(value, what, {.native = bench_.on_trino()});
+      if (layers_.Check({{"key", key}}, scope_.VisibleNames())[0] == "VARCHAR" &&
+          field->type.id != TypeId::kString) {
+        key = CompileText(value, what,
+                          {"CAST(", " AS " + duck::SqlType(field->type) + ")", bench_.on_trino()});
+      }
+      const std::string name = Inner(fmt::format("{} key {}", lookup.alias, matches.size()));
+      keys.push_back(As(Value(key), name));
+      NoteFailure(key, lookup.alias, readable_, keys);
+      matches.push_back(
+          fmt::format("keyed.{} = looked.{}", QuoteName(name), QuoteName(field->name)));
+    }
+    layers_.Push(keys, "input");
+    std::vector<std::string> items = {"keyed.*"};
+    for (const InputColumn& column : scope_.AddLookup(lookup, other->schema())) {
+      items.push_back(As("looked." + QuoteName(column.name), column.carried()));
+      if (column.visible) items.push_back(As("looked." + QuoteName(column.name), column.name));
+    }
+    layers_.Push(items, "keyed",
+                 fmt::format("\nLEFT JOIN {}.{} AS looked ON {}", QuoteName(lookup.table.schema),
+                             QuoteName(lookup.table.name), Join(matches, " AND ")));
+  }
+
+  // The columns that we add to the table's own.
+  std::vector<std::string> GeneratedNames() const {
+    std::vector<std::string> names;
+    if (table_.from && Has(kLoadIdColumn) && Has(kRowColumn)) names = {kLoadIdColumn, kRowColumn};
+    if (HasFlags()) Append(names, {kPassedColumn, kFlagsColumn});
+    if (!table_.unique) return names;
+    if (table_.unique->history) Append(names, {kValidFromColumn, kValidToColumn});
+    for (size_t i = 1; i <= table_.unique->order_by.size(); ++i) {
+      names.push_back(fmt::format("_order_{}", i));
+    }
+    return names;
+  }
+
+  NamedExpressions CompileSelect() {
+    const UserSql written = table_.select.value_or(UserSql{.origin = table_.origin});
+    std::vector<SelectItem> items;
+    try {
+      items = scope_.Expand(session_, table_.select, query_.names_excluded);
+    } catch (const Error& error) {
+      FailInSql(error, written, "select");
+    }
+    const std::vector<std::string> generated = GeneratedNames();
+    NamedExpressions named;
+    std::vector<std::string> names;
+    for (const SelectItem& item : items) {
+      const RowExpression expression =
+          Compile(item.tree, {written.text, item.trino, written.origin}, "select",
+                  {.native = bench_.on_trino()});
+      if (HasName(generated, item.name)) {
+        if (item.from_star || (expression.is_column && SameName(expression.reads[0], item.name)))
+          continue;
+        FailAt(written.origin, fmt::format("Cupel adds the column \"{}\" itself", item.name),
+               "give yours another name");
+      }
+      if (HasName(names, item.name)) {
+        FailAt(written.origin, fmt::format("select has two columns named \"{}\"", item.name),
+               "rename one with AS, or write * REPLACE (… AS name) to change a column of *");
+      }
+      names.push_back(item.name);
+      if (!item.from_star || !expression.is_column) Append(query_.names_at_stake, expression.reads);
+      if (!item.from_star) query_.names_at_stake.push_back(item.name);
+      if (expression.is_volatile) volatile_.push_back(item.name);
+      named.emplace_back(item.name, expression);
+    }
+    selected_ = std::move(names);
+    return named;
+  }
+
+  // What passes through a layer that gives the selected columns anew.
+  std::vector<std::string> Passing() const {
+    std::vector<std::string> names = {kAlwaysColumn};
+    for (const InputColumn& column : scope_.columns()) {
+      if (column.visible && !HasName(selected_, column.name)) names.push_back(column.name);
+      names.push_back(column.carried());
+    }
+    for (const Condition& condition : query_.conditions) names.push_back(condition.column);
+    return Quoted(std::move(names));
+  }
+
+  std::vector<std::string> Readable() const {
+    std::vector<std::string> names = selected_;
+    for (const std::string& name : scope_.VisibleNames()) {
+      if (!HasName(names, name)) names.push_back(name);
+    }
+    return names;
+  }
+
+  void SelectColumns() {
+    const NamedExpressions named = CompileSelect();
+    types_ = layers_.Check(named, scope_.VisibleNames());
+    std::vector<std::string> items = Passing();
+    for (const auto& [name, expression] : named) {
+      items.push_back(As(Value(expression), name));
+      const std::string failure = NoteFailure(expression, name, readable_, items);
+      if (!failure.empty()) failures_.emplace_back(name, failure);
+    }
+    layers_.Push(items, "input");
+  }
+
+  size_t RequireSelected(const std::string& column, const Origin& origin, const std::string& what) {
+    for (size_t i = 0; i < selected_.size(); ++i) {
+      if (SameName(selected_[i], column)) return i;
+    }
+    const std::string hint = DidYouMean(column, selected_);
+    FailAt(
+        origin,
+        fmt::format("{} \"{}\", which is not a column of {}", what, column, table_.name.ToString()),
+        hint.empty() ? "the columns are " + Join(selected_, ", ") : hint);
+  }
+
+  void AddCondition(const Condition& condition, const RowExpression& when,
+                    std::vector<std::string>& items) {
+    NoteFailure(when, condition.name, Sound(when), items);
+    // Define tests it in a CASE already, and a second one would cost as much as the rule.
+    items.push_back(
+        layers_.Define(condition, Sound(when) + (guarded_ ? Value(when) : "(" + when.bare + ")")));
+    if (!when.is_volatile) return;
+    if (condition.outcome == Outcome::kFlag) {
+      Append(volatile_, {kPassedColumn, kFlagsColumn});
+    } else if (condition.outcome != Outcome::kFix) {
+      query_.volatile_rows = true;
+    }
+  }
+
+  RowExpression CompileWhen(const Rule& rule) {
+    return CompileText(rule.when, fmt::format("rule \"{}\"", rule.name),
+                       ConditionForm(bench_.on_trino()));
+  }
+
+  void Fix(const Rule& rule) {
+    const RowExpression when = CompileWhen(rule);
+    NamedExpressions checked = {{Inner("when"), when}};
+    std::map<size_t, RowExpression> values;
+    for (const auto& [column, sql] : rule.set) {
+      const size_t place = RequireSelected(column, sql.origin, when.what + " sets");
+      values[place] =
+          CompileText(sql, when.what, {"CAST(", " AS " + types_[place] + ")", bench_.on_trino()});
+      checked.emplace_back(Inner(column), values[place]);
+    }
+    layers_.Check(checked, Readable());
+    std::vector<std::string> items = {"*"};
+    AddCondition({.name = rule.name, .outcome = Outcome::kFix}, when, items);
+    layers_.Push(items, "selected");
+
+    const std::string matched = QuoteName(query_.conditions.back().column) + " <> 0";
+    items = Passing();
+    for (size_t i = 0; i < selected_.size(); ++i) {
+      const std::string& name = selected_[i];
+      const auto value = values.find(i);
+      if (value == values.end()) {
+        items.push_back(QuoteName(name));
+        continue;
+      }
+      items.push_back(As(fmt::format("CASE WHEN {} THEN {} ELSE {} END", matched,
+                                     Value(value->second), QuoteName(name)),
+                         name));
+      const std::string failure = NoteFailure(value->second, rule.name, matched + " AND ", items);
+      if (!failure.empty()) failures_.emplace_back(name, failure);
+      if (when.is_volatile || value->second.is_volatile) volatile_.push_back(name);
+    }
+    layers_.Push(items, "matched");
+  }
+
+  // A term that is not a column of the table becomes one: later rows are compared with it.
+  void AddOrder(const Unique& unique, NamedExpressions& checked, std::vector<std::string>& items) {
+    std::vector<UserSql> terms = unique.order_by;
+    if (unique.history && terms.empty()) {
+      if (!HasName(Readable(), kIngestedAtColumn)) {
+        FailAt(unique.origin, "history needs order_by, as the input does not say when a row came",
+               "name the column that holds the time of each change");
+      }
+      terms.push_back({.text = kIngestedAtColumn, .origin = unique.origin});
+    }
+    for (size_t i = 0; i < terms.size(); ++i) {
+      const OrderTerm term = ParseUserOrderTerm(session_, terms[i]);
+      const RowExpression value = Compile(scope_.Resolve(term.expression), terms[i], "order_by",
+                                          {.native = bench_.on_trino() && !term.descending});
+      query_.volatile_rows |= value.is_volatile;
+      const bool valid_from = unique.history && i == 0;
+      if (!valid_from && value.is_column && HasName(selected_, value.reads[0])) {
+        query_.order.push_back(
+            {selected_[RequireSelected(value.reads[0], {}, {})], term.descending});
+        continue;
+      }
+      const std::string name = valid_from ? kValidFromColumn : fmt::format("_order_{}", i + 1);
+      checked.emplace_back(Inner(name), value);
+      items.push_back(As(Value(value), Inner(name)));
+      NoteFailure(value, "order_by", Sound(value), items);
+      order_columns_.push_back(name);
+      query_.order.push_back({name, term.descending});
+    }
+  }
+
+  void TryRules() {
+    NamedExpressions checked;
+    std::vector<std::string> items = {"*"};
+    for (const Rule& rule : table_.rules) {
+      if (rule.then == Outcome::kFix) continue;
+      checked.emplace_back(Inner(rule.name), CompileWhen(rule));
+      AddCondition({.name = rule.name, .outcome = rule.then}, checked.back().second, items);
+    }
+    if (table_.unique) {
+      const Unique& unique = *table_.unique;
+      for (const std::string& column : unique.key) {
+        query_.key.push_back(selected_[RequireSelected(column, unique.origin, "the key names")]);
+        query_.volatile_rows |= HasName(volatile_, column);
+      }
+      AddOrder(unique, checked, items);
+      if (unique.delete_when) {
+        checked.emplace_back(Inner("delete_when"), CompileText(*unique.delete_when, "delete_when",
+                                                               ConditionForm(bench_.on_trino())));
+        AddCondition({.name = "delete_when", .kind = Condition::Kind::kDelete},
+                     checked.back().second, items);
+      }
+    }
+    layers_.Check(checked, Readable());
+    layers_.Push(items, "fixed");
+    items = layers_.Masks();
+    items.insert(items.begin(), "*");
+    layers_.Push(items, "tried");
+  }
+
+  void SettleNamesAtStake() {
+    for (const InputColumn& column : scope_.columns()) {
+      if (column.table != source_.alias) query_.names_at_stake.push_back(column.name);
+    }
+    // A column that is declared optional was NULL on the stored rows, and still is.
+    for (const auto& optional : table_.optional_columns) {
+      std::erase_if(query_.names_at_stake,
+                    [&](const std::string& name) { return SameName(name, optional.first); });
+    }
+  }
+
+  const DerivedTable& table_;
+  const RowSource& source_;
+  Workbench& bench_;
+  duck::Session& session_;
+  const bool guarded_;
+  RowQuery query_;
+  RowLayers layers_;
+  RowScope scope_;
+  std::vector<std::string> volatile_;
+  int expressions_ = 0;
+  std::string readable_;  // The start of an AND.
+  std::vector<std::string> selected_;
+  std::vector<std::string> types_;  // Of the selected columns.
+  std::vector<std::string> order_columns_;
+  // A selected column, and a condition under which it has no value.
+  std::vector<std::pair<std::string, std::string>> failures_;
+};
+
+}  // namespace
+
+RowQuery BuildRowQuery(const DerivedTable& table, const RowSource& source, Workbench& bench,
+                       const RowOptions& options) {
+  return Builder(table, source, bench, options).Build();
+}
+
+std::vector<const Condition*> ConditionsMet(const RowQuery& query,
+                                            const std::vector<int64_t>& masks) {
+  std::vector<const Condition*> met;
+  for (const Condition& condition : query.conditions) {
+    if ((masks.at(condition.mask) & condition.bit) != 0) met.push_back(&condition);
+  }
+  return met;
+}
+
+}  // namespace cupel

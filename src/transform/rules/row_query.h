@@ -1,0 +1,80 @@
+// The one query that gives each row of an input its columns, the rules that it matches and its
+// fate, short of comparing it with other rows.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "catalog/records.h"
+#include "engine/engine.h"
+#include "transform/workbench.h"
+#include "transform/rules/row_scope.h"
+#include "transform/rules/row_source.h"
+
+namespace cupel {
+
+inline constexpr const char* kValidFromColumn = "_valid_from";
+inline constexpr const char* kValidToColumn = "_valid_to";
+
+// Something that can be true of a row: a rule's match, or a failure to compute a value.
+struct Condition {
+  enum class Kind { kRule, kError, kDelete };
+  std::string name;
+  Kind kind = Kind::kRule;
+  Rule::Outcome outcome = Rule::Outcome::kQuarantine;
+  std::string column;  // 0, or else its bit.
+  size_t mask = 0;     // Which of RowQuery::masks holds the bit.
+  int64_t bit = 0;
+};
+
+struct SortKey {
+  std::string column;
+  bool descending = false;
+};
+
+struct RowQuery {
+  // The values of the fate column.
+  enum Fate { kDropped = -1, kKept = 0, kQuarantined = 1, kDeleted = 2 };
+  static std::string FateColumn() { return Inner("fate"); }
+
+  // Gives the columns of `kept`, those in `quarantine_columns`, the masks and the fate. Stage a
+  // guarded query before filtering it: see AddProbe in row_expression.cc.
+  std::string Over(const std::string& relation) const { return before + relation + after; }
+
+  std::string before;
+  std::string after;
+  Schema kept;
+  Schema quarantine;
+  std::vector<std::string> quarantine_columns;
+  std::vector<Condition> conditions;
+  std::vector<std::string> masks;
+
+  std::vector<std::string> key;  // Columns of `kept`, as is each of `order`.
+  std::vector<SortKey> order;
+
+  std::vector<std::string> names_read;  // Of input columns, or of none.
+  std::vector<std::string> names_excluded;
+  // Names that would mean something else, on rows already stored, if the input gained them.
+  std::vector<std::string> names_at_stake;
+  std::vector<std::string> volatile_columns;
+  bool volatile_rows = false;
+};
+
+struct RowOptions {
+  // Quarantines a row on which an expression fails, where the plain form fails the query. The two
+  // agree on all other rows, and the plain one is faster.
+  bool guarded = false;
+  std::vector<std::string> volatile_inputs;
+};
+
+// Throws kProject, at its file and line, for SQL that does not fit the input. REQUIRES: the tables
+// of lookups and subqueries are bound.
+RowQuery BuildRowQuery(const DerivedTable& table, const RowSource& source, Workbench& bench,
+                       const RowOptions& options = {});
+
+// The conditions that a row with these masks meets.
+std::vector<const Condition*> ConditionsMet(const RowQuery& query,
+                                            const std::vector<int64_t>& masks);
+
+}  // namespace cupel
