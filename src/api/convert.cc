@@ -35,6 +35,7 @@ Error::Kind KindOf(ErrorKind kind) {
       return Kind::kIo;
     case ErrorKind::kInterrupted:
       return Kind::kInterrupted;
+    case ErrorKind::kOutOfMemory:
     case ErrorKind::kInternal:
       break;
   }

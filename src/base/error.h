@@ -17,6 +17,7 @@ enum class ErrorKind {
   kUnsupported,  // Valid input that uses a feature we do not read.
   kIo,
   kInterrupted,
+  kOutOfMemory,
   kInternal,
 };
 

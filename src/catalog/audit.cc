@@ -45,7 +45,7 @@ std::string KeyOf(const AuditEntry& entry) {
 void AddPipelineWrites(Catalog& catalog, std::vector<AuditEntry>& entries) {
   for (auto runs = catalog.Runs(1000); !runs.empty(); runs = catalog.Runs(1000, runs.back().id)) {
     for (const RunRecord& run : runs) {
-      if (run.status == "failed") continue;
+      if (run.status == RunStatus::kFailed) continue;
       for (const RunStep& step : run.steps) {
         entries.push_back({.occurred_at = run.ended_at,
                            .principal = kPipelinePrincipal,
@@ -53,8 +53,8 @@ void AddPipelineWrites(Catalog& catalog, std::vector<AuditEntry>& entries) {
                            .action = "write",
                            .object = step.table.ToString(),
                            .outcome = "allowed",
-                           .route = run.kind + " " + std::to_string(run.id),
-                           .detail = step.action});
+                           .route = WordFor(run.kind) + " " + std::to_string(run.id),
+                           .detail = WordFor(step.action)});
       }
     }
   }

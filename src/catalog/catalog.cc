@@ -202,7 +202,7 @@ void Catalog::AddRun(const RunRecord& run) {
                            {name_, run.id, DumpJson(record)}) != 1) {
       throw Error(ErrorKind::kConflict, fmt::format("another process published run {}", run.id));
     }
-    const int64_t published = run.status == "failed" ? 0 : 1;
+    const int64_t published = run.status == RunStatus::kFailed ? 0 : 1;
     for (size_t i = 0; i < run.steps.size(); ++i) {
       database_->Execute(
           "INSERT INTO cupel_steps (catalog_name, run_id, place, table_name, published, record) "
@@ -247,7 +247,7 @@ std::map<TableName, RunStep> Catalog::StepsAsOf(std::optional<RunId> run) {
        database_->Query(kLastSteps, {name_, name_, name_, run.value_or(INT64_MAX)})) {
     if (row.IsNull(0)) continue;
     const RunStep step = ParseStep(row.Text(0));
-    if (step.snapshot || step.action != "restore") steps[step.table] = step;
+    if (step.snapshot || step.action != StepAction::kRestore) steps[step.table] = step;
   }
   return steps;
 }

@@ -80,13 +80,13 @@ bool OnlyLoadsEvents(Catalog& catalog, const RunRecord& run, LoadId after) {
     if (load.original.empty() && load.source.starts_with("stream.")) of_events.insert(load.table);
   }
   return std::ranges::all_of(run.steps, [&](const RunStep& step) {
-    return step.table.schema != "bronze" || of_events.contains(step.table);
+    return step.table.layer() != Layer::kBronze || of_events.contains(step.table);
   });
 }
 
 // Only a rollback, and the runs that take up what it undid, change a load that is already there.
 Entry NextEntry(Catalog& catalog, RunRecord run, const Entry& before) {
-  LoadId after = run.kind == "run" ? before.last_load : 0;
+  LoadId after = run.kind == RunKind::kRun ? before.last_load : 0;
   if (!before.undone.empty() && !OnlyLoadsEvents(catalog, run, before.last_load)) after = 0;
   Entry entry{.run = std::move(run), .last_load = before.last_load};
   if (after != 0) entry.undone = before.undone;

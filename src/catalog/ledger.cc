@@ -27,7 +27,7 @@ LedgerReport TotalsAsOf(Catalog& catalog, RunId run) {
     if (step.total) report.tables.emplace_back(table, *step.total);
   }
   std::ranges::stable_partition(report.tables,
-                                [](const auto& entry) { return entry.first.schema == "silver"; });
+                                [](const auto& entry) { return entry.first.layer() == Layer::kSilver; });
   return report;
 }
 
@@ -49,7 +49,7 @@ LedgerReport LedgerOfRun(Catalog& catalog, const RunRecord& run) {
   report.status = run.status;
   for (auto& [table, ledger] : report.tables) {
     const auto step = std::ranges::find(run.steps, table, &RunStep::table);
-    const bool took_rows = run.status != "failed" && step != run.steps.end() && step->ledger;
+    const bool took_rows = run.status != RunStatus::kFailed && step != run.steps.end() && step->ledger;
     ledger = took_rows ? *step->ledger : Zeroed(ledger);
   }
   return report;
@@ -70,7 +70,7 @@ Json ToJson(const LedgerReport& report) {
     entry.update(ToJson(ledger));
     tables.push_back(std::move(entry));
   }
-  return {{"run", report.run}, {"status", report.status}, {"tables", std::move(tables)}};
+  return {{"run", report.run}, {"status", WordFor(report.status)}, {"tables", std::move(tables)}};
 }
 
 }  // namespace cupel

@@ -20,7 +20,7 @@ bool HasNegative(const Ledger& ledger);
 
 struct LedgerReport {
   RunId run = 0;
-  std::string status = "ok";
+  RunStatus status = RunStatus::kOk;
   std::vector<std::pair<TableName, Ledger>> tables;  // Silver first.
 };
 

@@ -1,10 +1,41 @@
 #include "catalog/record_json.h"
 
+#include <array>
+
 #include "base/error.h"
 #include "base/json.h"
 
 namespace cupel {
 namespace {
+
+template <typename Enum, size_t Count>
+using Words = std::array<std::pair<Enum, std::string_view>, Count>;
+
+constexpr Words<StepAction, 4> WordsOf(StepAction /*kind*/) {
+  return {{{StepAction::kLoad, "load"},
+           {StepAction::kUpdate, "update"},
+           {StepAction::kRebuild, "rebuild"},
+           {StepAction::kRestore, "restore"}}};
+}
+
+constexpr Words<RunKind, 2> WordsOf(RunKind /*kind*/) {
+  return {{{RunKind::kRun, "run"}, {RunKind::kRollback, "rollback"}}};
+}
+
+constexpr Words<RunStatus, 3> WordsOf(RunStatus /*kind*/) {
+  return {
+      {{RunStatus::kOk, "ok"}, {RunStatus::kPartial, "partial"}, {RunStatus::kFailed, "failed"}}};
+}
+
+template <typename T>
+concept Worded = std::is_enum_v<T>;
+
+template <Worded Enum>
+std::string Spell(Enum value) {
+  const auto words = WordsOf(value);
+  return std::string(
+      std::ranges::find(words, value, &std::pair<Enum, std::string_view>::first)->second);
+}
 
 // Each record's fields are listed once, for both directions.
 template <typename Fields>
@@ -84,6 +115,7 @@ class Writer {
 
  private:
   static Json Encode(const auto& value) { return value; }
+  static Json Encode(const Worded auto& value) { return Spell(value); }
   static Json Encode(const TableName& table) { return table.ToString(); }
   static Json Encode(const Ledger& ledger) { return ToJson(ledger); }
   template <typename T>
@@ -139,6 +171,14 @@ class Reader {
   }
 
   static void Decode(const Json& json, auto& value) { json.get_to(value); }
+  static void Decode(const Json& json, Worded auto& value) {
+    for (const auto& [known, word] : WordsOf(value)) {
+      if (json.get<std::string>() != word) continue;
+      value = known;
+      return;
+    }
+    Fail(DumpJson(json) + " is not a word that it uses");
+  }
   static void Decode(const Json& json, Ledger& ledger) { ledger = LedgerFromJson(json); }
   static void Decode(const Json& json, TableName& table) {
     const auto text = json.get<std::string>();
@@ -161,6 +201,10 @@ class Reader {
 };
 
 }  // namespace
+
+std::string WordFor(StepAction action) { return Spell(action); }
+std::string WordFor(RunKind kind) { return Spell(kind); }
+std::string WordFor(RunStatus status) { return Spell(status); }
 
 Json ToJson(const Load& load) { return Writer::Write(load); }
 Json ToJson(const Ledger& ledger) { return Writer::Write(ledger); }

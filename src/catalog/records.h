@@ -52,11 +52,24 @@ struct Ledger {
   bool operator==(const Ledger&) const = default;
 };
 
+enum class StepAction { kLoad, kUpdate, kRebuild, kRestore };
+enum class RunKind { kRun, kRollback };
+enum class RunStatus {
+  kOk,
+  kPartial,  // A file was set aside.
+  kFailed,   // Nothing was published.
+};
+
+// The words for them in records, output and JSON.
+std::string WordFor(StepAction action);
+std::string WordFor(RunKind kind);
+std::string WordFor(RunStatus status);
+
 // What one run did to one table. A table that the run left alone has none.
 struct RunStep {
   TableName table;
   std::optional<int64_t> snapshot;  // The table's snapshot after the run.
-  std::string action;               // load, update, rebuild or restore.
+  StepAction action = StepAction::kUpdate;
   std::string reason;
   Micros started_at = 0;
   Micros ended_at = 0;
@@ -71,8 +84,8 @@ struct RunStep {
 
 struct RunRecord {
   RunId id = 0;
-  std::string kind = "run";   // Or rollback.
-  std::string status = "ok";  // Or partial (a file was set aside), or failed (nothing published).
+  RunKind kind = RunKind::kRun;
+  RunStatus status = RunStatus::kOk;
   std::string engine;
   std::string error;
   std::vector<std::string> notices;  // Skipped files, unmapped columns and other warnings.

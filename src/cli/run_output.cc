@@ -14,9 +14,9 @@ namespace cupel::cli {
 namespace {
 
 std::string Describe(const RunStep& step) {
-  if (step.action == "load") return "load " + step.reason;
-  if (step.action == "restore") return "restore " + step.reason;
-  if (step.action == "update") {
+  if (step.action == StepAction::kLoad) return "load " + step.reason;
+  if (step.action == StepAction::kRestore) return "restore " + step.reason;
+  if (step.action == StepAction::kUpdate) {
     if (step.ledger && step.ledger->rows_in > 0)
       return "take in " + Counted(step.ledger->rows_in, "row");
     return step.reason.empty() ? "no row changes" : step.reason;

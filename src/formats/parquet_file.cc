@@ -115,7 +115,7 @@ class ParquetFile final : public SourceFile {
     } catch (const Error& error) {
       // A failing disk or a want of memory is no fault of the file's, so it is not set aside.
       const std::string_view cause = error.what();
-      if (error.kind() == ErrorKind::kInterrupted || duck::IsOutOfMemory(error) ||
+      if (error.kind() == ErrorKind::kInterrupted || error.kind() == ErrorKind::kOutOfMemory ||
           cause.find("Could not read from file") != std::string_view::npos) {
         throw;
       }

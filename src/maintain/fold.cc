@@ -33,7 +33,7 @@ RunStep Merged(const RunStep& earlier, RunStep later) {
 // The steps in which a run loaded bronze, if all of them are from streams; else none. A run that
 // moved rows in or out of quarantine has none either, so that its record stays.
 std::vector<const RunStep*> EventSteps(const RunRecord& run, const Project& project) {
-  if (run.kind != "run" || run.status != "ok") return {};
+  if (run.kind != RunKind::kRun || run.status != RunStatus::kOk) return {};
   std::vector<const RunStep*> steps;
   for (const RunStep& step : run.steps) {
     const BronzeTable* bronze = project.FindBronze(step.table);

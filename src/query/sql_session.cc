@@ -100,7 +100,7 @@ struct SqlSession::State {
       std::visit([&](const auto& statement) { Carry(statement, work, read); }, Parse(text));
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::kInterrupted) stopper.Check();
-      if (sandbox && duck::IsOutOfMemory(error)) {
+      if (sandbox && error.kind() == ErrorKind::kOutOfMemory) {
         throw sql::PastMemoryLimit(sandbox->memory_bytes());
       }
       throw;

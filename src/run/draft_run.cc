@@ -87,7 +87,7 @@ class Attempt {
                                 .decode = !SilverDecodes(table),
                                 .state = last != nullptr ? last->state : "",
                                 .spool = spool_};
-    RunStep step{.action = "load", .started_at = Now()};
+    RunStep step{.action = StepAction::kLoad, .started_at = Now()};
     const bool events = std::holds_alternative<StreamSource>(table.from.at(0));
     IngestResult result =
         (events ? IngestStream : IngestFiles)(table, request, bench_.lakehouse(), bench_.draft());
@@ -153,7 +153,7 @@ RunRecord NewRecord(Catalog& catalog) {
 
 void SetStatus(RunReport& report) {
   RunRecord& record = report.record;
-  record.status = report.failure ? "failed" : report.set_aside.empty() ? "ok" : "partial";
+  record.status = report.failure ? RunStatus::kFailed : report.set_aside.empty() ? RunStatus::kOk : RunStatus::kPartial;
   if (!report.set_aside.empty()) record.error = report.set_aside[0].what();
   if (report.failure) record.error = report.failure->what();
 }
@@ -176,14 +176,14 @@ DraftRun PrepareRun(Lakehouse& lakehouse, const RunOptions& options) {
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::kUsage) throw;
       // Each thread holds a row group of its input, which cannot be spilled.
-      if (duck::IsOutOfMemory(error) && threads > 1) {
+      if (error.kind() == ErrorKind::kOutOfMemory && threads > 1) {
         threads /= 2;
         log.Info(fmt::format("Out of memory: starting again on {}.", Counted(threads, "thread")));
         continue;
       }
       const bool about_data = error.kind() != ErrorKind::kProject &&
                               error.kind() != ErrorKind::kInterrupted &&
-                              !duck::IsOutOfMemory(error);
+                              error.kind() != ErrorKind::kOutOfMemory;
       if (about_data && attempt.trusted_a_file()) {
         // A damaged file may be the cause. Bronze will find it and set it aside.
         log.Debug(fmt::format("starting again, after: {}", error.what()));

@@ -126,7 +126,7 @@ TableName ChooseTable(const std::string& text, const std::vector<TableName>& kno
     if (SameName(table.name, text)) matches.push_back(table);
   }
   if (matches.size() == 1) return matches[0];
-  const auto silver = std::ranges::find(matches, "silver", &TableName::schema);
+  const auto silver = std::ranges::find(matches, Layer::kSilver, &TableName::layer);
   if (silver != matches.end()) return *silver;
   throw Error(ErrorKind::kUsage,
               fmt::format("there is {} {} named \"{}\"", matches.empty() ? "no" : "more than one",

@@ -57,7 +57,7 @@ class Measurer {
     std::string gained = added.tasks.empty() ? "" : bench_.Relation(*after_, added);
     std::string lost = removed.tasks.empty() ? "" : bench_.Relation(*before_, removed);
     if (!gained.empty() && !lost.empty()) Compare(gained, lost);
-    if (name.schema != "bronze" && sample_rows_ > 0) TakeSamples(gained, lost);
+    if (name.layer() != Layer::kBronze && sample_rows_ > 0) TakeSamples(gained, lost);
     return std::move(effect_);
   }
 

@@ -13,7 +13,7 @@ namespace {
 
 void RequirePublished(Catalog& catalog, RunId id) {
   const std::optional<RunRecord> run = catalog.FindRun(id);
-  if (run && run->status != "failed") return;
+  if (run && run->status != RunStatus::kFailed) return;
   throw Error(ErrorKind::kNotFound,
               run ? fmt::format("run {} failed, and published nothing to go back to", id)
                   : fmt::format("there is no run {}", id),
@@ -66,14 +66,14 @@ RunRecord Rollback(Lakehouse& lakehouse, RunId run) {
   Catalog& catalog = lakehouse.catalog();
   RequirePublished(catalog, run);
   RunRecord record = NewRecord(catalog);
-  record.kind = "rollback";
+  record.kind = RunKind::kRollback;
   Workbench bench(lakehouse, false);
   const std::map<TableName, RunStep> then = catalog.StepsAsOf(run);
   for (const auto& [name, now] : catalog.StepsAsOf()) {
     const TablePtr table = bench.Find(name);
     const RunStep* target = then.contains(name) ? &then.at(name) : nullptr;
     RunStep step{
-        .action = "restore", .reason = fmt::format("as after run {}", run), .started_at = Now()};
+        .action = StepAction::kRestore, .reason = fmt::format("as after run {}", run), .started_at = Now()};
     if (target != nullptr) {
       step.state = target->state;
       step.total = target->total;

@@ -62,7 +62,7 @@ void RecordFailure(RunReport& report, bool polling, Lakehouse& lakehouse) {
   }
   try {
     const std::vector<RunRecord> last = lakehouse.catalog().Runs(1);
-    if (polling && !last.empty() && last[0].status == "failed" && last[0].error == record.error) {
+    if (polling && !last.empty() && last[0].status == RunStatus::kFailed && last[0].error == record.error) {
       record.id = last[0].id;
       return;
     }

@@ -153,7 +153,7 @@ bool Batcher::RunOnce(const std::shared_ptr<Site>& site) {
   LogRun(report, context.log);
   const bool succeeded = !report.failure;
   if (report.recorded) {
-    grounds_.metrics.CountRun(report.record.status,
+    grounds_.metrics.CountRun(WordFor(report.record.status),
                               report.record.ended_at - report.record.started_at);
   }
   if (options_.run) Tell({site, std::move(report)});

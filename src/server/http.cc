@@ -89,6 +89,7 @@ int StatusOf(ErrorKind kind) {
     case ErrorKind::kIo:
       return 503;
     case ErrorKind::kProject:
+    case ErrorKind::kOutOfMemory:
     case ErrorKind::kInternal:
       break;
   }

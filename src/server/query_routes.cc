@@ -45,7 +45,7 @@ void CheckParams(const Endpoint& endpoint, const Json& tree) {
 RunId LastPublishedRun(Catalog& catalog) {
   for (auto runs = catalog.Runs(1); !runs.empty(); runs = catalog.Runs(64, runs.back().id)) {
     for (const RunRecord& run : runs) {
-      if (run.status != "failed") return run.id;
+      if (run.status != RunStatus::kFailed) return run.id;
     }
   }
   return 0;

@@ -16,7 +16,7 @@ inline constexpr const char* kRescuedColumn = "_rescued";
 
 // Whether it is a bronze table of files, whose rows must then stay where they are.
 inline bool NumbersRowsByPlace(const Table& table) {
-  return table.name().schema == "bronze" && table.pipeline_owned() &&
+  return table.name().layer() == Layer::kBronze && table.pipeline_owned() &&
          table.schema().Find(kRowColumn) == nullptr;
 }
 

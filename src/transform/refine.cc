@@ -53,7 +53,7 @@ class Refinery {
       routed.changes[name].remove_all = rebuild_;
       Commit(bench_, name, std::move(routed.changes[name]));
     }
-    step.action = rebuild_ ? "rebuild" : "update";
+    step.action = rebuild_ ? StepAction::kRebuild : StepAction::kUpdate;
     step.bytes_read = BytesOf(fresh_);
     Account(routed, step);
     return built;

@@ -21,7 +21,7 @@ inline TableName DeletedOf(const TableName& table) {
 
 // Whether its rows go through rules and get a ledger. Plain gold is just its query.
 inline bool IsRefined(const DerivedTable& table) {
-  return table.name.schema == "silver" || !table.rules.empty() || table.unique;
+  return table.name.layer() == Layer::kSilver || !table.rules.empty() || table.unique;
 }
 
 // The table itself, then its side tables.

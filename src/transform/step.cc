@@ -113,7 +113,7 @@ BoundQuery BindQuery(const DerivedTable& table, const TableState& state, Workben
   std::vector<std::string> columns;
   std::vector<std::string> json_columns;
   for (const auto& [name, input] : state.inputs) {
-    bench.Bind(name, table.name.schema == "silver");
+    bench.Bind(name, table.name.layer() == Layer::kSilver);
     const TablePtr read = bench.Find(name);
     for (const Field& field : read->schema().fields) columns.push_back(field.name);
     for (std::string& column : JsonColumns(*read)) json_columns.push_back(std::move(column));

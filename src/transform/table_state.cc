@@ -85,7 +85,7 @@ TableState StateNow(const DerivedTable& table, const std::vector<TableName>& inp
     for (const Field& field : input->schema().fields) {
       entry.types[Lower(field.name)] = fmt::format("{} {}", field.id, TypeName(field.type));
     }
-    if (table.name.schema == "silver") entry.superseded = bench.Superseded(name);
+    if (table.name.layer() == Layer::kSilver) entry.superseded = bench.Superseded(name);
   }
   return state;
 }

@@ -71,7 +71,7 @@ Json AsJson(const Statement& statement) {
                  {"months", Json::array()}};
   for (const RunRecord& run : statement.runs) {
     result["runs"].push_back(With({{"run", run.id},
-                                   {"status", run.status},
+                                   {"status", WordFor(run.status)},
                                    {"started_at", FormatIso(run.started_at)},
                                    {"peak_memory_bytes", run.peak_memory}},
                                   UsageOf(run), rates));
@@ -117,7 +117,7 @@ std::string AsText(const Statement& statement) {
   const CostSettings& rates = statement.rates;
   UsageTable runs({"run", "started", "status", "peak memory"}, rates);
   for (const RunRecord& run : statement.runs) {
-    runs.Add({std::to_string(run.id), ToTheSecond(run.started_at), run.status,
+    runs.Add({std::to_string(run.id), ToTheSecond(run.started_at), WordFor(run.status),
               FormatSize(run.peak_memory)},
              UsageOf(run));
   }

@@ -24,10 +24,10 @@ void ShowRuns(Catalog& catalog, int64_t limit, bool json) {
     runs.back()["steps"] = StepsAsJson(run);
     int64_t rows_in = 0;
     for (const RunStep& step : run.steps) rows_in += step.ledger ? step.ledger->rows_in : 0;
-    const bool failed = run.status == "failed";
-    const std::string note = run.kind == "rollback" ? Join(run.notices, "; ") : run.error;
+    const bool failed = run.status == RunStatus::kFailed;
+    const std::string note = run.kind == RunKind::kRollback ? Join(run.notices, "; ") : run.error;
     rows.push_back({std::to_string(run.id), ToTheSecond(run.started_at),
-                    FormatDuration(run.ended_at - run.started_at), run.kind, run.status,
+                    FormatDuration(run.ended_at - run.started_at), WordFor(run.kind), WordFor(run.status),
                     FormatCount(failed ? 0 : static_cast<int64_t>(run.steps.size())),
                     FormatCount(failed ? 0 : rows_in), note.substr(0, note.find('\n'))});
   }

@@ -33,7 +33,6 @@ constexpr auto kCategories = std::to_array<Category>({
     {"Serialization", ErrorKind::kIo},
     {"Invalid", ErrorKind::kIo},  // What Parquet's decoders throw.
     {"INTERRUPT", ErrorKind::kInterrupted},
-    {"Out of Memory", ErrorKind::kInternal},
     {"INTERNAL", ErrorKind::kInternal},
     {"FATAL", ErrorKind::kInternal},
 });
@@ -64,7 +63,7 @@ Error TranslateError(std::string_view text) {
     text.remove_prefix(end + kSeparator.size());
   }
   if (category == "Out of Memory") {
-    return {ErrorKind::kInternal, "out of memory: " + std::string(text.substr(0, text.find('\n'))),
+    return {ErrorKind::kOutOfMemory, "out of memory: " + std::string(text.substr(0, text.find('\n'))),
             kMemoryHint};
   }
   text = text.substr(0, text.find("\n\nStack Trace:"));
@@ -78,7 +77,5 @@ Error TranslateError(std::string_view text) {
   return {KindOf(category, text), std::string(Trim(text.substr(0, advice))),
           std::string(Trim(text.substr(advice)))};
 }
-
-bool IsOutOfMemory(const Error& error) { return error.hint() == kMemoryHint; }
 
 }  // namespace cupel::duck

@@ -10,7 +10,4 @@ namespace cupel::duck {
 // the hint.
 Error TranslateError(std::string_view text);
 
-// Whether it is DuckDB's want of memory, whatever place has since been put before its text.
-bool IsOutOfMemory(const Error& error);
-
 }  // namespace cupel::duck

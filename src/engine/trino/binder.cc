@@ -127,7 +127,7 @@ std::string Binder::AddNativeQuery(const std::string& query) {
         const auto relation = bound_.find(table);
         if (relation == bound_.end()) {
           // Trino would look it up for itself, and find it as it was before this run.
-          if (!HasName({"bronze", "silver", "gold"}, table.schema)) return std::nullopt;
+          if (table.layer() == Layer::kOther) return std::nullopt;
           throw Error(
               ErrorKind::kSql,
               fmt::format("the Trino query reads {}, which the DuckDB query does not",

@@ -80,7 +80,7 @@ void WriteGiven(const Example::Table& given, LoadId load, Workbench& bench) {
     if (SameName(type, "JSON")) json_columns.push_back(column);
     add(column, QuoteName(column), type);
   }
-  if (given.name.schema == "bronze") {
+  if (given.name.layer() == Layer::kBronze) {
     if (!HasName(given.columns, kSourceFileColumn))
       add(kSourceFileColumn, QuoteText(given.origin.file), "VARCHAR");
     if (!HasName(given.columns, kIngestedAtColumn))

@@ -126,7 +126,7 @@ std::string Show(const std::string& fate, const std::vector<std::string>& rules)
 void CompareFates(const Example& example, const Example::Fates& expected, const Graph& graph,
                   Workbench& bench, Lines& lines) {
   const DerivedTable* table = bench.project().FindDerived(expected.table);
-  const auto given = table != nullptr && table->from && table->from->schema == "bronze"
+  const auto given = table != nullptr && table->from && table->from->layer() == Layer::kBronze
                          ? std::ranges::find(example.given, *table->from, &Example::Table::name)
                          : example.given.end();
   if (given == example.given.end()) {

@@ -83,7 +83,7 @@ Findings CheckDecoding(const Subject& subject, duck::Session& session) {
 }
 
 std::string RestoreRemedy(const Table& table) {
-  if (table.pipeline_owned() && table.name().schema != "bronze") {
+  if (table.pipeline_owned() && table.name().layer() != Layer::kBronze) {
     return "restore the file from a backup, or rebuild the table with `cupel run --full`";
   }
   return "restore the file from a backup";

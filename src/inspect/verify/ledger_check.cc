@@ -88,7 +88,7 @@ bool IsAsLeft(const Table& table, const RunStep& step) {
 Findings CheckLedger(const Subject& subject, const Subjects& all,
                      const std::map<TableName, RunStep>& steps, Lakehouse& lakehouse) {
   const TableName& name = subject.table->name();
-  const bool bronze = name.schema == "bronze";
+  const bool bronze = name.layer() == Layer::kBronze;
   const auto step = steps.find(name);
   if (step != steps.end() && !IsAsLeft(*subject.table, step->second)) {
     return {{subject.table->metadata_location(),

@@ -41,8 +41,7 @@ class Verification {
     lakehouse_.context().log.Working("");
     for (auto& [name, table] : tables_) report_.tables.push_back(std::move(table));
     std::ranges::stable_sort(report_.tables, {}, [](const VerifiedTable& table) {
-      const std::string& schema = table.name.schema;
-      return std::tuple(schema != "bronze", schema != "silver", schema != "gold");
+      return table.name.layer();
     });
     return std::move(report_);
   }

@@ -15,7 +15,7 @@ namespace {
 std::vector<std::string> KeysOf(const TableName& table) {
   std::vector<std::string> keys = {"description", "question",  "sql",   "rules",  "partition_by",
                                    "cluster_by",  "footnotes", "chart", "checks", "unique"};
-  if (table.schema == "silver") {
+  if (table.layer() == Layer::kSilver) {
     keys.insert(keys.begin(), {"from", "select", "lookup", "optional", "ignore", "on_unmapped"});
     keys.insert(keys.end(), {"order_by", "delete_when", "history"});
   }
@@ -80,7 +80,7 @@ void ReadInput(const YamlNode& file, DerivedTable& table) {
     }
     return;
   }
-  if (table.name.schema == "gold") {
+  if (table.name.layer() == Layer::kGold) {
     file.Fail("\"sql\" is missing",
               fmt::format("add `sql: SELECT …`, or write gold/{}.sql", table.name.name));
   }

@@ -43,7 +43,7 @@ LiteralTable Runs(Warehouse& warehouse) {
       read += step.bytes_read;
       written += step.bytes_written;
     }
-    rows.Add({run.id, run.kind, run.status, run.engine, FormatIso(run.started_at),
+    rows.Add({run.id, WordFor(run.kind), WordFor(run.status), run.engine, FormatIso(run.started_at),
               FormatIso(run.ended_at), Seconds(run.ended_at - run.started_at),
               Seconds(run.cpu_time), run.peak_memory, read, written, TextOrNull(run.error),
               run.notices});
@@ -82,13 +82,13 @@ LiteralTable Ledgers(Warehouse& warehouse) {
                      {"rules", "MAP(VARCHAR, BIGINT)"},
                      {"snapshot_id", "BIGINT"}});
   for (const RunRecord& run : AllRuns(warehouse)) {
-    if (run.status == "failed") continue;
+    if (run.status == RunStatus::kFailed) continue;
     for (const RunStep& step : run.steps) {
       if (!step.ledger) continue;
       const Ledger& ledger = *step.ledger;
       Json rules = Json::object();
       for (const auto& [name, count] : ledger.rules) rules[name] = count;
-      rows.Add({run.id, step.table.ToString(), step.action, ledger.rows_in, ledger.kept,
+      rows.Add({run.id, step.table.ToString(), WordFor(step.action), ledger.rows_in, ledger.kept,
                 ledger.quarantined, ledger.dropped, ledger.duplicates, ledger.superseded, rules,
                 OrNull(step.snapshot)});
     }

@@ -13,12 +13,6 @@
 namespace cupel::server::pages {
 namespace {
 
-int LayerOf(const TableName& table) {
-  if (table.schema == "bronze") return 0;
-  if (table.schema == "silver") return 1;
-  return table.schema == "gold" ? 2 : 3;
-}
-
 }  // namespace
 
 QueryResult Backend::Query(Caller& caller, const std::string& sql, int64_t max_rows) {

@@ -143,7 +143,7 @@ Json QualityData(Backend& backend, const Caller& caller, const TableName& table)
     total = step.total.value_or(Ledger{});
     if (!step.ledger) continue;
     runs.push_back({{"run", run},
-                    {"action", step.action},
+                    {"action", WordFor(step.action)},
                     {"at", FormatIso(step.ended_at)},
                     {"ledger", LedgerJson(*step.ledger)}});
   }

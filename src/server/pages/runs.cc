@@ -27,12 +27,12 @@ Json Summary(const RunRecord& run) {
   int64_t quarantined = 0;
   for (const RunStep& step : run.steps) {
     if (!step.ledger) continue;
-    if (step.table.schema == "silver") rows_in += step.ledger->rows_in;
+    if (step.table.layer() == Layer::kSilver) rows_in += step.ledger->rows_in;
     quarantined += step.ledger->quarantined;
   }
   return {{"id", run.id},
-          {"kind", run.kind},
-          {"status", run.status},
+          {"kind", WordFor(run.kind)},
+          {"status", WordFor(run.status)},
           {"started_at", FormatIso(run.started_at)},
           {"duration", run.ended_at - run.started_at},
           {"tables", run.steps.size()},
@@ -42,7 +42,7 @@ Json Summary(const RunRecord& run) {
 
 Json StepJson(const RunStep& step, Micros run_start) {
   return {{"table", step.table.ToString()},
-          {"action", step.action},
+          {"action", WordFor(step.action)},
           {"reason", step.reason},
           {"start", step.started_at - run_start},
           {"duration", step.ended_at - step.started_at},

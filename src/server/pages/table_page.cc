@@ -24,7 +24,7 @@ using Lineage = std::map<TableName, TableLineage>;
 Json DefinitionJson(Backend& backend, const Caller& caller, const TableName& name) {
   Json files = Json::array();
   const std::set<TableName> inputs = backend.Inputs(name);
-  const bool unknown = inputs.empty() && name.schema != "bronze";
+  const bool unknown = inputs.empty() && name.layer() != Layer::kBronze;
   if (unknown && !MayReadRuns(caller)) return files;
   if (!std::ranges::all_of(inputs, [&](const TableName& t) { return caller.MayRead(t); }))
     return files;
@@ -168,7 +168,7 @@ Json TableData(Backend& backend, Caller& caller, const TableName& table) {
       {"description", bronze != nullptr ? bronze->description : ""},
       {"footnotes", derived != nullptr ? Json(derived->footnotes) : Json::array()},
       {"has_quality", derived != nullptr && IsRefined(*derived)},
-      {"has_charts", table.schema == "gold" || (derived != nullptr && !derived->charts.empty())},
+      {"has_charts", table.layer() == Layer::kGold || (derived != nullptr && !derived->charts.empty())},
       {"definition", DefinitionJson(backend, caller, table)},
       {"columns", Json::array()},
       {"storage", nullptr},

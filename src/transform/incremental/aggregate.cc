@@ -41,7 +41,7 @@ class Aggregator {
     if (obstacle.empty()) {
       table_ = bench_.draft().Define(name_, definition_);
       try {
-        built.step = {.action = "update", .reason = Update()};
+        built.step = {.action = StepAction::kUpdate, .reason = Update()};
       } catch (const Error& error) {
         // A part of the query, such as a lateral subquery, may not stand alone.
         if (error.kind() != ErrorKind::kSql) throw;
@@ -52,7 +52,7 @@ class Aggregator {
     }
     if (!obstacle.empty()) {
       Rebuild();
-      built.step = {.action = "rebuild", .reason = std::move(obstacle)};
+      built.step = {.action = StepAction::kRebuild, .reason = std::move(obstacle)};
     }
     built.step.bytes_read = bytes_read_;
     NoteVolatility(built);

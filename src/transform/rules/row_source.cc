@@ -13,7 +13,7 @@ RowSource SourceOf(const Table& input) {
   RowSource source{.alias = input.name().name,
                    .columns = ColumnsOf(input),
                    .json_columns = JsonColumns(input),
-                   .is_bronze = input.name().schema == "bronze" && input.pipeline_owned()};
+                   .is_bronze = input.name().layer() == Layer::kBronze && input.pipeline_owned()};
   std::vector<std::string> nulls;
   nulls.reserve(source.columns.size());
   for (const Field& field : source.columns) {
