@@ -4,10 +4,10 @@
 #include "base/quote.h"
 #include "cupel/cupel.h"
 #include "engine/duckdb/types.h"
-#include "notify/after_run.h"
-#include "run/run.h"
 #include "maintain/upkeep.h"
+#include "notify/after_run.h"
 #include "query/read/sources.h"
+#include "run/run.h"
 #include "sql/statements/cursor.h"
 #include "table/iceberg/metadata.h"
 

@@ -80,9 +80,10 @@ TEST_F(CatalogTest, TransactionsTakeTurns) {
 
 TEST_F(CatalogTest, KeepsRunsAndTheirLastPublishedSteps) {
   const Ledger ledger = {.rows_in = int64_t{1} << 40, .kept = 3, .rules = {{"z", 1}, {"a", 2}}};
-  catalog_.AddRun({.id = 1, .steps = {{kTrips, 11, "update"}, {kZones, 12, "update"}}});
+  catalog_.AddRun({.id = 1, .steps = {{kTrips, 11, StepAction::kUpdate}, {kZones, 12, StepAction::kUpdate}}});
   catalog_.AddRun({.id = 2, .steps = {{.table = kTrips, .snapshot = 21, .ledger = ledger}}});
-  catalog_.AddRun({.id = 3, .status = RunStatus::kFailed, .error = "bad \xff", .steps = {{kTrips, 31}}});
+  catalog_.AddRun(
+      {.id = 3, .status = RunStatus::kFailed, .error = "bad \xff", .steps = {{kTrips, 31}}});
   EXPECT_EQ(catalog_.StepsAsOf().at(kTrips).ledger, ledger);
   EXPECT_EQ(catalog_.StepsAsOf().at(kZones).snapshot, 12);
   EXPECT_EQ(catalog_.StepsAsOf(1).at(kTrips).snapshot, 11);

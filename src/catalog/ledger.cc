@@ -26,8 +26,8 @@ LedgerReport TotalsAsOf(Catalog& catalog, RunId run) {
   for (const auto& [table, step] : catalog.StepsAsOf(run)) {
     if (step.total) report.tables.emplace_back(table, *step.total);
   }
-  std::ranges::stable_partition(report.tables,
-                                [](const auto& entry) { return entry.first.layer() == Layer::kSilver; });
+  std::ranges::stable_partition(
+      report.tables, [](const auto& entry) { return entry.first.layer() == Layer::kSilver; });
   return report;
 }
 
@@ -49,7 +49,8 @@ LedgerReport LedgerOfRun(Catalog& catalog, const RunRecord& run) {
   report.status = run.status;
   for (auto& [table, ledger] : report.tables) {
     const auto step = std::ranges::find(run.steps, table, &RunStep::table);
-    const bool took_rows = run.status != RunStatus::kFailed && step != run.steps.end() && step->ledger;
+    const bool took_rows =
+        run.status != RunStatus::kFailed && step != run.steps.end() && step->ledger;
     ledger = took_rows ? *step->ledger : Zeroed(ledger);
   }
   return report;

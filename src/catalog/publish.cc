@@ -67,7 +67,8 @@ void Warehouse::Swap(Draft& draft, const std::function<void()>& also) {
       if (!catalog().Swap(entry->name, PointerOf(entry->base), PointerOf(entry->current))) {
         throw Moved(entry->name);
       }
-      if (!entry->current) PostCommit(*this, state_->parquet, state_->context).NoteDrop(*entry->base);
+      if (!entry->current)
+        PostCommit(*this, state_->parquet, state_->context).NoteDrop(*entry->base);
     }
     if (also) also();
     // From here on a failure does not show that the commit was not made.

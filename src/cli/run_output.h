@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/json_fwd.h"
-#include "cli/command.h"
 #include "catalog/ledger.h"
+#include "cli/command.h"
 #include "run/run.h"
 
 namespace cupel::cli {

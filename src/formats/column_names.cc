@@ -8,8 +8,8 @@
 #include <set>
 
 #include "base/text.h"
-#include "table/provenance.h"
 #include "formats/limits.h"
+#include "table/provenance.h"
 
 namespace cupel::bronze {
 

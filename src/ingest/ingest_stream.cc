@@ -12,9 +12,9 @@
 #include "base/text.h"
 #include "engine/duckdb/duckdb_engine.h"
 #include "engine/duckdb/row_stage.h"
-#include "ingest/ingest.h"
 #include "eventlog/events.h"
 #include "eventlog/replay.h"
+#include "ingest/ingest.h"
 #include "table/json_columns.h"
 
 namespace cupel {

@@ -7,8 +7,8 @@
 
 #include "base/json.h"
 #include "base/text.h"
-#include "ingest/ingest.h"
 #include "formats/column_names.h"
+#include "ingest/ingest.h"
 #include "table/json_columns.h"
 
 namespace cupel::bronze {

@@ -4,10 +4,10 @@
 
 #include "base/lists.h"
 #include "base/text.h"
-#include "sql/sql_tree.h"
 #include "run/graph.h"
-#include "transform/side_tables.h"
 #include "sql/facts.h"
+#include "sql/sql_tree.h"
+#include "transform/side_tables.h"
 #include "transform/user_sql.h"
 
 namespace cupel {

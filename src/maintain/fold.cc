@@ -6,10 +6,10 @@
 
 #include "base/text.h"
 #include "catalog/journal.h"
-#include "notify/cost.h"
-#include "run/draft_run.h"
 #include "catalog/ledger.h"
 #include "eventlog/replay.h"
+#include "notify/cost.h"
+#include "run/draft_run.h"
 
 namespace cupel::stream {
 namespace {

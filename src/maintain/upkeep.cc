@@ -6,9 +6,9 @@
 
 #include "base/text.h"
 #include "catalog/table_lock.h"
-#include "run/draft_run.h"
 #include "maintain/compaction.h"
 #include "maintain/sweep.h"
+#include "run/draft_run.h"
 #include "table/iceberg/expiry.h"
 #include "table/iceberg/planning.h"
 

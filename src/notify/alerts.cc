@@ -10,8 +10,8 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "catalog/alerts.h"
-#include "notify/delivery.h"
 #include "notify/cost.h"
+#include "notify/delivery.h"
 
 namespace cupel {
 namespace {

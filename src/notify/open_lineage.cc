@@ -9,8 +9,8 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "base/version.h"
-#include "notify/notify.h"
 #include "inspect/lineage.h"
+#include "notify/notify.h"
 #include "storage/location.h"
 
 namespace cupel {

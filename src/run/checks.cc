@@ -5,10 +5,10 @@
 #include <algorithm>
 
 #include "base/json.h"
-#include "sql/sql_tree.h"
-#include "sql/compose.h"
-#include "transform/user_sql.h"
 #include "project/yaml.h"
+#include "sql/compose.h"
+#include "sql/sql_tree.h"
+#include "transform/user_sql.h"
 
 namespace cupel {
 namespace {

@@ -5,10 +5,10 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "transform/side_tables.h"
+#include "project/yaml.h"
 #include "transform/incremental/aggregate.h"
 #include "transform/refine.h"
-#include "project/yaml.h"
+#include "transform/side_tables.h"
 
 namespace cupel {
 namespace {

@@ -9,9 +9,9 @@
 #include "engine/duckdb/errors.h"
 #include "engine/duckdb/thread_limit.h"
 #include "ingest/ingest.h"
+#include "run/checks.h"
 #include "run/derive.h"
 #include "run/idle_fingerprint.h"
-#include "run/checks.h"
 #include "storage/spool.h"
 
 namespace cupel {
@@ -35,7 +35,8 @@ class Attempt {
     if (options_.full || !record_.steps.empty() || !IsIdle(graph_, bench_)) {
       DeriveTables(graph_, options_.full, bench_, derived_);
       TakeSteps();
-      run_.idle_fingerprint = IdleFingerprint(graph_, record_.id - (record_.steps.empty() ? 1 : 0), bench_);
+      run_.idle_fingerprint =
+          IdleFingerprint(graph_, record_.id - (record_.steps.empty() ? 1 : 0), bench_);
     }
     std::vector<Error> blocking = TryChecks(graph_, record_.steps, bench_);
     trusted_a_file_ = false;  // Every file has been read by now, and none is to blame for more.
@@ -153,7 +154,9 @@ RunRecord NewRecord(Catalog& catalog) {
 
 void SetStatus(RunReport& report) {
   RunRecord& record = report.record;
-  record.status = report.failure ? RunStatus::kFailed : report.set_aside.empty() ? RunStatus::kOk : RunStatus::kPartial;
+  record.status = report.failure             ? RunStatus::kFailed
+                  : report.set_aside.empty() ? RunStatus::kOk
+                                             : RunStatus::kPartial;
   if (!report.set_aside.empty()) record.error = report.set_aside[0].what();
   if (report.failure) record.error = report.failure->what();
 }

@@ -5,8 +5,8 @@
 #include <memory>
 #include <vector>
 
-#include "transform/workbench.h"
 #include "run/run.h"
+#include "transform/workbench.h"
 
 namespace cupel {
 
@@ -16,7 +16,7 @@ inline constexpr const char* kPipelineLock = "pipeline";
 struct DraftRun {
   RunReport report;
   std::vector<SeenSource> seen;
-  std::string idle_fingerprint;             // To be saved with it, if there is one.
+  std::string idle_fingerprint;      // To be saved with it, if there is one.
   std::unique_ptr<Workbench> bench;  // With the draft.
 };
 

@@ -5,11 +5,11 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "project/yaml.h"
 #include "sql/sql_tree.h"
 #include "transform/side_tables.h"
 #include "transform/table_state.h"
 #include "transform/user_sql.h"
-#include "project/yaml.h"
 
 namespace cupel {
 namespace {

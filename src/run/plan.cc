@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "transform/side_tables.h"
 #include "run/draft_run.h"
 #include "sql/compose.h"
+#include "transform/side_tables.h"
 
 namespace cupel {
 namespace {

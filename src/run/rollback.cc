@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
+#include "eventlog/replay.h"
 #include "ingest/ingest.h"
 #include "run/derive.h"
 #include "run/draft_run.h"
-#include "eventlog/replay.h"
 
 namespace cupel {
 namespace {
@@ -72,8 +72,9 @@ RunRecord Rollback(Lakehouse& lakehouse, RunId run) {
   for (const auto& [name, now] : catalog.StepsAsOf()) {
     const TablePtr table = bench.Find(name);
     const RunStep* target = then.contains(name) ? &then.at(name) : nullptr;
-    RunStep step{
-        .action = StepAction::kRestore, .reason = fmt::format("as after run {}", run), .started_at = Now()};
+    RunStep step{.action = StepAction::kRestore,
+                 .reason = fmt::format("as after run {}", run),
+                 .started_at = Now()};
     if (target != nullptr) {
       step.state = target->state;
       step.total = target->total;

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "run/idle_fingerprint.h"
 #include "run/draft_run.h"
+#include "run/idle_fingerprint.h"
 
 namespace cupel {
 namespace {
@@ -47,7 +47,8 @@ void Publish(DraftRun& run, Lakehouse& lakehouse) {
   if (news) {
     lakehouse.warehouse().Publish(std::move(run.bench->draft()), write_records);
   } else {
-    if (!run.seen.empty() || !run.idle_fingerprint.empty()) catalog.database().Transaction(write_records);
+    if (!run.seen.empty() || !run.idle_fingerprint.empty())
+      catalog.database().Transaction(write_records);
     --report.record.id;
   }
   report.recorded = news;
@@ -62,7 +63,8 @@ void RecordFailure(RunReport& report, bool polling, Lakehouse& lakehouse) {
   }
   try {
     const std::vector<RunRecord> last = lakehouse.catalog().Runs(1);
-    if (polling && !last.empty() && last[0].status == RunStatus::kFailed && last[0].error == record.error) {
+    if (polling && !last.empty() && last[0].status == RunStatus::kFailed &&
+        last[0].error == record.error) {
       record.id = last[0].id;
       return;
     }

@@ -7,9 +7,9 @@
 #include <utility>
 
 #include "base/text.h"
-#include "notify/after_run.h"
 #include "maintain/fold.h"
 #include "maintain/upkeep.h"
+#include "notify/after_run.h"
 #include "storage/location.h"
 
 namespace cupel::server {

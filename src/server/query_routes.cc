@@ -8,9 +8,9 @@
 
 #include "base/json.h"
 #include "base/text.h"
-#include "sql/sql_tree.h"
-#include "sql/facts.h"
 #include "server/endpoint_params.h"
+#include "sql/facts.h"
+#include "sql/sql_tree.h"
 
 namespace cupel::server {
 namespace {

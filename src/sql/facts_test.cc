@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include "engine/duckdb/session.h"
 #include "sql/sql_tree.h"
 
 namespace cupel {

@@ -99,8 +99,7 @@ std::string PrintQuery(sql::Frontend& session, const Json& node) {
   std::vector<std::pair<std::string, std::string>> held;
   HoldLiterals(statement, held);
   const Json document = {{"error", false}, {"statements", Json::array({std::move(statement)})}};
-  std::string sql =
-      session.Apply("json_deserialize_sql", DumpJson(document));
+  std::string sql = session.Apply("json_deserialize_sql", DumpJson(document));
   for (const auto& [name, literal] : held) sql = ReplaceAll(sql, name, literal);
   return sql;
 }

@@ -15,7 +15,8 @@ namespace cupel::duck {
 // The query node of one SELECT statement, and back. A statement of another kind, or a PIVOT that
 // does not list its values, has no tree.
 Json ParseQuery(sql::Frontend& session, const std::string& sql);
-std::optional<Json> TryParseQuery(sql::Frontend& session, const std::string& sql);  // Empty: no tree.
+std::optional<Json> TryParseQuery(sql::Frontend& session,
+                                  const std::string& sql);  // Empty: no tree.
 std::string PrintQuery(sql::Frontend& session, const Json& node);
 
 Json ParseExpression(sql::Frontend& session, const std::string& sql);

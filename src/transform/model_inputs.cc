@@ -1,5 +1,6 @@
 #include "transform/model_inputs.h"
 
+#include "project/yaml.h"
 #include "sql/sql_tree.h"
 #include "transform/user_sql.h"
 

@@ -4,14 +4,14 @@
 
 #include <algorithm>
 
-#include "ingest/ingest.h"
-#include "transform/model_inputs.h"
-#include "transform/side_tables.h"
 #include "catalog/ledger.h"
+#include "ingest/ingest.h"
+#include "sql/compose.h"
+#include "sql/facts.h"
+#include "transform/model_inputs.h"
 #include "transform/rules/guards.h"
 #include "transform/rules/route_rows.h"
-#include "sql/facts.h"
-#include "sql/compose.h"
+#include "transform/side_tables.h"
 #include "transform/user_sql.h"
 
 namespace cupel {

@@ -5,12 +5,12 @@
 #include "base/lists.h"
 #include "base/quote.h"
 #include "base/text.h"
-#include "sql/sql_tree.h"
 #include "engine/duckdb/types.h"
-#include "transform/user_sql.h"
 #include "project/yaml.h"
 #include "sql/json_members.h"
+#include "sql/sql_tree.h"
 #include "table/json_columns.h"
+#include "transform/user_sql.h"
 
 namespace cupel {
 namespace {

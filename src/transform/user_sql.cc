@@ -6,8 +6,8 @@
 #include <cctype>
 
 #include "base/text.h"
-#include "sql/sql_tree.h"
 #include "project/yaml.h"
+#include "sql/sql_tree.h"
 
 namespace cupel {
 namespace {

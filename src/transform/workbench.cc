@@ -4,9 +4,9 @@
 #include "engine/duckdb/duckdb_engine.h"
 #include "engine/trino/trino_engine.h"
 #include "ingest/ingest.h"
-#include "transform/side_tables.h"
 #include "storage/location.h"
 #include "storage/spool.h"
+#include "transform/side_tables.h"
 
 namespace cupel {
 

@@ -6,11 +6,11 @@
 #include "base/embedded_file.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "catalog/ledger.h"
 #include "cli/command.h"
 #include "cli/demo/generator.h"
 #include "cli/print.h"
 #include "cli/run_output.h"
-#include "catalog/ledger.h"
 #include "run/run.h"
 
 namespace cupel {

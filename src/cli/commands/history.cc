@@ -27,7 +27,8 @@ void ShowRuns(Catalog& catalog, int64_t limit, bool json) {
     const bool failed = run.status == RunStatus::kFailed;
     const std::string note = run.kind == RunKind::kRollback ? Join(run.notices, "; ") : run.error;
     rows.push_back({std::to_string(run.id), ToTheSecond(run.started_at),
-                    FormatDuration(run.ended_at - run.started_at), WordFor(run.kind), WordFor(run.status),
+                    FormatDuration(run.ended_at - run.started_at), WordFor(run.kind),
+                    WordFor(run.status),
                     FormatCount(failed ? 0 : static_cast<int64_t>(run.steps.size())),
                     FormatCount(failed ? 0 : rows_in), note.substr(0, note.find('\n'))});
   }

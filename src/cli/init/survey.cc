@@ -8,9 +8,9 @@
 
 #include "base/text.h"
 #include "cli/init/names.h"
-#include "ingest/originals.h"
 #include "formats/column_names.h"
 #include "formats/encoding.h"
+#include "ingest/originals.h"
 #include "ingest/sources.h"
 #include "storage/location.h"
 

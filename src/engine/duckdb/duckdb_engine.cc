@@ -30,7 +30,8 @@ std::string CastSql(const std::string& column, const std::string& type) {
   return fmt::format("CAST({} AS {})", QuoteName(column), type);
 }
 
-std::unique_ptr<TableWriter> NewWriter(Session& session, FileSink& file_sink, const WriteSpec& spec) {
+std::unique_ptr<TableWriter> NewWriter(Session& session, FileSink& file_sink,
+                                       const WriteSpec& spec) {
   Context& context = session.instance().context();
   return std::make_unique<TableWriter>(context, file_sink, spec, Share(context, kWriterPercent));
 }

@@ -63,8 +63,8 @@ Error TranslateError(std::string_view text) {
     text.remove_prefix(end + kSeparator.size());
   }
   if (category == "Out of Memory") {
-    return {ErrorKind::kOutOfMemory, "out of memory: " + std::string(text.substr(0, text.find('\n'))),
-            kMemoryHint};
+    return {ErrorKind::kOutOfMemory,
+            "out of memory: " + std::string(text.substr(0, text.find('\n'))), kMemoryHint};
   }
   text = text.substr(0, text.find("\n\nStack Trace:"));
   // Past the parser, the SQL that DuckDB quotes is mostly ours and would only mislead.

@@ -154,7 +154,8 @@ class ParquetSink final : public Sink {
 
 }  // namespace
 
-std::unique_ptr<Sink> MakeParquetSink(parquet::TableWriter& writer, int lane, int64_t memory_bytes) {
+std::unique_ptr<Sink> MakeParquetSink(parquet::TableWriter& writer, int lane,
+                                      int64_t memory_bytes) {
   return std::make_unique<ParquetSink>(writer, lane, memory_bytes);
 }
 

@@ -38,7 +38,8 @@ bool TableWriter::ValuesBefore::operator()(const std::vector<Value>& a,
          0;
 }
 
-TableWriter::TableWriter(Context& context, FileSink& file_sink, WriteSpec spec, int64_t memory_bytes)
+TableWriter::TableWriter(Context& context, FileSink& file_sink, WriteSpec spec,
+                         int64_t memory_bytes)
     : context_(context),
       file_sink_(file_sink),
       spec_(std::move(spec)),

@@ -6,9 +6,9 @@
 #include "base/json.h"
 #include "base/quote.h"
 #include "base/text.h"
-#include "sql/sql_tree.h"
 #include "engine/trino/expressions.h"
 #include "engine/trino/native_sql.h"
+#include "sql/sql_tree.h"
 
 namespace cupel::trino {
 namespace {

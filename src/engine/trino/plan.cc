@@ -7,9 +7,9 @@
 
 #include "base/json.h"
 #include "base/text.h"
-#include "sql/sql_tree.h"
 #include "engine/trino/casts.h"
 #include "engine/trino/joins.h"
+#include "sql/sql_tree.h"
 
 namespace cupel::trino {
 namespace {

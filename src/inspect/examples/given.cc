@@ -6,10 +6,10 @@
 
 #include "engine/duckdb/types.h"
 #include "ingest/ingest.h"
-#include "transform/step.h"
-#include "sql/compose.h"
 #include "project/yaml.h"
+#include "sql/compose.h"
 #include "table/json_columns.h"
+#include "transform/step.h"
 
 namespace cupel {
 namespace {

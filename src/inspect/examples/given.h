@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "transform/workbench.h"
 #include "project/examples.h"
+#include "transform/workbench.h"
 
 namespace cupel {
 

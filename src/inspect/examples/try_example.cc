@@ -6,13 +6,13 @@
 
 #include "base/lists.h"
 #include "engine/duckdb/types.h"
-#include "run/derive.h"
-#include "inspect/scratch_lakehouse.h"
-#include "transform/side_tables.h"
 #include "inspect/examples/given.h"
-#include "sql/compose.h"
+#include "inspect/scratch_lakehouse.h"
 #include "inspect/trace/fates.h"
 #include "project/yaml.h"
+#include "run/derive.h"
+#include "sql/compose.h"
+#include "transform/side_tables.h"
 
 namespace cupel {
 namespace {

@@ -3,12 +3,12 @@
 #include <fmt/format.h>
 
 #include "catalog/load_search.h"
-#include "sql/sql_tree.h"
 #include "engine/duckdb/types.h"
 #include "ingest/ingest.h"
-#include "transform/step.h"
-#include "transform/incremental/change_analysis.h"
 #include "sql/compose.h"
+#include "sql/sql_tree.h"
+#include "transform/incremental/change_analysis.h"
+#include "transform/step.h"
 
 namespace cupel {
 namespace {
@@ -23,8 +23,8 @@ Json WithoutLimits(const Json& modifiers) {
 }
 
 // A query for the input's rows behind each traced row, that row's number first.
-std::string MatchesSql(const ChangeAnalysis& locality, const Schema& result, const std::string& traced,
-                       Workbench& bench) {
+std::string MatchesSql(const ChangeAnalysis& locality, const Schema& result,
+                       const std::string& traced, Workbench& bench) {
   std::vector<std::string> matches = {"true"};
   for (size_t i = 0; i < locality.keys.size(); ++i) {
     const Field& field = *result.Find(locality.keys[i]);

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "run/graph.h"
 #include "inspect/trace/trace.h"
+#include "run/graph.h"
 
 namespace cupel {
 

@@ -6,9 +6,9 @@
 
 #include "base/lists.h"
 #include "ingest/ingest.h"
-#include "transform/side_tables.h"
-#include "transform/rules/row_query.h"
 #include "sql/compose.h"
+#include "transform/rules/row_query.h"
+#include "transform/side_tables.h"
 
 namespace cupel {
 namespace {

@@ -6,8 +6,8 @@
 #include <utility>
 #include <vector>
 
-#include "run/graph.h"
 #include "inspect/trace/trace.h"
+#include "run/graph.h"
 
 namespace cupel {
 

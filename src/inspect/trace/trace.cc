@@ -5,16 +5,16 @@
 #include <algorithm>
 
 #include "catalog/load_search.h"
-#include "sql/sql_tree.h"
 #include "ingest/ingest.h"
-#include "transform/side_tables.h"
-#include "transform/rules/row_query.h"
-#include "sql/facts.h"
-#include "sql/compose.h"
 #include "inspect/trace/behind.h"
 #include "inspect/trace/fates.h"
+#include "sql/compose.h"
+#include "sql/facts.h"
 #include "sql/json_members.h"
+#include "sql/sql_tree.h"
 #include "table/json_columns.h"
+#include "transform/rules/row_query.h"
+#include "transform/side_tables.h"
 
 namespace cupel {
 namespace {

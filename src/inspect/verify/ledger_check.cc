@@ -3,10 +3,10 @@
 
 #include "base/text.h"
 #include "ingest/ingest.h"
-#include "transform/side_tables.h"
-#include "transform/table_state.h"
 #include "inspect/verify/checks.h"
 #include "storage/location.h"
+#include "transform/side_tables.h"
+#include "transform/table_state.h"
 
 namespace cupel::verify {
 namespace {

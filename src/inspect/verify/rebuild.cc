@@ -1,7 +1,7 @@
 #include "inspect/verify/rebuild.h"
 
-#include "run/derive.h"
 #include "inspect/scratch_lakehouse.h"
+#include "run/derive.h"
 #include "transform/side_tables.h"
 
 namespace cupel {

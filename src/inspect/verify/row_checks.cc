@@ -5,8 +5,8 @@
 #include "base/text.h"
 #include "engine/duckdb/scan_sql.h"
 #include "engine/duckdb/types.h"
-#include "transform/table_state.h"
 #include "inspect/verify/checks.h"
+#include "transform/table_state.h"
 
 namespace cupel::verify {
 namespace {

@@ -8,8 +8,8 @@
 #include "base/text.h"
 #include "catalog/journal.h"
 #include "engine/duckdb/scan_sql.h"
-#include "run/draft_run.h"
 #include "inspect/verify/checks.h"
+#include "run/draft_run.h"
 #include "storage/location.h"
 #include "table/delta/mirror.h"
 #include "table/delta/mirror_check.h"
@@ -40,9 +40,8 @@ class Verification {
     if (deep_) CheckRebuild();
     lakehouse_.context().log.Working("");
     for (auto& [name, table] : tables_) report_.tables.push_back(std::move(table));
-    std::ranges::stable_sort(report_.tables, {}, [](const VerifiedTable& table) {
-      return table.name.layer();
-    });
+    std::ranges::stable_sort(report_.tables, {},
+                             [](const VerifiedTable& table) { return table.name.layer(); });
     return std::move(report_);
   }
 

@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include "catalog/journal.h"
-#include "run/draft_run.h"
-#include "maintain/repair/catalog_repair.h"
 #include "lakehouse/lakehouse.h"
+#include "maintain/repair/catalog_repair.h"
+#include "run/draft_run.h"
 #include "table/delta/mirror_check.h"
 
 namespace cupel {

@@ -8,10 +8,10 @@
 #include "base/quote.h"
 #include "base/text.h"
 #include "engine/duckdb/scan_sql.h"
-#include "sql/sql_tree.h"
-#include "sql/json_members.h"
 #include "query/read/confinement.h"
 #include "query/read/filter.h"
+#include "sql/json_members.h"
+#include "sql/sql_tree.h"
 #include "storage/location.h"
 #include "table/json_columns.h"
 

@@ -8,8 +8,8 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "sql/sql_tree.h"
 #include "engine/duckdb/types.h"
+#include "sql/sql_tree.h"
 
 namespace cupel::sql {
 namespace {

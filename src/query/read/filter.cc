@@ -8,8 +8,8 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "base/time.h"
-#include "sql/sql_tree.h"
 #include "query/read/constants.h"
+#include "sql/sql_tree.h"
 
 namespace cupel::sql {
 namespace {

@@ -4,10 +4,10 @@
 #include "base/quote.h"
 #include "base/text.h"
 #include "engine/duckdb/types.h"
-#include "sql/statements/cursor.h"
 #include "query/write/row_edit.h"
 #include "query/write/statements.h"
 #include "query/write/table_writer.h"
+#include "sql/statements/cursor.h"
 
 namespace cupel::sql {
 namespace {

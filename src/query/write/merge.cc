@@ -9,10 +9,10 @@
 #include "base/json.h"
 #include "base/quote.h"
 #include "base/text.h"
-#include "sql/sql_tree.h"
 #include "engine/duckdb/types.h"
 #include "query/write/row_edit.h"
 #include "query/write/statements.h"
+#include "sql/sql_tree.h"
 
 namespace cupel::sql {
 namespace {

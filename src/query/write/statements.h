@@ -1,8 +1,8 @@
 // Carries out the statements that define or change tables. Each is one commit, or none.
 #pragma once
 
-#include "sql/statements/statement.h"
 #include "query/write/work.h"
+#include "sql/statements/statement.h"
 
 namespace cupel::sql {
 

@@ -11,9 +11,6 @@
 #include "transform/side_tables.h"
 
 namespace cupel::server::pages {
-namespace {
-
-}  // namespace
 
 QueryResult Backend::Query(Caller& caller, const std::string& sql, int64_t max_rows) {
   return services_.queries.Execute(caller, {.sql = sql, .max_rows = max_rows}, sql);
@@ -27,7 +24,7 @@ std::vector<TableName> Backend::Tables(const Caller& caller) {
   std::vector<TableName> tables;
   std::ranges::copy_if(names, std::back_inserter(tables),
                        [&](const TableName& table) { return caller.MayRead(table); });
-  std::ranges::stable_sort(tables, {}, LayerOf);
+  std::ranges::stable_sort(tables, {}, &TableName::layer);
   return tables;
 }
 

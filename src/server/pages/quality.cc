@@ -8,10 +8,10 @@
 #include "base/quote.h"
 #include "base/text.h"
 #include "catalog/load_search.h"
-#include "sql/sql_tree.h"
-#include "transform/side_tables.h"
 #include "inspect/lineage.h"
 #include "server/pages/data.h"
+#include "sql/sql_tree.h"
+#include "transform/side_tables.h"
 
 namespace cupel::server::pages {
 namespace {

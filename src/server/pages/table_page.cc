@@ -4,11 +4,11 @@
 
 #include "base/json.h"
 #include "base/text.h"
-#include "transform/side_tables.h"
 #include "inspect/lineage.h"
 #include "project/yaml.h"
 #include "server/pages/data.h"
 #include "table/iceberg/metadata.h"
+#include "transform/side_tables.h"
 
 namespace cupel::server::pages {
 namespace {
@@ -162,17 +162,17 @@ Json TableData(Backend& backend, Caller& caller, const TableName& table) {
   caller.RequireRead(table);
   const BronzeTable* bronze = backend.project().FindBronze(table);
   const DerivedTable* derived = backend.project().FindDerived(table);
-  Json page = {
-      {"name", table.ToString()},
-      {"question", derived != nullptr ? derived->question : ""},
-      {"description", bronze != nullptr ? bronze->description : ""},
-      {"footnotes", derived != nullptr ? Json(derived->footnotes) : Json::array()},
-      {"has_quality", derived != nullptr && IsRefined(*derived)},
-      {"has_charts", table.layer() == Layer::kGold || (derived != nullptr && !derived->charts.empty())},
-      {"definition", DefinitionJson(backend, caller, table)},
-      {"columns", Json::array()},
-      {"storage", nullptr},
-      {"snippets", Json::array()}};
+  Json page = {{"name", table.ToString()},
+               {"question", derived != nullptr ? derived->question : ""},
+               {"description", bronze != nullptr ? bronze->description : ""},
+               {"footnotes", derived != nullptr ? Json(derived->footnotes) : Json::array()},
+               {"has_quality", derived != nullptr && IsRefined(*derived)},
+               {"has_charts",
+                table.layer() == Layer::kGold || (derived != nullptr && !derived->charts.empty())},
+               {"definition", DefinitionJson(backend, caller, table)},
+               {"columns", Json::array()},
+               {"storage", nullptr},
+               {"snippets", Json::array()}};
   if (derived != nullptr) page["description"] = derived->description;
   const Lineage lineage = ReadLineage(backend.lakehouse());
   AddNeighbours(caller, lineage, table, page);

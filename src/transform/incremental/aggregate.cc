@@ -4,11 +4,11 @@
 
 #include <algorithm>
 
-#include "sql/sql_tree.h"
 #include "engine/duckdb/types.h"
-#include "transform/incremental/change_analysis.h"
-#include "sql/facts.h"
 #include "sql/compose.h"
+#include "sql/facts.h"
+#include "sql/sql_tree.h"
+#include "transform/incremental/change_analysis.h"
 
 namespace cupel {
 namespace {
@@ -63,8 +63,8 @@ class Aggregator {
   // Learns what changed and how far that reaches. Returns why only a rebuild will do, if so.
   std::string Prepare() {
     ChangeQuestion question{.query = query_.tree,
-                              .columns = query_.schema.Names(),
-                              .changed = ChangedInputs(*job_.before, job_.now)};
+                            .columns = query_.schema.Names(),
+                            .changed = ChangedInputs(*job_.before, job_.now)};
     if (question.changed.empty()) return {};
     for (const auto& [name, input] : job_.now.inputs) {
       question.inputs[name] = {.fields = ColumnsOf(*bench_.Find(name))};
@@ -218,8 +218,8 @@ class Aggregator {
     for (const auto& [driver, change] : changes_) {
       const std::string changed =
           fmt::format("FROM {}.{}", QuoteName(driver.schema), QuoteName(driver.name));
-      Bind(driver,
-           bench_.Find(driver)->PlanScan({.filter = KeyRangeFilter(engine_, changed, analysis_.shared)}));
+      Bind(driver, bench_.Find(driver)->PlanScan(
+                       {.filter = KeyRangeFilter(engine_, changed, analysis_.shared)}));
     }
     const Scan stored = Reached(touched);
     const std::string on =

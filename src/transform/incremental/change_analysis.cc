@@ -6,9 +6,9 @@
 
 #include "base/lists.h"
 #include "base/text.h"
+#include "sql/facts.h"
 #include "sql/sql_tree.h"
 #include "transform/incremental/select_shape.h"
-#include "sql/facts.h"
 
 namespace cupel {
 namespace {

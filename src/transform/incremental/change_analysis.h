@@ -12,9 +12,9 @@
 #include <vector>
 
 #include "base/json.h"
-#include "transform/keys/key_range_filter.h"
 #include "table/schema.h"
 #include "table/table_name.h"
+#include "transform/keys/key_range_filter.h"
 
 namespace cupel {
 

@@ -4,8 +4,8 @@
 #include <map>
 
 #include "base/text.h"
-#include "sql/sql_tree.h"
 #include "sql/facts.h"
+#include "sql/sql_tree.h"
 
 namespace cupel {
 namespace {

@@ -32,7 +32,8 @@ struct Rounding {
 };
 std::optional<Rounding> RoundingOf(const Json& expression);
 
-// See ChangeAnalysis::merge. `input_columns` are the names that GROUP BY would take before an alias.
+// See ChangeAnalysis::merge. `input_columns` are the names that GROUP BY would take before an
+// alias.
 std::optional<std::vector<std::string>> MergeOf(const Json& select,
                                                 const std::vector<std::string>& input_columns);
 

@@ -88,8 +88,7 @@ class Deduplicator {
     add('k', query_.key);
     add('o', order);
     add('c', Content());
-    if (job_.unique.history)
-      items.push_back(As("r." + QuoteName(kValidToColumn), "was_valid_to"));
+    if (job_.unique.history) items.push_back(As("r." + QuoteName(kValidToColumn), "was_valid_to"));
     return items;
   }
 

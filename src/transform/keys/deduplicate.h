@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "transform/workbench.h"
 #include "transform/rules/row_query.h"
+#include "transform/workbench.h"
 
 namespace cupel {
 

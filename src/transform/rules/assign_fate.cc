@@ -5,8 +5,8 @@
 #include "base/lists.h"
 #include "engine/duckdb/types.h"
 #include "ingest/ingest.h"
-#include "transform/side_tables.h"
 #include "sql/compose.h"
+#include "transform/side_tables.h"
 #include "transform/user_sql.h"
 
 namespace cupel {

@@ -3,12 +3,12 @@
 #include <fmt/format.h>
 
 #include "base/lists.h"
+#include "catalog/ledger.h"
 #include "ingest/ingest.h"
+#include "sql/compose.h"
+#include "transform/keys/deduplicate.h"
 #include "transform/keys/key_range_filter.h"
 #include "transform/side_tables.h"
-#include "catalog/ledger.h"
-#include "transform/keys/deduplicate.h"
-#include "sql/compose.h"
 
 namespace cupel {
 namespace {
@@ -140,8 +140,8 @@ RoutedRows RouteRows(const RoutingJob& job, Workbench& bench) {
   ledger.dropped = ledger.rows_in - ledger.kept - ledger.quarantined - ledger.duplicates;
   if (repeated.count == 0) return routed;
 
-  Deduplicate({*job.table.unique, job.query, result.branches.back().relation, job.has_arrival}, grounds,
-         bench);
+  Deduplicate({*job.table.unique, job.query, result.branches.back().relation, job.has_arrival},
+              grounds, bench);
   for (KeyedTable& ground : grounds) {
     // A change that deletes its key is dropped: it leaves no row in the table.
     const auto fate = &ground == grounds.data() ? &Ledger::kept : &Ledger::dropped;

@@ -4,8 +4,8 @@
 
 #include <string>
 
-#include "transform/workbench.h"
 #include "transform/rules/row_query.h"
+#include "transform/workbench.h"
 
 namespace cupel {
 

@@ -4,10 +4,10 @@
 
 #include "base/quote.h"
 #include "base/text.h"
-#include "sql/sql_tree.h"
-#include "sql/facts.h"
-#include "transform/user_sql.h"
 #include "project/yaml.h"
+#include "sql/facts.h"
+#include "sql/sql_tree.h"
+#include "transform/user_sql.h"
 
 namespace cupel {
 namespace {

@@ -5,15 +5,15 @@
 #include <algorithm>
 
 #include "base/lists.h"
-#include "sql/sql_tree.h"
 #include "engine/duckdb/types.h"
 #include "ingest/ingest.h"
-#include "transform/rules/row_layers.h"
-#include "transform/rules/assign_fate.h"
-#include "sql/facts.h"
-#include "sql/compose.h"
-#include "transform/user_sql.h"
 #include "project/yaml.h"
+#include "sql/compose.h"
+#include "sql/facts.h"
+#include "sql/sql_tree.h"
+#include "transform/rules/assign_fate.h"
+#include "transform/rules/row_layers.h"
+#include "transform/user_sql.h"
 
 namespace cupel {
 namespace {

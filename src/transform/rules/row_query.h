@@ -8,9 +8,9 @@
 
 #include "catalog/records.h"
 #include "engine/engine.h"
-#include "transform/workbench.h"
 #include "transform/rules/row_scope.h"
 #include "transform/rules/row_source.h"
+#include "transform/workbench.h"
 
 namespace cupel {
 

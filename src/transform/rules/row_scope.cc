@@ -5,14 +5,14 @@
 #include <algorithm>
 
 #include "base/lists.h"
-#include "sql/sql_tree.h"
 #include "engine/trino/native_sql.h"
 #include "ingest/ingest.h"
-#include "sql/facts.h"
-#include "sql/compose.h"
-#include "transform/user_sql.h"
 #include "project/yaml.h"
+#include "sql/compose.h"
+#include "sql/facts.h"
 #include "sql/json_members.h"
+#include "sql/sql_tree.h"
+#include "transform/user_sql.h"
 
 namespace cupel {
 namespace {

@@ -1,10 +1,10 @@
 #include "transform/rules/row_source.h"
 
 #include "engine/duckdb/types.h"
-#include "transform/model_inputs.h"
-#include "transform/step.h"
 #include "sql/compose.h"
 #include "table/json_columns.h"
+#include "transform/model_inputs.h"
+#include "transform/step.h"
 
 namespace cupel {
 namespace {
