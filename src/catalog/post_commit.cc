@@ -8,7 +8,6 @@
 #include "base/text.h"
 #include "catalog/journal.h"
 #include "storage/location.h"
-#include "table/delta/mirror.h"
 #include "table/iceberg/metadata_file.h"
 #include "table/iceberg/planning.h"
 
@@ -51,6 +50,12 @@ bool MayPass(const Error& error) {
 
 }  // namespace
 
+PostCommit::PostCommit(Warehouse& warehouse, delta::ParquetAccess& parquet, Context& context)
+    : warehouse_(warehouse), context_(context) {
+  if (warehouse.options().delta) mirrors_.push_back(DeltaLogMirror(warehouse.storage(), parquet));
+  mirrors_.push_back(VersionHintMirror(warehouse.storage()));
+}
+
 void PostCommit::NoteDrop(const Table& table) {
   if (!warehouse_.InOwnFolder(table)) return;
   ChangeDrops(warehouse_.catalog(),
@@ -90,14 +95,16 @@ bool PostCommit::PurgeDropped(const TableName& name) {
 }
 
 // A mirror that trying again cannot help is reported once, and left to `cupel repair`.
-void PostCommit::Mirror(const Table& table) {
-  try {
-    delta::Mirror(table, warehouse_.storage(), parquet_);
-  } catch (const Error& error) {
-    if (MayPass(error)) throw;
-    context_.log.Warn(fmt::format("{} is committed, but its Delta mirror is behind: {}",
-                                  table.name().ToString(), error.what()),
-                      error.hint());
+void PostCommit::UpdateMirrors(const Table& table) {
+  for (const std::unique_ptr<Mirror>& mirror : mirrors_) {
+    try {
+      mirror->CatchUp(table);
+    } catch (const Error& error) {
+      if (MayPass(error)) throw;
+      context_.log.Warn(fmt::format("{} is committed, but its {} is behind: {}",
+                                    table.name().ToString(), mirror->name(), error.what()),
+                        error.hint());
+    }
   }
 }
 
@@ -107,10 +114,7 @@ void PostCommit::Settle(const TableName& name) {
     // In this order, so that a table is never mirrored before the one that it follows is gone.
     TablePtr table = warehouse_.Find(name);
     while (PurgeDropped(name)) table = warehouse_.Find(name);
-    if (!table || !warehouse_.InOwnFolder(*table)) return;
-    if (warehouse_.options().delta) Mirror(*table);
-    warehouse_.storage().Replace(iceberg::VersionHintLocation(table->metadata().location),
-                                 iceberg::VersionHint(table->metadata_location()));
+    if (table && warehouse_.InOwnFolder(*table)) UpdateMirrors(*table);
   } catch (const Error& error) {
     context_.log.Warn(fmt::format("{} is committed, but its folder is not up to date: {}",
                                   name.ToString(), error.what()),

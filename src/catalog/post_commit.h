@@ -1,18 +1,21 @@
-// What follows a commit outside the catalog: a table's Delta mirror, its version hint, and the
-// removal of a dropped table's files. Each step can be done again by any process.
+// What follows a commit outside the catalog: a table's mirrors, and the removal of a dropped
+// table's files. Each step can be done again by any process.
 //
-// The hint is written last, so a hint that names the current version shows that nothing is owed. A
-// drop is noted in the catalog until its files are gone.
+// The version hint is the last mirror, so a hint that names the current version shows that nothing
+// is owed. A drop is noted in the catalog until its files are gone.
 #pragma once
 
+#include <memory>
+#include <vector>
+
+#include "catalog/mirror.h"
 #include "catalog/warehouse.h"
 
 namespace cupel {
 
 class PostCommit {
  public:
-  PostCommit(Warehouse& warehouse, delta::ParquetAccess& parquet, Context& context)
-      : warehouse_(warehouse), parquet_(parquet), context_(context) {}
+  PostCommit(Warehouse& warehouse, delta::ParquetAccess& parquet, Context& context);
 
   // REQUIRES: within the transaction that drops the table.
   void NoteDrop(const Table& table);
@@ -27,11 +30,11 @@ class PostCommit {
   bool HintIsCurrent(const TableName& name, const std::string& pointer);
   void Purge(const TableName& name, const std::string& metadata_location);
   bool PurgeDropped(const TableName& name);  // False when there was none.
-  void Mirror(const Table& table);
+  void UpdateMirrors(const Table& table);
 
   Warehouse& warehouse_;
-  delta::ParquetAccess& parquet_;
   Context& context_;
+  std::vector<std::unique_ptr<Mirror>> mirrors_;
 };
 
 }  // namespace cupel
