@@ -70,7 +70,7 @@ std::string FirstPositionKey(const std::string& log_id) { return "cupel.stream.f
 std::vector<const Stream*> StreamsOf(const Project& project, const BronzeTable& table) {
   std::vector<const Stream*> streams;
   for (const Stream& stream : project.streams) {
-    const auto names_it = [&](const Source& source) {
+    const auto names_it = [&](const SourceSpec& source) {
       const auto* from = std::get_if<StreamSource>(&source);
       return from != nullptr && SameName(from->stream, stream.name);
     };
@@ -92,17 +92,16 @@ std::map<std::string, Cursor> ReadSoFar(Lakehouse& lakehouse) {
   return read;
 }
 
-std::map<std::string, Position> NoLongerNeeded(Lakehouse& lakehouse) {
-  std::map<std::string, Position> unneeded;
+Position NoLongerNeeded(Lakehouse& lakehouse, const std::string& stream) {
+  std::optional<Position> least;
   for (const Reader& reader : Readers(lakehouse)) {
+    if (reader.stream != stream) continue;
     const TablePtr table = lakehouse.warehouse().Find(reader.table);
     const Position own =
         table ? BeforeOldestSnapshot(*table, reader.log_id, reader.cursor.position) : 0;
-    Position& least = unneeded.try_emplace(reader.stream, own).first->second;
-    least = std::min(least, own);
+    least = std::min(least.value_or(own), own);
   }
-  for (const Stream& stream : lakehouse.project().streams) unneeded.try_emplace(stream.name, 0);
-  return unneeded;
+  return least.value_or(0);
 }
 
 void RequireReplayable(Lakehouse& lakehouse, const BronzeTable& table, const std::string& state) {

@@ -29,8 +29,8 @@ EventLog LogOf(Lakehouse& lakehouse, const std::string& stream);
 // By stream, the cursor of the bronze table that is furthest behind. One that none reads is left
 // out.
 std::map<std::string, Cursor> ReadSoFar(Lakehouse& lakehouse);
-// By stream, the position up to which no run and no rollback can ask for its events.
-std::map<std::string, Position> NoLongerNeeded(Lakehouse& lakehouse);
+// The position up to which no run and no rollback can ask for a stream's events.
+Position NoLongerNeeded(Lakehouse& lakehouse, const std::string& stream);
 
 // Throws kData when the log no longer holds every event after `state`, the step state that a
 // rollback would give `table` (empty for none). Does nothing for a table of files.

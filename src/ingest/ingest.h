@@ -5,6 +5,8 @@
 // partitioned, and holds those three and _row as columns, so that it can be compacted.
 #pragma once
 
+#include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -18,6 +20,9 @@
 namespace cupel {
 
 class Spool;
+namespace stream {
+class LogWriter;
+}
 
 struct IngestRequest {
   RunId run = 0;
@@ -25,6 +30,7 @@ struct IngestRequest {
   Micros now = 0;
   Micros settle = 0;  // Files changed more recently than this are left for a later run.
   // False leaves the full decoding of adopted files to the caller, whose own pass reads them.
+  // One that is superseded as it arrives is decoded all the same, since no pass will read it.
   bool decode = true;
   std::string state;       // IngestResult::state of the table's last step; empty with no table.
   Spool* spool = nullptr;  // If given, landed files go to the warehouse through it.
@@ -36,13 +42,18 @@ struct IngestResult {
   std::vector<Error> set_aside;      // Files that could not be read. The others went on.
   std::vector<std::string> notices;  // Skipped copies, drift.
   bool rewritten = false;            // Earlier loads were written again, as when a type drifted.
+  bool undecoded = false;  // A file went in without having been decoded, so it may be damaged.
   std::string state;
 };
 
 // Adds at most one snapshot to the draft, and none when nothing is new. It writes no record.
-IngestResult IngestFiles(const BronzeTable& table, const IngestRequest& request,
-                         Lakehouse& lakehouse, Draft& draft);
-IngestResult IngestStream(const BronzeTable& table, const IngestRequest& request,
-                          Lakehouse& lakehouse, Draft& draft);
+IngestResult Ingest(const BronzeTable& table, const IngestRequest& request, Lakehouse& lakehouse,
+                    Draft& draft);
+
+// The logs that this process writes, by stream. Only its writer may shorten a log.
+using LogWriters = std::map<std::string, std::shared_ptr<stream::LogWriter>>;
+
+// Lets each table's source forget what no run and no rollback can ask for again.
+void ReleaseSources(Lakehouse& lakehouse, const LogWriters& writers);
 
 }  // namespace cupel

@@ -88,8 +88,7 @@ std::string Layout::DateOrder(const FileColumn& column) const {
   std::set<std::string> others;
   for (const auto& [name, order] : date_orders_) others.insert(order);
   if (others.size() == 1 && HasName(spelling.readings, *others.begin())) return *others.begin();
-  throw Error(
-      ErrorKind::kData,
+  throw AmbiguityError(
       fmt::format("the dates in column \"{}\" are ambiguous: {}, and nothing shows which "
                   "part is the day",
                   column.name, spelling.example),
@@ -102,12 +101,12 @@ char Layout::DecimalMark(const FileProfile& profile, const FileColumn& column) c
   if (column.unclear_number.empty()) return '.';
   const auto shown = decimal_marks_.find(profile.delimiter);
   if (shown != decimal_marks_.end() && shown->second.size() == 1) return shown->second.front();
-  throw Error(ErrorKind::kData,
-              fmt::format("the numbers in column \"{}\" are ambiguous: {}, and nothing shows "
-                          "whether that is a decimal mark or a thousands separator",
-                          column.name, column.unclear_number),
-              fmt::format("under `read:` set `decimal: \".\"` or `decimal: \",\"`, {}",
-                          OrTextHint(column.name)));
+  throw AmbiguityError(
+      fmt::format("the numbers in column \"{}\" are ambiguous: {}, and nothing shows "
+                  "whether that is a decimal mark or a thousands separator",
+                  column.name, column.unclear_number),
+      fmt::format("under `read:` set `decimal: \".\"` or `decimal: \",\"`, {}",
+                  OrTextHint(column.name)));
 }
 
 std::vector<Doubt> Layout::Doubts(const FileProfile& profile) const {

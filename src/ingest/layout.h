@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/error.h"
 #include "base/json_fwd.h"
 #include "formats/source_file.h"
 #include "table/table.h"
@@ -18,6 +19,13 @@ struct Doubt {
   std::string setting;  // That would decide.
 };
 
+// A file can be read in two ways, and another file may yet show which is right.
+class AmbiguityError : public Error {
+ public:
+  AmbiguityError(const std::string& message, std::string hint)
+      : Error(ErrorKind::kData, message, std::move(hint)) {}
+};
+
 class Layout {
  public:
   static Layout FromJson(const Json& json);
@@ -26,7 +34,8 @@ class Layout {
   // Notes what a file makes certain about dates and numbers. The first to do so decides.
   void Learn(const FileProfile& profile);
   // Takes in a file's columns, and returns how to read it, with no folder, types or ids yet. Throws
-  // kData, having changed nothing, when its dates or numbers could be misread.
+  // kData, having changed nothing, when its dates or numbers could be misread: an AmbiguityError,
+  // unless they contradict other files.
   Target Take(const FileProfile& profile, const ReadContext& context, char known_decimal);
   // The columns for which Take would throw.
   std::vector<Doubt> Doubts(const FileProfile& profile) const;

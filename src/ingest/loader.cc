@@ -4,14 +4,16 @@
 
 #include <algorithm>
 #include <list>
+#include <ranges>
 #include <set>
+#include <tuple>
 
 #include "base/ids.h"
 #include "base/json.h"
 #include "base/parallel.h"
 #include "base/text.h"
+#include "ingest/file_search.h"
 #include "ingest/ingest.h"
-#include "ingest/sources.h"
 #include "storage/location.h"
 #include "table/iceberg/name_mapping.h"
 
@@ -26,7 +28,9 @@ struct Entry {
   Original original;
   bool earlier = false;  // The table has it already.
   std::unique_ptr<SourceFile> file;
+  bool decode = false;  // Nobody else will, so it must be decoded here.
   std::optional<Error> error;
+  bool ambiguous = false;  // That is the error.
   Target target;
   bool adopted = false;
   std::optional<Target> written_for;
@@ -60,6 +64,7 @@ class Loader {
       entry.load = std::move(arrival.load);
       entry.original = std::move(arrival.original);
     }
+    ChooseWhatToDecode();
     if (job_.read_again) AddEarlierLoads([](const Load&) { return true; });
     do {
       ForEach([](const Entry& entry) { return !entry.file; }, &Loader::Open);
@@ -68,6 +73,15 @@ class Loader {
   }
 
  private:
+  // The caller's pass will not read an arrival that a later one supersedes.
+  void ChooseWhatToDecode() {
+    std::set<std::string_view> later;
+    for (Entry& entry : std::views::reverse(entries_)) {
+      const bool superseded = job_.table.supersede && !later.insert(entry.load.source).second;
+      entry.decode = job_.decode || superseded;
+    }
+  }
+
   // Returns whether another round is needed.
   bool Round() {
     if (AgreeOnLayout()) return true;
@@ -130,7 +144,7 @@ class Loader {
     entry.file = OpenSourceFile(entry.original.path, FileNameOf(entry.load.source),
                                 FolderColumns(entry.load.source, job_.table.read), context_);
     // A damaged file must have no say in the table's types.
-    if (job_.decode && !entry.earlier && entry.file->profile().format == "parquet") Examine(entry);
+    if (entry.decode && entry.file->profile().format == "parquet") Examine(entry);
   }
 
   void Examine(Entry& entry) { entry.file->Examine(); }
@@ -139,13 +153,15 @@ class Loader {
   bool AgreeOnLayout() {
     layout_ = job_.layout;
     for (const Entry* entry : Live()) layout_.Learn(entry->file->profile());
-    std::vector<std::pair<Entry*, Error>> unclear;
+    std::vector<std::tuple<Entry*, Error, bool>> unclear;
     for (Entry* entry : Live()) {
       const std::string mark = job_.read_again ? "" : DetailOf(entry->load).value("decimal", "");
       try {
         entry->target = layout_.Take(entry->file->profile(), context_, mark[0]);
+      } catch (const AmbiguityError& error) {
+        unclear.emplace_back(entry, error, true);
       } catch (const Error& error) {
-        unclear.emplace_back(entry, error);
+        unclear.emplace_back(entry, error, false);
       }
     }
     if (problems_) layout_.AddProblemColumns();
@@ -153,7 +169,10 @@ class Loader {
     // What settles it may lie deep in any of the files.
     const auto sampled = [](const Entry& entry) { return !entry.file->profile().complete; };
     if (ForEach(sampled, &Loader::Examine)) return true;
-    for (const auto& [entry, error] : unclear) Refuse(*entry, error);
+    for (const auto& [entry, error, ambiguous] : unclear) {
+      Refuse(*entry, error);
+      entry->ambiguous = ambiguous;
+    }
     return true;
   }
 
@@ -266,7 +285,7 @@ class Loader {
     Change change;
     for (Entry& entry : entries_) {
       if (entry.error) {
-        outcome.refused.push_back({entry.load, *entry.error});
+        outcome.refused.push_back({entry.load, *entry.error, entry.ambiguous});
         continue;
       }
       originals_.HandOver(entry.original.location, draft_);
@@ -276,6 +295,7 @@ class Loader {
         file->partition = PartitionOf(entry.load);
         change.added.push_back(*file);
       }
+      if (!entry.earlier && !entry.file->profile().complete) outcome.undecoded = true;
       if (!entry.earlier) AddNotices(entry, outcome.notices);
       outcome.loads.push_back(entry.load);
     }

@@ -22,7 +22,8 @@ struct Arrival {
 
 struct Refusal {
   Load load;
-  Error error;  // Of the file, without its name.
+  Error error;             // Of the file, without its name.
+  bool ambiguous = false;  // Another file may yet show how to read it.
 };
 
 struct LoadJob {
@@ -32,7 +33,7 @@ struct LoadJob {
   LoadId first_load = 1;
   LoadId last_earlier = 0;  // The table holds its loads up to this one.
   bool read_again = false;  // Those are all to be read again, into an empty layout.
-  bool decode = true;
+  bool decode = true;       // As in IngestRequest.
 };
 
 struct LoadOutcome {
@@ -41,6 +42,7 @@ struct LoadOutcome {
   std::vector<Refusal> refused;
   std::vector<std::string> notices;
   bool rewritten = false;
+  bool undecoded = false;  // As in IngestResult.
 };
 
 LoadOutcome LoadArrivals(LoadJob job, Originals& originals, Lakehouse& lakehouse, Draft& draft);

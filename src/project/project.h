@@ -34,7 +34,7 @@ struct TableSource {
   Format format = Format::kIceberg;
   std::string location;
 };
-using Source = std::variant<FileSource, StreamSource, TableSource>;
+using SourceSpec = std::variant<FileSource, StreamSource, TableSource>;
 
 // The `read:` settings. Whatever is empty is found from the file.
 struct ReadSettings {
@@ -81,7 +81,7 @@ struct Check {
 struct BronzeTable {
   TableName name;
   std::string description;
-  std::vector<Source> from;
+  std::vector<SourceSpec> from;
   bool supersede = false;  // on_republish
   ReadSettings read;
   std::vector<Check> checks;

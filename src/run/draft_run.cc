@@ -90,8 +90,7 @@ class Attempt {
                                 .spool = spool_};
     RunStep step{.action = StepAction::kLoad, .started_at = Now()};
     const bool events = std::holds_alternative<StreamSource>(table.from.at(0));
-    IngestResult result =
-        (events ? IngestStream : IngestFiles)(table, request, bench_.lakehouse(), bench_.draft());
+    IngestResult result = cupel::Ingest(table, request, bench_.lakehouse(), bench_.draft());
     Append(run_.seen, result.seen);
     Append(run_.report.set_aside, result.set_aside);
     for (std::string& notice : result.notices) bench_.Notice(std::move(notice));
@@ -108,13 +107,8 @@ class Attempt {
       ++loads;
       rows += load.rows;
       step.bytes_read += load.bytes;
-      // Silver will not read a load that is superseded as it arrives.
-      if (!request.decode && !events && bench_.Superseded(table.name).contains(load.id)) {
-        trusted_a_file_ = true;
-        throw Error(ErrorKind::kIo, load.source + " has to be decoded");
-      }
     }
-    trusted_a_file_ = trusted_a_file_ || (!request.decode && !events && loads > 0);
+    trusted_a_file_ = trusted_a_file_ || result.undecoded;
     step.reason =
         events ? Counted(rows, "event") : Counted(loads, "file") + ", " + Counted(rows, "row");
     step.state = std::move(result.state);

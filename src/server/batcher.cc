@@ -21,7 +21,7 @@ constexpr Micros kSettle = kSecond;  // A file that is still being written is le
 constexpr Micros kLongestPause = kMinute;
 constexpr size_t kMostNews = 1000;
 
-bool IsRemote(const Source& source) {
+bool IsRemote(const SourceSpec& source) {
   if (const auto* files = std::get_if<FileSource>(&source)) return !IsLocal(files->pattern);
   if (const auto* table = std::get_if<TableSource>(&source)) return !IsLocal(table->location);
   return false;

@@ -8,6 +8,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "eventlog/replay.h"
+#include "ingest/ingest.h"
 
 namespace cupel::server {
 namespace {
@@ -75,10 +76,16 @@ void Streams::Open(Lakehouse& lakehouse) {
 }
 
 void Streams::Follow(Lakehouse& lakehouse) {
-  for (const auto& [name, cursor] : stream::ReadSoFar(lakehouse)) Find(name)->SetRead(cursor);
+  const auto read = stream::ReadSoFar(lakehouse);
+  for (const auto& [name, cursor] : read) Find(name)->SetRead(cursor);
   if (trimmed_at_ && SteadyNow() - *trimmed_at_ < kTrimEvery) return;
   trimmed_at_ = SteadyNow();
-  for (const auto& [name, position] : stream::NoLongerNeeded(lakehouse)) Find(name)->Trim(position);
+  LogWriters writers;
+  for (const Stream& source : lakehouse.project().streams) {
+    writers[source.name] = Find(source.name);
+    if (!read.contains(source.name)) writers[source.name]->Trim(0);  // Saves its keys.
+  }
+  ReleaseSources(lakehouse, writers);
 }
 
 void Streams::AddRoutes(Router& router, const Project& project) {

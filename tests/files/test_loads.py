@@ -159,6 +159,41 @@ def test_undone_loads_come_back_without_their_files(project):
     project.cupel("verify", "--deep")
 
 
+def test_a_load_that_is_superseded_as_it_arrives_is_decoded_with_no_restart(project):
+    project.write("bronze/t.yml", {"from": "landing", "on_republish": "supersede"})
+    project.land("first.parquet", {"x": [1]})
+    project.run()
+    project.land("a.parquet", {"x": list(range(10, 2000))})
+    project.run()
+    project.cupel("rollback", 1)
+    project.land("a.parquet", {"x": [2]})
+    assert "starting again" not in project.cupel("run", "--verbose").stderr
+    assert values(project) == [1, 2]
+
+    # Silver never reads the undone copy, so only bronze can find that it is damaged.
+    project.cupel("rollback", 1)
+    kept = project.value("SELECT original FROM cupel.loads WHERE row_count = 1990")
+    [path] = project.table_path("bronze.t").rglob(kept.rpartition("/")[2])
+    whole = path.read_bytes()
+    path.unlink()
+    path.write_bytes(whole[:40] + b"\xff" * 400 + whole[440:])
+    errors = project.cupel("run", "--verbose", code=1).stderr
+    assert "landing/a.parquet was set aside" in errors
+    assert "starting again" not in errors
+    assert values(project, table="bronze.t") == [1, 2]
+
+
+def test_a_new_file_settles_an_ambiguous_one(project):
+    project.land("a.csv", "x\n03/04/2026\n")
+    project.land("b.csv", "<html>")
+    assert "are ambiguous" in project.cupel("run", code=1).stderr
+    project.land("c.csv", "x\n31/01/2026\n")
+    errors = project.cupel("run", code=1).stderr
+    assert "b.csv was set aside: it is a web page" in errors
+    assert "a.csv was set aside" not in errors
+    assert values(project) == ["2026-01-31", "2026-04-03"]
+
+
 def test_hive_folders_give_columns(project, readers):
     project.land("year=2025/city=S%C3%A3o%20Paulo/a.csv", "x\n1\n")
     project.land("year=2026/city=__HIVE_DEFAULT_PARTITION__/a.csv", "x\n1\n")

@@ -31,7 +31,7 @@ Proposal Study(const FileGroup& group, Lakehouse& scratch) {
                          doubt.setting.substr(0, doubt.setting.find(':')), group.name));
   }
   Draft draft = scratch.warehouse().Begin();
-  const IngestResult result = IngestFiles(table, {.now = Now()}, scratch, draft);
+  const IngestResult result = Ingest(table, {.now = Now()}, scratch, draft);
   if (result.loads.empty()) throw Error(result.set_aside.at(0));
   for (const Error& error : result.set_aside) log.Warn(error.what(), error.hint());
   duck::Session session(scratch.duckdb());

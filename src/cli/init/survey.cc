@@ -11,7 +11,7 @@
 #include "formats/column_names.h"
 #include "formats/encoding.h"
 #include "ingest/originals.h"
-#include "ingest/sources.h"
+#include "ingest/file_search.h"
 #include "storage/location.h"
 
 namespace cupel::cli {

@@ -11,7 +11,7 @@
 namespace cupel {
 namespace {
 
-Source ReadTableSource(const YamlNode& node) {
+SourceSpec ReadTableSource(const YamlNode& node) {
   node.AllowKeys({"iceberg", "delta"});
   if (node.children.size() != 1) node.Fail("a source is one table", "list several under `from:`");
   const YamlNode& table = node.children.front();
@@ -21,7 +21,7 @@ Source ReadTableSource(const YamlNode& node) {
                      .location = table.text};
 }
 
-Source ReadSource(const YamlNode& node, const std::vector<Stream>& streams) {
+SourceSpec ReadSource(const YamlNode& node, const std::vector<Stream>& streams) {
   if (node.is_map()) return ReadTableSource(node);
   const std::string& text = node.Text();
   if (text.empty()) node.Expected("a path, a URL or stream.<name>");
@@ -100,7 +100,7 @@ BronzeTable ReadBronze(const std::string& name, const YamlNode& file,
   const YamlNode& from = file.Get("from");
   for (const YamlNode& source : from.Items()) table.from.push_back(ReadSource(source, streams));
   if (table.from.empty()) from.Fail("\"from\" names no source", "such as landing/*.csv");
-  const auto is_stream = [](const Source& source) {
+  const auto is_stream = [](const SourceSpec& source) {
     return std::holds_alternative<StreamSource>(source);
   };
   if (std::ranges::any_of(table.from, is_stream) && !std::ranges::all_of(table.from, is_stream)) {

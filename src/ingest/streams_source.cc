@@ -13,12 +13,12 @@
 #include "engine/duckdb/duckdb_engine.h"
 #include "engine/duckdb/row_stage.h"
 #include "eventlog/events.h"
+#include "eventlog/log_writer.h"
 #include "eventlog/replay.h"
-#include "ingest/ingest.h"
+#include "ingest/source.h"
 #include "table/json_columns.h"
 
-namespace cupel {
-namespace stream {
+namespace cupel::stream {
 namespace {
 
 // Of events, in one file. It bounds the memory that a long backlog takes.
@@ -158,44 +158,39 @@ class LoadWriter {
   std::vector<DataFile> files_;
 };
 
-}  // namespace
-}  // namespace stream
-
-IngestResult IngestStream(const BronzeTable& table, const IngestRequest& request,
-                          Lakehouse& lakehouse, Draft& draft) {
+IngestResult ReadStreams(const BronzeTable& table, const IngestRequest& request,
+                         Lakehouse& lakehouse, Draft& draft) {
   if (table.supersede) {
     throw Error(ErrorKind::kProject,
                 table.origin.ToString() + ": on_republish is for files, and this reads a stream",
                 "to let a later event replace an earlier one, give silver `unique: {keep: last}`");
   }
-  const std::vector<const Stream*> streams = stream::StreamsOf(lakehouse.project(), table);
-  std::vector<std::optional<stream::Manifest>> manifests;
+  const std::vector<const Stream*> streams = StreamsOf(lakehouse.project(), table);
+  std::vector<std::optional<Manifest>> manifests;
   manifests.reserve(streams.size());
   for (const Stream* source : streams) {
-    manifests.push_back(stream::LogOf(lakehouse, source->name).ManifestFor(*source));
+    manifests.push_back(LogOf(lakehouse, source->name).ManifestFor(*source));
   }
   const TablePtr defined =
-      draft.Define(table.name, stream::DefinitionOf(table, streams, draft.Find(table.name)));
+      draft.Define(table.name, DefinitionOf(table, streams, draft.Find(table.name)));
 
   IngestResult result{.state = request.state};
-  stream::Cursors cursors = stream::ParseCursors(request.state);
+  Cursors cursors = ParseCursors(request.state);
   Change change;
   for (size_t i = 0; i < streams.size(); ++i) {
-    const std::optional<stream::Manifest>& manifest = manifests[i];
+    const std::optional<Manifest>& manifest = manifests[i];
     if (!manifest) continue;
-    const stream::EventLog log = stream::LogOf(lakehouse, streams[i]->name);
+    const EventLog log = LogOf(lakehouse, streams[i]->name);
     // A table that is new to the stream begins with what the log still holds.
-    const stream::Cursor from = cursors.contains(manifest->id)
-                                    ? cursors[manifest->id]
-                                    : stream::Cursor{.position = log.Trimmed()};
+    const Cursor from =
+        cursors.contains(manifest->id) ? cursors[manifest->id] : Cursor{.position = log.Trimmed()};
     Load load{.id = request.first_load + std::ssize(result.loads),
               .table = table.name,
               .run = request.run,
               .source = "stream." + streams[i]->name,
               .ingested_at = request.now};
-    stream::LoadWriter writer(lakehouse, *defined, *streams[i], load);
-    const stream::Cursor to =
-        log.Read(from, [&](const stream::Batch& batch) { writer.Add(batch); });
+    LoadWriter writer(lakehouse, *defined, *streams[i], load);
+    const Cursor to = log.Read(from, [&](const Batch& batch) { writer.Add(batch); });
     if (load.rows == 0) continue;
     for (DataFile& file : writer.Finish()) change.added.push_back(std::move(file));
     if (from.position > 0 && !cursors.contains(manifest->id)) {
@@ -204,7 +199,7 @@ IngestResult IngestStream(const BronzeTable& table, const IngestRequest& request
                       table.name.ToString(), from.position + 1, load.source));
     }
     cursors[manifest->id] = to;
-    change.summary[stream::FirstPositionKey(manifest->id)] = std::to_string(from.position + 1);
+    change.summary[FirstPositionKey(manifest->id)] = std::to_string(from.position + 1);
     load.detail = DumpJson({{"log", manifest->id},
                             {"first_position", from.position + 1},
                             {"last_position", to.position}});
@@ -212,8 +207,41 @@ IngestResult IngestStream(const BronzeTable& table, const IngestRequest& request
   }
   if (result.loads.empty()) return result;
   draft.Apply(table.name, change);
-  result.state = stream::CursorsText(cursors);
+  result.state = CursorsText(cursors);
   return result;
 }
 
-}  // namespace cupel
+class StreamsSource final : public bronze::Source {
+ public:
+  StreamsSource(const BronzeTable& table, Lakehouse& lakehouse, const LogWriters& writers)
+      : table_(table), lakehouse_(lakehouse), writers_(writers) {}
+
+  IngestResult Read(const IngestRequest& request, Draft& draft) override {
+    return ReadStreams(table_, request, lakehouse_, draft);
+  }
+
+  // A log is kept for whichever of its tables is furthest behind, which may be another.
+  void Release() override {
+    for (const Stream* stream : StreamsOf(lakehouse_.project(), table_)) {
+      const auto writer = writers_.find(stream->name);
+      if (writer != writers_.end()) writer->second->Trim(NoLongerNeeded(lakehouse_, stream->name));
+    }
+  }
+
+ private:
+  const BronzeTable& table_;
+  Lakehouse& lakehouse_;
+  const LogWriters& writers_;
+};
+
+}  // namespace
+}  // namespace cupel::stream
+
+namespace cupel::bronze {
+
+std::unique_ptr<Source> OpenStreamsSource(const BronzeTable& table, Lakehouse& lakehouse,
+                                          const LogWriters& writers) {
+  return std::make_unique<stream::StreamsSource>(table, lakehouse, writers);
+}
+
+}  // namespace cupel::bronze

@@ -1,4 +1,4 @@
-#include "ingest/sources.h"
+#include "ingest/file_search.h"
 
 #include <algorithm>
 #include <array>

@@ -11,18 +11,22 @@
 #include "base/lists.h"
 #include "base/parallel.h"
 #include "base/text.h"
+#include "ingest/file_search.h"
 #include "ingest/foreign_table.h"
-#include "ingest/ingest.h"
 #include "ingest/loader.h"
-#include "ingest/sources.h"
+#include "ingest/source.h"
 #include "storage/location.h"
 
-namespace cupel {
-namespace bronze {
+namespace cupel::bronze {
 namespace {
 
 // Separates a remembered error's message from its hint.
 constexpr std::string_view kHintMark = "\nhint: ";
+
+// What follows the version of a file that was set aside, to say whether other files can help it.
+// A record of release 0.1.0 has neither, and is taken as ambiguous until the file is tried again.
+constexpr const char* kAmbiguousMark = " ambiguous";
+constexpr const char* kUnreadableMark = " unreadable";
 
 // Changes when the same bytes might give other rows.
 std::string Fingerprint(const ReadSettings& read) {
@@ -86,7 +90,7 @@ class Ingestion {
   IngestResult Run() {
     FindCandidates();
     TakeUpUndone();
-    for (const Source& source : table_.from) {
+    for (const SourceSpec& source : table_.from) {
       if (const auto* foreign = std::get_if<TableSource>(&source)) FindVersion(*foreign);
     }
     LandCandidates();
@@ -104,7 +108,7 @@ class Ingestion {
   void FindCandidates() {
     std::unordered_set<std::string> matched;
     std::vector<std::pair<Found, const SeenSource*>> refused;
-    for (const Source& source : table_.from) {
+    for (const SourceSpec& source : table_.from) {
       const auto* files = std::get_if<FileSource>(&source);
       if (files == nullptr) continue;
       for (Found& found : Match(files->pattern)) {
@@ -113,7 +117,8 @@ class Ingestion {
         const std::string& version = found.info.version;
         const auto seen = version.empty() ? seen_.end() : seen_.find(found.source);
         if (seen != seen_.end() && seen->second.version == version) continue;
-        if (seen != seen_.end() && seen->second.version == RefusedVersion(version, job_.layout)) {
+        if (seen != seen_.end() &&
+            seen->second.version.starts_with(RefusedVersion(version, job_.layout))) {
           refused.emplace_back(std::move(found), &seen->second);
         } else {
           candidates_.push_back({std::move(found), {}, {}});
@@ -124,7 +129,7 @@ class Ingestion {
     const bool news = !candidates_.empty();
     for (auto& [found, seen] : refused) {
       const size_t mark = seen->error.find(kHintMark);
-      if (news && seen->error.find("ambiguous") != std::string::npos) {
+      if (news && !seen->version.ends_with(kUnreadableMark)) {
         candidates_.push_back({std::move(found), {}, {}});
       } else {
         SetAside(
@@ -311,6 +316,7 @@ class Ingestion {
     for (const Load& load : outcome.loads) last_load = std::max(last_load, load.id);
     result_.loads = std::move(outcome.loads);
     result_.rewritten = outcome.rewritten;
+    result_.undecoded = outcome.undecoded;
     Append(result_.notices, outcome.notices);
     result_.state = DumpJson(
         {{"read", settings_}, {"last_load", last_load}, {"layout", outcome.layout.ToJson()}});
@@ -324,7 +330,8 @@ class Ingestion {
     }
     SetAside(source, refusal.error);
     if (seen == nullptr) return;
-    seen->version = RefusedVersion(seen->version, layout);
+    seen->version = RefusedVersion(seen->version, layout) +
+                    (refusal.ambiguous ? kAmbiguousMark : kUnreadableMark);
     seen->error = refusal.error.what();
     if (!refusal.error.hint().empty()) seen->error += std::string(kHintMark) + refusal.error.hint();
   }
@@ -353,12 +360,27 @@ class Ingestion {
   std::vector<std::pair<std::string, std::string>> copies_;  // A skipped source, and its like.
 };
 
-}  // namespace
-}  // namespace bronze
+class FilesSource final : public Source {
+ public:
+  FilesSource(const BronzeTable& table, Lakehouse& lakehouse)
+      : table_(table), lakehouse_(lakehouse) {}
 
-IngestResult IngestFiles(const BronzeTable& table, const IngestRequest& request,
-                         Lakehouse& lakehouse, Draft& draft) {
-  return bronze::Ingestion(table, request, lakehouse, draft).Run();
+  IngestResult Read(const IngestRequest& request, Draft& draft) override {
+    return Ingestion(table_, request, lakehouse_, draft).Run();
+  }
+
+  // Landed files and other tools' tables are their owners' to remove.
+  void Release() override {}
+
+ private:
+  const BronzeTable& table_;
+  Lakehouse& lakehouse_;
+};
+
+}  // namespace
+
+std::unique_ptr<Source> OpenFilesSource(const BronzeTable& table, Lakehouse& lakehouse) {
+  return std::make_unique<FilesSource>(table, lakehouse);
 }
 
-}  // namespace cupel
+}  // namespace cupel::bronze
