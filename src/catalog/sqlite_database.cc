@@ -158,7 +158,8 @@ class SqliteDatabase : public Database {
     if (statements_.size() >= kMostStatements) statements_.clear();
     sqlite3_stmt* statement = nullptr;
     const int code = sqlite3_prepare_v2(handle_.get(), sql.c_str(), -1, &statement, nullptr);
-    if (code != SQLITE_OK) Fail(code);
+    // The statements are our own, so one that does not compile names what the file lacks.
+    if (code != SQLITE_OK) Fail(code, code == SQLITE_ERROR ? ErrorKind::kNotFound : ErrorKind::kIo);
     statements_.emplace(sql, Statement(statement, sqlite3_finalize));
     return statement;
   }
@@ -182,7 +183,7 @@ class SqliteDatabase : public Database {
     return rows;
   }
 
-  [[noreturn]] void Fail(int code) {
+  [[noreturn]] void Fail(int code, ErrorKind kind = ErrorKind::kIo) {
     const std::string cause = sqlite3_errmsg(handle_.get());
     std::string hint;
     if (code == SQLITE_BUSY) {
@@ -193,8 +194,7 @@ class SqliteDatabase : public Database {
     } else if (code == SQLITE_FULL) {
       hint = "free some space on that disk, then try again";
     }
-    throw Error(cause.starts_with("no such table") ? ErrorKind::kNotFound : ErrorKind::kIo,
-                fmt::format("catalog {}: {}", path_, cause), hint);
+    throw Error(kind, fmt::format("catalog {}: {}", path_, cause), hint);
   }
 
   std::string path_;

@@ -20,7 +20,8 @@ struct ColumnStats {
   Value upper;
 };
 
-enum class FileContent { kData, kPositionDeletes, kEqualityDeletes };
+// Manifests hold these numbers, which are Iceberg's.
+enum class FileContent { kData = 0, kPositionDeletes = 1, kEqualityDeletes = 2 };
 
 // The columns of a position delete file: file_path and pos. Its rows are sorted by both. Exact
 // bounds for the path tie it to its data file; without them it applies to a whole partition.

@@ -45,15 +45,16 @@ Server WithPlainUrl(Server server) {
 bool HasSecret(const Server& server) { return !server.password.empty() || !server.token.empty(); }
 bool IsHttps(const std::string& url) { return Lower(url).starts_with("https://"); }
 
-std::string HintFor(const std::string& name, const std::string& message, const Server& server) {
+std::string HintFor(const std::string& name, const std::string& sql, const Server& server) {
   if (name == "CATALOG_NOT_FOUND") {
     return fmt::format(
         "Cupel needs an Iceberg catalog named {}: see `cupel connect trino`, or "
         "name another with `catalog:` under `trino:`",
         server.catalog);
   }
-  if (message.find("register_table procedure is disabled") != std::string::npos) {
-    return "set iceberg.register-table-procedure.enabled=true in Trino's catalog";
+  if (name == "PERMISSION_DENIED" && sql.starts_with("CALL system.register_table(")) {
+    return "set iceberg.register-table-procedure.enabled=true in Trino's catalog, and let this "
+           "user call the procedure";
   }
   if (name == "ICEBERG_TOO_MANY_OPEN_PARTITIONS") {
     return "raise iceberg.max-partitions-per-writer in Trino's catalog";
@@ -61,13 +62,13 @@ std::string HintFor(const std::string& name, const std::string& message, const S
   return "";
 }
 
-Error StatementError(const Json& page, const Server& server) {
+Error StatementError(const Json& page, const std::string& sql, const Server& server) {
   const Json& error = page.at("error");
   const std::string name = error.value("errorName", "");
   std::string message = error.value("message", name);
   // A position would be in our translation, which the user did not write.
   if (message.starts_with("line ")) message.erase(0, message.find(": ") + 2);
-  const std::string hint = HintFor(name, message, server);
+  const std::string hint = HintFor(name, sql, server);
   ErrorKind kind = ErrorKind::kSql;
   if (name == "PERMISSION_DENIED") {
     kind = ErrorKind::kDenied;
@@ -111,7 +112,7 @@ Answer Client::Run(const std::string& sql, const std::map<std::string, std::stri
   }
   Answer answer;
   for (Json page = Fetch(post);;) {
-    if (page["error"].is_object()) throw StatementError(page, server_);
+    if (page["error"].is_object()) throw StatementError(page, sql, server_);
     TakePage(page, answer);
     if (!page["nextUri"].is_string()) return answer;
     const Json& percent = page["stats"]["progressPercentage"];

@@ -42,7 +42,7 @@ struct ManifestFile {
 };
 
 struct ManifestEntry {
-  enum class Status { kExisting, kAdded, kDeleted };
+  enum class Status { kExisting = 0, kAdded = 1, kDeleted = 2 };  // As Iceberg numbers them.
   Status status = Status::kAdded;
   SnapshotId snapshot = 0;  // The one that added the file, or deleted it.
   std::optional<int64_t> file_sequence_number;
