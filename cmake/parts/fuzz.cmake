@@ -5,11 +5,12 @@ if(NOT CUPEL_TESTS)
 endif()
 
 set(fuzzed_sources
-  base/ids base/json base/quote base/text base/time storage/location
+  base/compression base/encoding base/ids base/json base/quote base/text base/time
+  storage/location
   table/partition table/schema table/value
   table/delta/actions table/delta/commit_info table/delta/deletion_vector
   table/delta/schema_string table/delta/statistics
-  table/iceberg/avro table/iceberg/avro_container table/iceberg/bounds table/iceberg/compression
+  table/iceberg/avro table/iceberg/avro_container table/iceberg/bounds
   table/iceberg/evolution table/iceberg/expiry table/iceberg/manifest table/iceberg/manifest_list
   table/iceberg/manifest_schemas table/iceberg/metadata table/iceberg/metadata_file
   table/iceberg/name_mapping table/iceberg/parts_json table/iceberg/updates

@@ -165,7 +165,9 @@ void BatchBuilder::AddMisfit(size_t row, const Field& field, std::string_view te
 void BatchBuilder::FillProblems() {
   for (const auto& [row, problem] : problems_) {
     Json rescued = {{"line", records_->lines[row]}};
-    if (problem.values.empty()) rescued["text"] = MendUtf8(problem.line);
+    if (problem.values.empty()) {
+      rescued["text"] = Utf8OrWestern(problem.line).value_or(std::string(problem.line));
+    }
     for (const auto& [name, text] : problem.values) rescued["values"][std::string(name)] = text;
     columns_[columns_.size() - 2].PutText(row, problem.reason);
     columns_.back().PutText(row, DumpJson(rescued));

@@ -1,13 +1,12 @@
 #include "formats/bytes.h"
 
 #include <fmt/format.h>
-#include <zlib.h>
-#include <zstd.h>
 
 #include <algorithm>
 #include <filesystem>
 #include <fstream>
 
+#include "base/compression.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "formats/limits.h"
@@ -15,9 +14,6 @@
 namespace cupel::bronze {
 namespace {
 
-constexpr std::string_view kGzipMagic = "\x1f\x8b";
-constexpr std::string_view kZstdMagic = "\x28\xb5\x2f\xfd";
-constexpr std::string_view kZstdSkippableMagic = "\x50\x2a\x4d\x18";
 constexpr size_t kStepBytes = size_t{256} << 10;
 
 class FileInput final : public Input {
@@ -37,13 +33,12 @@ class FileInput final : public Input {
   std::ifstream file_;
 };
 
-// What gzip and zstd share: several streams may follow each other, and the last must be whole.
-class PackedInput : public Input {
+class PackedInput final : public Input {
  public:
-  PackedInput(std::string codec, const std::string& path, const ReadSettings& settings)
-      : codec_(std::move(codec)), file_(path), budget_(path, settings) {}
+  PackedInput(Codec codec, const std::string& path, const ReadSettings& settings)
+      : unpacker_(Unpacker::For(codec)), file_(path), budget_(path, settings) {}
 
-  size_t Read(char* buffer, size_t size) final {
+  size_t Read(char* buffer, size_t size) override {
     while (true) {
       if (unread_.empty()) {
         packed_.clear();
@@ -51,90 +46,26 @@ class PackedInput : public Input {
         unread_ = packed_;
       }
       const bool at_end = unread_.empty();
-      if (at_end && whole_) return 0;
-      const size_t count = Unpack(unread_, buffer, std::min(size, kStepBytes), whole_);
+      const size_t count = unpacker_->Unpack(unread_, buffer, std::min(size, kStepBytes));
       budget_.Spend(count);
-      if (count > 0) return count;
-      if (at_end && !whole_) Fail("it is cut off");
+      if (count > 0 || at_end) return count;
     }
   }
 
- protected:
-  [[noreturn]] void Fail(std::string_view reason) const {
-    throw Error(ErrorKind::kData, fmt::format("it cannot be unpacked as {}: {}", codec_, reason));
-  }
-
  private:
-  // Takes from the start of `packed`, and sets `whole` to whether a stream has just ended.
-  virtual size_t Unpack(std::string_view& packed, char* buffer, size_t size, bool& whole) = 0;
-
-  std::string codec_;
+  std::unique_ptr<Unpacker> unpacker_;
   FileInput file_;
   UnpackBudget budget_;
   std::string packed_;
   std::string_view unread_;
-  bool whole_ = false;
 };
 
-class GzipInput final : public PackedInput {
- public:
-  GzipInput(const std::string& path, const ReadSettings& settings)
-      : PackedInput("gzip", path, settings) {
-    constexpr int kWithGzipHeader = 16;
-    if (inflateInit2(&stream_, MAX_WBITS + kWithGzipHeader) != Z_OK) throw std::bad_alloc();
-  }
-  ~GzipInput() override { inflateEnd(&stream_); }
-
- private:
-  size_t Unpack(std::string_view& packed, char* buffer, size_t size, bool& whole) override {
-    if (whole) {
-      packed.remove_prefix(std::min(packed.find_first_not_of('\0'), packed.size()));  // Padding.
-      if (packed.empty()) return 0;
-      inflateReset(&stream_);
-    }
-    stream_.next_in = reinterpret_cast<Bytef*>(const_cast<char*>(packed.data()));
-    stream_.avail_in = static_cast<uInt>(packed.size());
-    stream_.next_out = reinterpret_cast<Bytef*>(buffer);
-    stream_.avail_out = static_cast<uInt>(size);
-    const int status = inflate(&stream_, Z_NO_FLUSH);
-    if (status != Z_OK && status != Z_STREAM_END && status != Z_BUF_ERROR) {
-      Fail(stream_.msg != nullptr ? stream_.msg : "it is damaged");
-    }
-    whole = status == Z_STREAM_END;
-    packed.remove_prefix(packed.size() - stream_.avail_in);
-    return size - stream_.avail_out;
-  }
-
-  z_stream stream_{};
-};
-
-class ZstdInput final : public PackedInput {
- public:
-  ZstdInput(const std::string& path, const ReadSettings& settings)
-      : PackedInput("zstd", path, settings) {}
-
- private:
-  size_t Unpack(std::string_view& packed, char* buffer, size_t size, bool& whole) override {
-    ZSTD_inBuffer in{packed.data(), packed.size(), 0};
-    ZSTD_outBuffer out{buffer, size, 0};
-    const size_t status = ZSTD_decompressStream(stream_.get(), &out, &in);
-    if (ZSTD_isError(status) != 0) Fail(ZSTD_getErrorName(status));
-    whole = status == 0;
-    packed.remove_prefix(in.pos);
-    return out.pos;
-  }
-
-  std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> stream_{ZSTD_createDCtx(), ZSTD_freeDCtx};
-};
-
-std::string MagicOf(const std::string& path) {
+std::optional<Codec> CodecOfFile(const std::string& path) {
   FileInput file(path);
   std::string magic;
-  ReadMore(file, kZstdMagic.size(), magic);
-  return magic;
+  ReadMore(file, kCodecMagicBytes, magic);
+  return CodecOf(magic);
 }
-
-bool IsZstd(std::string_view magic) { return magic == kZstdMagic || magic == kZstdSkippableMagic; }
 
 }  // namespace
 
@@ -151,16 +82,17 @@ void UnpackBudget::Spend(size_t bytes) {
               "if it really is that large, raise `max_bytes` under `read:`");
 }
 
-bool IsPacked(const std::string& path) {
-  const std::string magic = MagicOf(path);
-  return magic.starts_with(kGzipMagic) || IsZstd(magic);
-}
+bool IsPacked(const std::string& path) { return CodecOfFile(path).has_value(); }
 
 std::unique_ptr<Input> OpenUnpacked(const std::string& path, const ReadSettings& settings) {
-  const std::string magic = MagicOf(path);
-  if (magic.starts_with(kGzipMagic)) return std::make_unique<GzipInput>(path, settings);
-  if (IsZstd(magic)) return std::make_unique<ZstdInput>(path, settings);
+  const std::optional<Codec> codec = CodecOfFile(path);
+  if (codec) return std::make_unique<PackedInput>(*codec, path, settings);
   return std::make_unique<FileInput>(path);
+}
+
+void RequireReadable(const std::string& path) {
+  FileInput file(path);
+  for (std::string piece; ReadMore(file, kStepBytes, piece);) piece.clear();
 }
 
 bool ReadMore(Input& input, size_t count, std::string& text) {

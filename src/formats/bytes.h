@@ -30,6 +30,9 @@ bool IsPacked(const std::string& path);
 // Gzip and zstd are known by their first bytes. A stream that is cut off or damaged throws kData.
 std::unique_ptr<Input> OpenUnpacked(const std::string& path, const ReadSettings& settings);
 
+// Reads the file through, and throws kIo when the disk fails.
+void RequireReadable(const std::string& path);
+
 // Adds `count` bytes to `text`, and returns false when the input ended first.
 bool ReadMore(Input& input, size_t count, std::string& text);
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <set>
 
 #include "base/text.h"
 #include "formats/csv_sniffer.h"
@@ -32,10 +33,7 @@ class CsvBlock final : public Block {
 
   const std::vector<std::string>& names() const override { return plan_->names; }
 
-  std::vector<std::string> notices() const override {
-    if (!mended_) return {};
-    return {kWesternNotice};
-  }
+  std::vector<std::string> notices() const override { return {notices_.begin(), notices_.end()}; }
 
   bool Read(Records& records) override {
     if (at_ == 0) all_utf8_ = IsUtf8(text_);
@@ -67,11 +65,21 @@ class CsvBlock final : public Block {
       const bool utf8 = all_utf8_ || IsUtf8(text);
       std::string fault =
           outcome == Outcome::kBad ? std::string(splitter_.fault()) : FaultOfRecord();
-      if (!utf8 && (plan_->surely_utf8 || !LooksWestern(text))) fault = "the line is not UTF-8";
+      if (!utf8 && !IsWestern(text)) {
+        fault = "the line is not UTF-8";
+        notices_.insert(kStrayLinesNotice);
+      }
       AddCells(fault.empty() ? splitter_.fields().size() : 0, utf8, row, records);
       if (!fault.empty()) records.bad_lines.push_back({row, text, std::move(fault)});
     }
     if (splitter_.multiline()) line_ += std::ranges::count(text, plan_->dialect.line_end);
+  }
+
+  // Whether the line just split, which is not UTF-8, may be read as Windows-1252.
+  bool IsWestern(std::string_view line) const {
+    const auto readable = [](const CsvField& f) { return Utf8OrWestern(f.text).has_value(); };
+    return !plan_->surely_utf8 && CouldBeWestern(line) &&
+           std::ranges::all_of(splitter_.fields(), readable);
   }
 
   void AddCells(size_t count, bool utf8, size_t row, Records& records) {
@@ -85,8 +93,8 @@ class CsvBlock final : public Block {
       std::string_view text = fields[i].text;
       if (fields[i].escaped) text = made_.emplace_back(splitter_.Unescape(text));
       if (!utf8) {
-        text = made_.emplace_back(MendUtf8(text));
-        mended_ = true;
+        text = made_.emplace_back(Utf8OrWestern(text).value_or(""));  // IsWestern has tried it.
+        notices_.insert(kWesternNotice);
       }
       const bool literal = plan_->spreadsheet && !fields[i].quoted;
       cell = Cell::Of(text, literal ? Cell::Form::kLiteral : Cell::Form::kUntyped);
@@ -139,7 +147,7 @@ class CsvBlock final : public Block {
   bool last_;
   size_t at_ = 0;
   bool all_utf8_ = true;
-  bool mended_ = false;
+  std::set<const char*> notices_;
   std::deque<std::string> made_;  // The cells that are not as the file has them.
 };
 

@@ -181,6 +181,10 @@ void PlaceHeader(const Trial& trial, const HeaderChoice& header, std::string_vie
   layout.data_start = header.named ? first.end : first.start;
   layout.names.resize(header.named ? first.cells.size() : trial.width);
   if (header.named) std::ranges::transform(first.cells, layout.names.begin(), TidyName);
+  if (!std::ranges::all_of(layout.names, IsUtf8)) {
+    throw Error(ErrorKind::kData, "its header is neither UTF-8 nor Windows-1252",
+                "save it in one encoding, and name that with `encoding:` under `read:`");
+  }
   layout.dialect.padded = first.spaced > 0 && first.spaced + 1 == first.cells.size();
   if (header.row == 0 && !trial.starts_bad) return;
   const auto lines = std::ranges::count(sample.substr(0, first.start), trial.dialect.line_end);
@@ -193,7 +197,8 @@ void PlaceHeader(const Trial& trial, const HeaderChoice& header, std::string_vie
 
 std::string TidyName(std::string_view name) {
   std::string tidy;
-  for (const char c : ReplaceAll(ReplaceAll(MendUtf8(name), "\u00a0", " "), "\ufeff", "")) {
+  const std::string text = Utf8OrWestern(name).value_or(std::string(name));
+  for (const char c : ReplaceAll(ReplaceAll(text, "\u00a0", " "), "\ufeff", "")) {
     if (static_cast<unsigned char>(c) > ' ') {
       tidy += c;
     } else if (!tidy.empty() && tidy.back() != ' ') {

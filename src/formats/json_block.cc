@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <map>
 #include <memory_resource>
+#include <set>
 
 #include "base/json.h"
 #include "base/text.h"
@@ -96,10 +97,7 @@ class JsonBlock final : public Block {
 
   const std::vector<std::string>& names() const override { return names_; }
 
-  std::vector<std::string> notices() const override {
-    if (!mended_) return {};
-    return {kWesternNotice};
-  }
+  std::vector<std::string> notices() const override { return {notices_.begin(), notices_.end()}; }
 
   bool Read(Records& records) override {
     arena_.release();
@@ -120,11 +118,10 @@ class JsonBlock final : public Block {
     const std::string_view text(text_.data() + span.start, span.size);
     std::string fault = Parse(text);
     if (!fault.empty() && !IsUtf8(text)) {
-      fault = "the line is not UTF-8";
-      if (!surely_utf8_ && LooksWestern(text)) {
-        mended_ = true;
-        fault = Parse(Keep(MendUtf8(text), simdjson::SIMDJSON_PADDING));
-      }
+      const std::optional<std::string> western =
+          !surely_utf8_ && CouldBeWestern(text) ? Utf8OrWestern(text) : std::nullopt;
+      fault = western ? Parse(Keep(*western, simdjson::SIMDJSON_PADDING)) : "the line is not UTF-8";
+      notices_.insert(western ? kWesternNotice : kStrayLinesNotice);
     }
     if (!fault.empty()) return records.bad_lines.push_back({row, text, std::move(fault)});
     size_t place = 0;
@@ -192,7 +189,7 @@ class JsonBlock final : public Block {
   std::vector<JsonSpan> spans_;
   bool surely_utf8_;
   size_t next_ = 0;
-  bool mended_ = false;
+  std::set<const char*> notices_;
   bool repeats_ = false;
   std::vector<std::string> names_;
   std::multimap<std::string, size_t, std::less<>> places_;

@@ -56,7 +56,8 @@ void FindWrapped(std::string_view sample, size_t at, JsonPlan& plan) {
   for (bool first = true; At(sample, at = Skip(sample, at + 1)) == '"'; first = false) {
     const size_t key_end = EndOfValue(sample, at);
     if (key_end == kNowhere) return;
-    const std::string key = MendUtf8(sample.substr(at + 1, key_end - at - 2));
+    const std::string_view spelled = sample.substr(at + 1, key_end - at - 2);
+    const std::string key = Utf8OrWestern(spelled).value_or(PercentEncode(spelled));
     const size_t value = Skip(sample, key_end, " \t\r\n:");
     const size_t value_end = EndOfValue(sample, value);
     at = value_end == kNowhere ? sample.size() : Skip(sample, value_end);

@@ -11,6 +11,7 @@
 #include "engine/duckdb/errors.h"
 #include "engine/duckdb/file_layout.h"
 #include "engine/duckdb/types.h"
+#include "formats/bytes.h"
 #include "formats/column_names.h"
 #include "formats/convert_sql.h"
 #include "formats/parquet_footer.h"
@@ -114,11 +115,8 @@ class ParquetFile final : public SourceFile {
       throw Error(ErrorKind::kData, "it cannot be read as Parquet: its footer contradicts itself");
     } catch (const Error& error) {
       // A failing disk or a want of memory is no fault of the file's, so it is not set aside.
-      const std::string_view cause = error.what();
-      if (error.kind() == ErrorKind::kInterrupted || error.kind() == ErrorKind::kOutOfMemory ||
-          cause.find("Could not read from file") != std::string_view::npos) {
-        throw;
-      }
+      if (error.kind() == ErrorKind::kInterrupted || error.kind() == ErrorKind::kOutOfMemory) throw;
+      RequireReadable(path_);
       throw Error(ErrorKind::kData,
                   "it cannot be read as Parquet: " + ReplaceAll(error.what(), path_, "…"),
                   error.hint());

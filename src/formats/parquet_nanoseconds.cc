@@ -8,95 +8,21 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "engine/parquet/buffer.h"
-#include "formats/limits.h"
+#include "engine/parquet/thrift.h"
 
 namespace cupel::bronze {
 namespace {
 
-// In Thrift's compact protocol a field starts with a byte: how far its id is past the last one's,
-// then its kind.
-enum Kind {
-  kStop,
-  kTrue,
-  kFalse,
-  kByte,
-  kI16,
-  kI32,
-  kI64,
-  kDouble,
-  kBinary,
-  kList,
-  kSet,
-  kMap,
-  kStruct
-};
+using Kind = parquet::Thrift::Kind;
 
 constexpr std::string_view kInt96 = "\x15\x06";                // type: INT96
 constexpr std::string_view kTwelveBytes = "\x15\x0e\x15\x18";  // FIXED_LEN_BYTE_ARRAY, of length 12
 constexpr std::string_view kZonedNanos = "\x8c\x11\x1c\x3c";   // TIMESTAMP(isAdjustedToUTC, NANOS)
 constexpr std::string_view kUnzonedNanos = "\x8c\x12\x1c\x3c";
 
-// Passes over Thrift values.
-class Cursor {
- public:
-  explicit Cursor(std::string_view bytes) : rest_(bytes) {}
-
-  std::string_view rest() const { return rest_; }
-
-  unsigned TakeByte() { return static_cast<unsigned char>(Take(1).front()); }
-
-  uint64_t TakeVarint() {
-    uint64_t value = 0;
-    for (int shift = 0; shift < 64; shift += 7) {
-      const unsigned byte = TakeByte();
-      value |= uint64_t{byte & 0x7F} << shift;
-      if (byte < 0x80) break;
-    }
-    return value;
-  }
-
-  Kind TakeFieldHeader() {
-    const unsigned header = TakeByte();
-    if (header != kStop && header >> 4 == 0) TakeVarint();
-    return static_cast<Kind>(header & 0xF);
-  }
-
-  uint64_t TakeListSize() {
-    const unsigned size = TakeByte() >> 4;
-    return size == 0xF ? TakeVarint() : size;
-  }
-
-  // A schema element has values of these kinds only.
-  void Skip(Kind kind, int depth = 0) {
-    if (kind == kByte) {
-      TakeByte();
-    } else if (kind >= kI16 && kind <= kI64) {
-      TakeVarint();
-    } else if (kind == kBinary) {
-      Take(TakeVarint());
-    } else if (kind == kStruct && depth < kMaxNesting) {
-      for (Kind field = TakeFieldHeader(); field != kStop; field = TakeFieldHeader()) {
-        Skip(field, depth + 1);
-      }
-    } else if (kind != kTrue && kind != kFalse) {
-      Fail();
-    }
-  }
-
- private:
-  [[noreturn]] static void Fail() { throw Error(ErrorKind::kData, "its footer is damaged"); }
-
-  std::string_view Take(size_t count) {
-    if (count > rest_.size()) Fail();
-    return std::exchange(rest_, rest_.substr(count)).substr(0, count);
-  }
-
-  std::string_view rest_;
-};
-
 std::string Relabelled(std::string_view element) {
   if (!element.starts_with(kInt96)) return ReplaceAll(element, kZonedNanos, kUnzonedNanos);
-  Cursor cursor(element.substr(kInt96.size()));
+  parquet::ThriftReader cursor(element.substr(kInt96.size()));
   const unsigned next = cursor.TakeByte();
   if (next >> 4 == 1) {  // It gives a length already.
     cursor.TakeVarint();
@@ -106,15 +32,15 @@ std::string Relabelled(std::string_view element) {
 }
 
 std::string RelabelledFooter(std::string_view footer, const std::set<size_t>& elements) {
-  Cursor cursor(footer);
-  for (Kind kind = cursor.TakeFieldHeader(); kind != kList; kind = cursor.TakeFieldHeader()) {
+  parquet::ThriftReader cursor(footer);
+  for (Kind kind = cursor.TakeFieldHeader(); kind != Kind::kList; kind = cursor.TakeFieldHeader()) {
     cursor.Skip(kind);
   }
   const uint64_t count = cursor.TakeListSize();
   std::string result(footer.data(), cursor.rest().data());
   for (size_t i = 0; i < count; ++i) {
     const char* start = cursor.rest().data();
-    cursor.Skip(kStruct);
+    cursor.Skip(Kind::kStruct);
     const std::string_view element(start, cursor.rest().data());
     result += elements.contains(i) ? Relabelled(element) : element;
   }

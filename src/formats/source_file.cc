@@ -3,6 +3,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <fstream>
 
@@ -25,18 +26,19 @@ using namespace std::string_view_literals;
 constexpr size_t kStartBytes = size_t{256} << 10;
 
 struct Stranger {
-  std::string_view magic;
+  std::string_view magic;  // In either case, and with # for any digit.
   std::string_view what;
   std::string_view hint;
 };
 constexpr std::string_view kRepack = "unpack it, or pack it with gzip or zstd";
 constexpr std::string_view kNarrow = "narrow the pattern in `from:`";
 constexpr std::string_view kNoData = "a server may have sent it in place of the data";
-constexpr std::array<Stranger, 12> kStrangers = {{
+constexpr std::array<Stranger, 13> kStrangers = {{
     {"\xd0\xcf\x11\xe0", "an old or password-protected Excel file", "save it as xlsx or CSV"},
     {"\xfd"
      "7zXZ",
      "packed with xz", kRepack},
+    {"BZh#1AY&SY", "packed with bzip2", kRepack},
     {"7z\xbc\xaf", "a 7-Zip archive", kRepack},
     {"\x1f\x8b", "packed twice", kRepack},
     {"%PDF-", "a PDF document", kNarrow},
@@ -49,14 +51,16 @@ constexpr std::array<Stranger, 12> kStrangers = {{
     {"version https://git-lfs", "a Git LFS pointer", "fetch the file with `git lfs pull`"},
 }};
 
+bool StartsAs(std::string_view start, std::string_view magic) {
+  return std::ranges::equal(Lower(start.substr(0, magic.size())), Lower(magic), [](char c, char m) {
+    return m == '#' ? c >= '0' && c <= '9' : c == m;
+  });
+}
+
 void RefuseStrangers(std::string_view start) {
-  // A digit for the level stands between the two.
-  if (start.starts_with("BZh") && start.find("1AY&SY") == 4) {
-    throw Error(ErrorKind::kData, "it is packed with bzip2", std::string(kRepack));
-  }
   start = Trim(start);
   for (const Stranger& stranger : kStrangers) {
-    if (!SameName(start.substr(0, stranger.magic.size()), stranger.magic)) continue;
+    if (!StartsAs(start, stranger.magic)) continue;
     throw Error(ErrorKind::kData, fmt::format("it is {}", stranger.what),
                 std::string(stranger.hint));
   }
@@ -94,7 +98,7 @@ Seekable MakeSeekable(const std::string& path, const ReadContext& context) {
 
 RecordFile OpenText(const std::string& path, std::string_view start, const std::string& claimed,
                     const ReadSettings& settings) {
-  const Encoding encoding = DetectEncoding(start, settings.encoding);
+  const Encoding encoding = ChooseEncoding(start, settings.encoding);
   const TextSource source{[=, &settings] { return Decode(OpenUnpacked(path, settings), encoding); },
                           encoding.certain};
   std::string text;
@@ -103,7 +107,7 @@ RecordFile OpenText(const std::string& path, std::string_view start, const std::
   const bool json =
       claimed == "json" || claimed == "jsonl" || (settings.format.empty() && LooksLikeJson(text));
   RecordFile file = json ? OpenJson(source, claimed == "jsonl") : OpenCsv(source, settings);
-  if (encoding.guessed) file.notices.emplace_back(kWesternNotice);
+  if (encoding.by_default) file.notices.emplace_back(kWesternNotice);
   if (Trim(text).empty()) file.notices.emplace_back("it is empty");
   return file;
 }

@@ -1,6 +1,5 @@
 // From a file's bytes to a YamlNode. The only file that knows yaml-cpp.
 #include <fmt/format.h>
-#include <iconv.h>
 #include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/exceptions.h>
 #include <yaml-cpp/mark.h>
@@ -14,6 +13,7 @@
 #include <sstream>
 #include <system_error>
 
+#include "base/encoding.h"
 #include "base/text.h"
 #include "project/yaml.h"
 
@@ -209,21 +209,6 @@ std::string SyntaxHint(std::string_view source, const YAML::Exception& error) {
          "block: `key: |` with the value indented below";
 }
 
-// Empty when `bytes` are not in `encoding`.
-std::optional<std::string> ToUtf8(std::string bytes, const char* encoding) {
-  std::string text(bytes.size() * 3, '\0');
-  char* in = bytes.data();
-  char* out = text.data();
-  size_t in_left = bytes.size();
-  size_t out_left = text.size();
-  iconv_t converter = iconv_open("UTF-8", encoding);
-  iconv(converter, &in, &in_left, &out, &out_left);
-  iconv_close(converter);
-  if (in_left > 0) return {};
-  text.resize(text.size() - out_left);
-  return text;
-}
-
 }  // namespace
 
 std::string ReadProjectFile(const std::string& root, const std::string& file) {
@@ -234,14 +219,11 @@ std::string ReadProjectFile(const std::string& root, const std::string& file) {
   buffer << stream.rdbuf();
   const std::string bytes = buffer.str();
 
-  const char* encoding = "UTF-8";
-  if (bytes.starts_with("\xFF\xFE")) encoding = "UTF-16LE";
-  if (bytes.starts_with("\xFE\xFF")) encoding = "UTF-16BE";
-  std::optional<std::string> text = ToUtf8(bytes, encoding);
+  const ByteOrderMark mark = MarkOf(bytes);
+  const std::optional<std::string> text = ToText(bytes.substr(mark.size), mark.encoding);
   if (!text || text->find('\0') != std::string::npos) {
     FailAt(origin, "is not UTF-8 text", "save it as UTF-8");
   }
-  if (text->starts_with("\uFEFF")) text->erase(0, 3);
   return ReplaceAll(ReplaceAll(*text, "\r\n", "\n"), "\r", "\n");
 }
 

@@ -1,5 +1,6 @@
 """A file as people really save it gives the same rows as a clean one."""
 
+import bz2
 import codecs
 import datetime as dt
 import gzip
@@ -46,7 +47,7 @@ SAME = {
     "bom": same(CLEAN.encode("utf-8-sig")),
     "utf16": same(CLEAN.encode("utf-16")),
     "utf16_big_endian": same(codecs.BOM_UTF16_BE + CLEAN.encode("utf-16-be")),
-    "utf16_unmarked": same(CLEAN.encode("utf-16-le")),
+    "utf16_unmarked_but_named": same(CLEAN.encode("utf-16-le"), read={"encoding": "utf-16le"}),
     "utf32": same(CLEAN.encode("utf-32")),
     "excel_unicode_text": same(parted_by("\t").replace("\n", "\r\n").encode("utf-16")),
     "windows_1252": same(CLEAN.encode("cp1252"), notice="Windows-1252"),
@@ -121,6 +122,14 @@ SAME = {
 }
 
 SHAPES = {
+    # The bytes of É® are UTF-8 as well, for another letter.
+    "windows_1252_throughout": Case(
+        "a\nCAFÉ®\nZoë\nné\n".encode("cp1252"), "a VARCHAR\nCAFÉ®\nZoë\nné", notice="Windows-1252"
+    ),
+    # This decoder holds each letter back, in case an accent follows.
+    "last_letter": Case(
+        "name\nאב".encode("cp1255"), "name VARCHAR\nאב", read={"encoding": "windows-1255"}
+    ),
     "header_only": Case("a,b\n", "a VARCHAR | b VARCHAR"),
     "repeated_names": Case("a,a,A\n1,2,3\n", "a BIGINT | a_2 BIGINT | A_3 BIGINT\n1 | 2 | 3"),
     "missing_names": Case(
@@ -202,6 +211,13 @@ REFUSED = {
     "other_encoding": refused("name\nИванов Пётр\n".encode("cp1251"), "encoding: windows-1251"),
     "unknown_encoding": refused(CLEAN, 'no encoding "KLINGON"', read={"encoding": "klingon"}),
     "utf16_cut": refused(CLEAN.encode("utf-16")[:-1], "line 4 is not UTF-16LE"),
+    "utf16_unmarked": refused(CLEAN.encode("utf-16-le"), "`encoding: utf-16le`"),
+    "utf16_of_unknown_order": refused(
+        CLEAN.encode("utf-16-be"), "`encoding: utf-16be`", read={"encoding": "utf-16"}
+    ),
+    "utf16_tiny": refused("a\n1".encode("utf-16-le"), "`encoding: utf-16le`"),
+    "header_of_two_encodings": refused("é é".encode() + b"\xe9,b\n1,2\n", "`encoding:`"),
+    "bzip2": refused(bz2.compress(CLEAN.encode()), "packed with bzip2"),
     "binary": refused(bytes(range(256)) * 4, "not text"),
     "web_page": refused("<!DOCTYPE html><html>Not found</html>", "a web page"),
     "old_excel": refused(b"\xd0\xcf\x11\xe0" + bytes(60), "save it as xlsx", name="a.xls"),

@@ -72,6 +72,18 @@ def test_what_lies_deep_in_a_file_is_not_lost(project):
     ]
 
 
+def test_late_lines_of_two_encodings_are_never_misread(project):
+    utf8, western = "é".encode(), "é".encode("cp1252")
+    late = [b"1,%s,%s" % (utf8, western), b"2,%s %s,x" % (utf8, western), b"3,%s,x" % utf8]
+    project.land("a.csv", b"id,a,b\n" + b"0,%s,x\n" % (b"x" * 200) * 1500 + b"\n".join(late))
+    assert "`encoding:`" in project.cupel("run").stderr
+    rows = project.rows("SELECT id, a, b FROM silver.t WHERE id > 0 ORDER BY id")
+    assert rows == [(1, "é", "é"), (3, "é", "x")]
+    assert [(why, kept["line"]) for why, kept in problems(project)] == [
+        ("the line is not UTF-8", 1503)
+    ]
+
+
 def test_a_widened_type_is_no_problem(project):
     project.land("a.csv", "n,note\n" + f"1,{'x' * 200}\n" * 15_000 + "0.5,y\n")
     project.run()

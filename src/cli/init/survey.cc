@@ -6,12 +6,12 @@
 #include <ranges>
 #include <set>
 
+#include "base/encoding.h"
 #include "base/text.h"
 #include "cli/init/names.h"
 #include "formats/column_names.h"
-#include "formats/encoding.h"
-#include "ingest/originals.h"
 #include "ingest/file_search.h"
+#include "ingest/originals.h"
 #include "storage/location.h"
 
 namespace cupel::cli {
@@ -41,7 +41,7 @@ std::string CommonStart(const Group& group) {
   for (const Member& member : group.members) {
     start.erase(std::ranges::mismatch(start, member.source).in1, start.end());
   }
-  while (!bronze::IsUtf8(start)) start.pop_back();
+  while (!IsUtf8(start)) start.pop_back();
   return start;
 }
 

@@ -3,12 +3,10 @@
 // shrinks even so is stored in a frame as it is, which costs neither writer nor reader anything.
 #pragma once
 
-#include <memory>
 #include <string_view>
 
+#include "base/compression.h"
 #include "engine/parquet/buffer.h"
-
-struct ZSTD_CCtx_s;
 
 namespace cupel::parquet {
 
@@ -28,7 +26,7 @@ class Compressor {
 
  private:
   struct Coder {
-    std::shared_ptr<ZSTD_CCtx_s> context;
+    ZstdPacker packer;
     Buffer frame;
 
     std::string_view Compress(std::string_view page);

@@ -1,4 +1,5 @@
-// Writes Thrift's compact protocol, in which Parquet keeps its page headers and its footer.
+// Thrift's compact protocol, in which Parquet keeps its page headers and its footer. A field starts
+// with a byte: how far its id is past the last one's, then its kind.
 #pragma once
 
 #include <cstdint>
@@ -8,18 +9,24 @@
 
 namespace cupel::parquet {
 
-// One struct. Its fields are written in ascending order of their ids, and then End is called.
+// Writes one struct. Its fields are written in ascending order of their ids, and then End is
+// called.
 class Thrift {
  public:
   enum class Kind : uint8_t {
+    kStop = 0,
     kTrue = 1,
     kFalse = 2,
+    kByte = 3,
+    kI16 = 4,
     kI32 = 5,
     kI64 = 6,
     kBinary = 8,
     kList = 9,
     kStruct = 12,
   };
+
+  static constexpr size_t kLongList = 15;  // From this size on, the size follows the header.
 
   explicit Thrift(Buffer& out) : out_(out) {}
 
@@ -37,7 +44,6 @@ class Thrift {
   Thrift Struct(int id) { return Thrift(Header(id, Kind::kStruct).out_); }
   // `count` items follow: through Item, or as structs written to the same buffer.
   Thrift& List(int id, Kind kind, size_t count) {
-    constexpr size_t kLongList = 15;
     Header(id, Kind::kList).PutNibbles(std::min(count, kLongList), kind);
     if (count >= kLongList) out_.PutVarint(count);
     return *this;
@@ -51,7 +57,7 @@ class Thrift {
     out_.Append(bytes);
     return *this;
   }
-  void End() { out_.Put(uint8_t{0}); }
+  void End() { out_.Put(Kind::kStop); }
 
  private:
   // REQUIRES: `id` is at most 15 past the one before.
@@ -66,6 +72,26 @@ class Thrift {
 
   Buffer& out_;
   int last_id_ = 0;
+};
+
+// Passes over values, so that a footer can be cut between them. Throws kData for a damaged one.
+class ThriftReader {
+ public:
+  explicit ThriftReader(std::string_view bytes) : rest_(bytes) {}
+
+  std::string_view rest() const { return rest_; }
+
+  unsigned TakeByte();
+  uint64_t TakeVarint();
+  Thrift::Kind TakeFieldHeader();
+  uint64_t TakeListSize();
+  // Knows the kinds that a schema element has: all but doubles and collections.
+  void Skip(Thrift::Kind kind, int depth = 0);
+
+ private:
+  std::string_view Take(size_t count);
+
+  std::string_view rest_;
 };
 
 }  // namespace cupel::parquet

@@ -1,7 +1,7 @@
 #include "table/iceberg/avro_container.h"
 
+#include "base/compression.h"
 #include "base/error.h"
-#include "table/iceberg/compression.h"
 
 namespace cupel::avro {
 namespace {
@@ -11,11 +11,11 @@ constexpr std::string_view kMagic = "Obj\x01";
 constexpr std::string_view kMarker =
     "\xC5\x0F\x9E\x31\x7B\xA4\x52\xD8\x6C\x13\xE7\x88\x2A\xF0\x45\xBD";
 
-std::string Unpack(const std::string& codec, std::string_view bytes) {
+std::string UnpackBlock(const std::string& codec, std::string_view bytes) {
   if (codec == "null") return std::string(bytes);
-  if (codec == "deflate") return iceberg::Inflate(bytes);
-  if (codec == "snappy") return iceberg::Unsnappy(bytes);
-  if (codec == "zstandard") return iceberg::Unzstd(bytes);
+  if (codec == "deflate") return Unpack(Codec::kDeflate, bytes);
+  if (codec == "snappy") return Unsnappy(bytes);
+  if (codec == "zstandard") return Unpack(Codec::kZstd, bytes);
   throw Error(ErrorKind::kUnsupported, "it uses the Avro codec " + codec + ", which is not read");
 }
 
@@ -34,7 +34,7 @@ std::string FormatContainer(std::string_view schema, Header header, std::string_
   out.Fixed(kMarker);
   if (count > 0) {
     out.Long(count);
-    out.Bytes(iceberg::Deflate(records));
+    out.Bytes(Deflate(records));
     out.Fixed(kMarker);
   }
   return out.bytes();
@@ -59,7 +59,7 @@ void Container::ForEach(const std::function<void(Decoder&, const Node&)>& read) 
   const Node schema = ParseSchema(header_.at("avro.schema"));
   for (Decoder in(blocks_); in.left() > 0;) {
     const int64_t count = in.Long();
-    const std::string block = Unpack(header_.at("avro.codec"), in.Bytes());
+    const std::string block = UnpackBlock(header_.at("avro.codec"), in.Bytes());
     if (in.Take(kMarker.size()) != marker_ || static_cast<uint64_t>(count) > block.size()) {
       throw Error(ErrorKind::kData, "one of its blocks is damaged");
     }

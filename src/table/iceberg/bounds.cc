@@ -1,10 +1,10 @@
 #include "table/iceberg/bounds.h"
 
-#include <simdjson.h>
-
 #include <cmath>
 #include <cstdint>
 #include <cstring>
+
+#include "base/encoding.h"
 
 namespace cupel::iceberg {
 namespace {
@@ -23,8 +23,6 @@ Number NumberOf(std::string_view bytes) {
   std::memcpy(&number, bytes.data(), sizeof number);
   return number;
 }
-
-bool IsUtf8(std::string_view text) { return simdjson::validate_utf8(text.data(), text.size()); }
 
 // Raises the last character that can rise without growing longer, and drops those after it.
 Value NextText(std::string text) {

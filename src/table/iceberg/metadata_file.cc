@@ -5,12 +5,12 @@
 
 #include <algorithm>
 
+#include "base/compression.h"
 #include "base/error.h"
 #include "base/ids.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "storage/location.h"
-#include "table/iceberg/compression.h"
 #include "table/iceberg/parts_json.h"
 
 namespace cupel::iceberg {
@@ -112,7 +112,7 @@ void ReadRefs(const Json& json, TableMetadata& metadata) {
 }
 
 TableMetadata Read(std::string text) {
-  if (text.starts_with("\x1F\x8B")) text = Gunzip(text);
+  if (CodecOf(text) == Codec::kGzip) text = Unpack(Codec::kGzip, text);
   TableMetadata metadata;
   const Json json = ReadHistory(text, metadata);
   metadata.format_version = json.at("format-version").get<int>();
