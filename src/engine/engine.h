@@ -18,12 +18,23 @@
 
 namespace cupel {
 
-enum class Dialect { kDuckDb, kTrino };
-
 // Columns that a scan adds to the table's own, under these names. An empty name adds none.
 struct ScanColumns {
   std::string row;   // The row's place in its file, from 0.
   std::string file;  // The file's place in Scan::tasks, from 0.
+};
+
+// What each table that a query names stands for: a relation that the same engine gave.
+using Relations = std::map<TableName, std::string>;
+
+// A name means nothing outside the query that is given it.
+struct Query {
+  Query() = default;
+  Query(std::string text, Relations tables = {})
+      : sql(std::move(text)), inputs(std::move(tables)) {}
+
+  std::string sql;
+  Relations inputs;
 };
 
 // Where and how rows become a table's files.
@@ -48,7 +59,7 @@ struct RouteJob {
     // files back, put that Write's rows in them too, and return them from there.
     bool keep_open = false;
   };
-  std::string sql;
+  Query query;
   std::string route_column;  // INTEGER: an index into `branches`, or -1 for nowhere.
   std::vector<Branch> branches;
   std::vector<std::string> tally_columns;  // BIGINT, never NULL, with few distinct combinations.
@@ -76,22 +87,17 @@ class Engine {
  public:
   virtual ~Engine() = default;
 
-  virtual Dialect dialect() const = 0;
-
   // SQL that can stand after FROM, with an alias, and gives the scan's rows.
   virtual std::string Relation(const Scan& scan, const ScanColumns& columns) = 0;
-  // Makes `table` mean `relation` in the SQL that follows.
-  virtual void Bind(const TableName& table, const std::string& relation) = 0;
-
-  virtual Rows Query(const std::string& sql) = 0;
+  virtual Rows Fetch(const Query& query) = 0;
   // Keeps a query's rows, and returns the relation that holds them.
-  virtual std::string Stage(const std::string& sql) = 0;
-  virtual std::vector<DataFile> Write(const std::string& sql, const WriteSpec& spec) = 0;
+  virtual std::string Stage(const Query& query) = 0;
+  virtual std::vector<DataFile> Write(const Query& query, const WriteSpec& spec) = 0;
   virtual RouteResult Route(const RouteJob& job) = 0;
 
   // Both queries give the columns in `key`, of the same types; `stored` may be empty text. NULLs
   // equal each other. Keys that repeat only among stored rows do not count.
-  virtual RepeatedKeys FindRepeatedKeys(const std::string& fresh, const std::string& stored,
+  virtual RepeatedKeys FindRepeatedKeys(const Query& fresh, const std::string& stored,
                                         const std::vector<std::string>& key) = 0;
 };
 

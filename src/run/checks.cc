@@ -41,10 +41,10 @@ struct Examiner {
                                 ? "FROM cupel_native_query(" + QuoteText(*test.sql.trino) + ")"
                                 : duck::PrintQuery(bench.session(), tree);
     try {
-      const Rows first = bench.engine().Query("FROM " + Named(sql, "found") + " LIMIT 1");
+      const Rows first = bench.engine().Fetch("FROM " + Named(sql, "found") + " LIMIT 1");
       if (first.empty()) return {};
       const int64_t rows =
-          bench.engine().Query("SELECT count(*) FROM " + Named(sql, "found")).Integer(0, 0);
+          bench.engine().Fetch("SELECT count(*) FROM " + Named(sql, "found")).Integer(0, 0);
       return fmt::format("its query returns {}, such as {}", Counted(rows, "row"),
                          DumpJson(RowsAsJson(first).at(0)));
     } catch (const Error& error) {
@@ -75,7 +75,7 @@ struct Examiner {
                          check.name, test.column),
              field == nullptr ? DidYouMean(test.column, table->schema().Names()) : "");
     }
-    const Rows newest = bench.engine().Query(
+    const Rows newest = bench.engine().Fetch(
         fmt::format("SELECT CAST(max({}) AS TIMESTAMP) FROM {} AS t", QuoteName(field->name),
                     bench.Relation(*table, table->PlanScan())));
     if (!newest.cells[0][0]) return fmt::format("{} has no value", field->name);

@@ -76,12 +76,12 @@ class Measurer {
     gained = bench_.engine().Stage("FROM " + without(gained, lost) + " AS gained");
     lost = left;
     effect_.rows_added =
-        bench_.engine().Query("SELECT count(*) FROM " + gained + " AS gained").Integer(0, 0);
+        bench_.engine().Fetch("SELECT count(*) FROM " + gained + " AS gained").Integer(0, 0);
     effect_.rows_removed = effect_.rows_before + effect_.rows_added - effect_.rows_after;
   }
 
   void TakeSample(const std::string& label, const std::string& relation, const std::string& where) {
-    Rows rows = bench_.engine().Query(
+    Rows rows = bench_.engine().Fetch(
         fmt::format("FROM {} AS sampled WHERE {} LIMIT {}", relation, where, sample_rows_));
     if (!rows.empty()) effect_.samples.push_back({label, std::move(rows)});
   }
@@ -90,7 +90,7 @@ class Measurer {
     const DerivedTable* producer = ProducerOf(bench_.project(), effect_.table);
     if (effect_.rows_added > 0 && producer != nullptr &&
         effect_.table == QuarantineOf(producer->name)) {
-      const Rows reasons = bench_.engine().Query(
+      const Rows reasons = bench_.engine().Fetch(
           fmt::format("SELECT DISTINCT unnest({}) AS reason FROM {} AS gained ORDER BY reason",
                       kReasonsColumn, gained));
       for (size_t i = 0; i < reasons.size(); ++i) {

@@ -48,7 +48,7 @@ std::vector<Load> ChangedLoads(const RunStep& step, Workbench& bench) {
   const TablePtr table = bench.Find(step.table);
   if (table->schema().Find(kRowColumn) != nullptr) {
     const Rows present =
-        bench.engine().Query(fmt::format("SELECT DISTINCT {} FROM {} AS events", kLoadIdColumn,
+        bench.engine().Fetch(fmt::format("SELECT DISTINCT {} FROM {} AS events", kLoadIdColumn,
                                          bench.Relation(*table, table->PlanScan())));
     for (size_t i = 0; i < present.size(); ++i) stretches.insert(present.Integer(i, 0));
   }

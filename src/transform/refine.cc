@@ -171,7 +171,7 @@ class Refinery {
       relations.push_back(bench_.Relation(*table, scan));
     }
     return bench_.engine()
-        .Query(fmt::format("SELECT count(*) FROM {} AS a SEMI JOIN {} AS b USING ({}, {})",
+        .Fetch(fmt::format("SELECT count(*) FROM {} AS a SEMI JOIN {} AS b USING ({}, {})",
                            relations[0], relations[1], kLoadIdColumn, kRowColumn))
         .Integer(0, 0);
   }

@@ -10,6 +10,43 @@
 
 namespace cupel {
 
+namespace {
+
+// Gives every query the inputs that have been bound.
+class BoundEngine final : public Engine {
+ public:
+  BoundEngine(std::unique_ptr<Engine> engine, const Relations& inputs)
+      : engine_(std::move(engine)), inputs_(inputs) {}
+  std::string Relation(const Scan& scan, const ScanColumns& columns) override {
+    return engine_->Relation(scan, columns);
+  }
+  Rows Fetch(const Query& query) override { return engine_->Fetch({query.sql, inputs_}); }
+  std::string Stage(const Query& query) override { return engine_->Stage({query.sql, inputs_}); }
+  std::vector<DataFile> Write(const Query& query, const WriteSpec& spec) override {
+    return engine_->Write({query.sql, inputs_}, spec);
+  }
+  RouteResult Route(const RouteJob& job) override {
+    RouteJob bound = job;
+    bound.query.inputs = inputs_;
+    return engine_->Route(bound);
+  }
+  RepeatedKeys FindRepeatedKeys(const Query& fresh, const std::string& stored,
+                                const std::vector<std::string>& key) override {
+    return engine_->FindRepeatedKeys({fresh.sql, inputs_}, stored, key);
+  }
+
+ private:
+  std::unique_ptr<Engine> engine_;
+  const Relations& inputs_;
+};
+
+}  // namespace
+
+void Workbench::Bind(const TableName& name, const std::string& relation) {
+  inputs_[name] = relation;
+  engine().Fetch({"SELECT 1"});
+}
+
 Workbench::Workbench(Lakehouse& lakehouse, bool use_trino, Lakehouse* source)
     : lakehouse_(lakehouse),
       source_(source != nullptr ? *source : lakehouse),
@@ -39,6 +76,7 @@ Engine& Workbench::engine() {
   } else {
     engine_ = duck::MakeEngine(session(), lakehouse_.storage());
   }
+  engine_ = std::make_unique<BoundEngine>(std::move(engine_), inputs_);
   return *engine_;
 }
 
@@ -112,7 +150,7 @@ void Workbench::Bind(const TableName& name, bool without_superseded) {
   const TablePtr table = Find(name);
   Scan scan = table->PlanScan();
   if (without_superseded) LeaveOutLoads(scan, Superseded(name));
-  engine().Bind(name, Relation(*table, scan));
+  Bind(name, Relation(*table, scan));
 }
 
 std::vector<Field> ColumnsOf(const Table& table) {

@@ -54,6 +54,7 @@ class Workbench {
   std::string Relation(const Table& table, const Scan& scan);
   // Makes a table's name mean all of its rows, or those that are not superseded.
   void Bind(const TableName& name, bool without_superseded);
+  void Bind(const TableName& name, const std::string& relation);
 
   // Warnings for the run's record.
   void Notice(std::string text) { notices_.push_back(std::move(text)); }
@@ -66,6 +67,7 @@ class Workbench {
   Lakehouse& source_;
   bool use_trino_;
   Draft draft_;
+  Relations inputs_;
   std::map<TableName, RunStep> last_steps_;
   std::map<TableName, TablePtr> before_;
   std::vector<Load> new_loads_;

@@ -7,6 +7,7 @@
 #include "base/ids.h"
 #include "base/quote.h"
 #include "base/text.h"
+#include "engine/duckdb/private_database.h"
 #include "engine/duckdb/route.h"
 #include "engine/duckdb/scan_sql.h"
 #include "engine/duckdb/types.h"
@@ -71,17 +72,6 @@ class DuckDbEngine final : public Engine {
   DuckDbEngine(Session& session, FileSink& file_sink, Spool* spool)
       : session_(session), file_sink_(file_sink), spool_(spool) {}
 
-  ~DuckDbEngine() override {
-    if (database_.empty()) return;
-    try {
-      session_.Execute(fmt::format("USE {}; DETACH {}", QuoteName(former_database_), database_));
-    } catch (const Error& error) {
-      context().log.Debug(error.what());  // Cancelled: it goes with the instance.
-    }
-  }
-
-  Dialect dialect() const override { return Dialect::kDuckDb; }
-
   std::string Relation(const Scan& scan, const ScanColumns& columns) override {
     if (spool_ == nullptr) return ScanSql(session_, scan, columns);
     // A spooled file is new, so no delete file names it.
@@ -92,18 +82,12 @@ class DuckDbEngine final : public Engine {
     return ScanSql(session_, nearer, columns);
   }
 
-  void Bind(const TableName& table, const std::string& relation) override {
-    const std::string schema = Database() + "." + QuoteName(table.schema);
-    session_.Execute(fmt::format(
-        "CREATE SCHEMA IF NOT EXISTS {0};\nCREATE OR REPLACE VIEW {0}.{1} AS SELECT * FROM {2}",
-        schema, QuoteName(table.name), relation));
-  }
+  Rows Fetch(const Query& query) override { return session_.Query(Prepare(query)); }
 
-  Rows Query(const std::string& sql) override { return session_.Query(sql); }
+  std::string Stage(const Query& query) override { return Qualified(CreateTable(Prepare(query))); }
 
-  std::string Stage(const std::string& sql) override { return Qualified(CreateTable(sql)); }
-
-  std::vector<DataFile> Write(const std::string& sql, const WriteSpec& spec) override {
+  std::vector<DataFile> Write(const Query& query, const WriteSpec& spec) override {
+    const std::string& sql = Prepare(query);
     auto open = open_writers_.extract(spec.folder);
     const std::unique_ptr<TableWriter> writer =
         open ? std::move(open.mapped()) : NewWriter(session_, file_sink_, spec);
@@ -111,7 +95,9 @@ class DuckDbEngine final : public Engine {
   }
 
   RouteResult Route(const RouteJob& job) override {
+    const std::string& sql = Prepare(job.query);
     RouteResult result{.branches = std::vector<RouteResult::Branch>(job.branches.size())};
+    open_writers_.clear();  // Of a pass that failed before its promised Write.
     std::vector<std::unique_ptr<TableWriter>> writers;
     std::vector<Destination> destinations;
     for (size_t i = 0; i < job.branches.size(); ++i) {
@@ -120,12 +106,12 @@ class DuckDbEngine final : public Engine {
       // Rows come in no order, so those of sorted files are staged first.
       destinations.push_back(writers[i] && !writers[i]->ordered()
                                  ? ToFiles(context(), *writers[i], branch.columns)
-                                 : ToTable(job.sql, branch.columns, result.branches[i].relation));
+                                 : ToTable(sql, branch.columns, result.branches[i].relation));
     }
     std::vector<std::string> tally;
     for (const std::string& column : job.tally_columns) tally.push_back(CastSql(column, "BIGINT"));
     Routed routed =
-        RouteRows(session_, job.sql, CastSql(job.route_column, "INTEGER"), destinations, tally);
+        RouteRows(session_, sql, CastSql(job.route_column, "INTEGER"), destinations, tally);
     result.tally = std::move(routed.tally);
     for (size_t i = 0; i < writers.size(); ++i) {
       result.branches[i].rows = routed.rows[i];
@@ -134,7 +120,7 @@ class DuckDbEngine final : public Engine {
     return result;
   }
 
-  RepeatedKeys FindRepeatedKeys(const std::string& fresh, const std::string& stored,
+  RepeatedKeys FindRepeatedKeys(const Query& fresh, const std::string& stored,
                                 const std::vector<std::string>& key) override {
     const std::string hash = fmt::format("hash({})", QuoteNames(key));
     RepeatedHashes hashes(context(), Share(context(), kHashPercent));
@@ -145,7 +131,7 @@ class DuckDbEngine final : public Engine {
         };
       });
     };
-    collect(fresh, RepeatedHashes::Side::kFresh);
+    collect(Prepare(fresh), RepeatedHashes::Side::kFresh);
     if (!stored.empty()) collect(stored, RepeatedHashes::Side::kStored);
     HashFilter filter = hashes.Find();
     const int64_t count = filter.count();
@@ -161,19 +147,15 @@ class DuckDbEngine final : public Engine {
  private:
   Context& context() { return session_.instance().context(); }
 
-  // Temporary objects can have no schema, and other connections cannot append to them. So bindings
-  // and staged rows are in a database that only this session uses.
-  const std::string& Database() {
-    if (database_.empty()) {
-      former_database_ = session_.Query("SELECT current_database()").Text(0, 0);
-      const std::string name = "cupel_" + Hex(RandomBytes(8));
-      session_.Execute(fmt::format("ATTACH ':memory:' AS {0}; USE {0}", name));
-      database_ = name;
-    }
-    return database_;
+  // Makes the query's inputs the session's views, and returns its SQL.
+  const std::string& Prepare(const Query& query) {
+    std::map<TableName, std::string> views;
+    for (const auto& [name, relation] : query.inputs) views[name] = "SELECT * FROM " + relation;
+    database_.Show(views);
+    return query.sql;
   }
 
-  std::string Qualified(const std::string& table) { return Database() + ".main." + table; }
+  std::string Qualified(const std::string& table) { return database_.name() + ".main." + table; }
 
   std::string CreateTable(const std::string& sql) {
     std::string table = fmt::format("staged_{}", ++staged_);
@@ -187,7 +169,7 @@ class DuckDbEngine final : public Engine {
         CreateTable(fmt::format("SELECT {} FROM {} LIMIT 0", QuoteNames(columns), Subquery(sql)));
     relation = Qualified(table);
     Destination destination{.open = [this, table](int /*lane*/) {
-      return MakeTableSink(session_.instance(), database_, table);
+      return MakeTableSink(session_.instance(), database_.name(), table);
     }};
     for (const std::string& column : columns) destination.select.push_back(QuoteName(column));
     return destination;
@@ -209,8 +191,7 @@ class DuckDbEngine final : public Engine {
   Session& session_;
   FileSink& file_sink_;
   Spool* spool_;
-  std::string database_;
-  std::string former_database_;
+  PrivateDatabase database_{session_, PrivateDatabase::Form::kView};
   int staged_ = 0;
   std::map<std::string, std::unique_ptr<TableWriter>> open_writers_;  // By folder.
   std::list<Functions::Callback> tests_;

@@ -13,7 +13,7 @@ class Spool;
 
 namespace cupel::duck {
 
-// Its relations and bindings hold in `session`, and in no other.
+// It takes `session` for its own: its relations hold there, and in no other.
 std::unique_ptr<Engine> MakeEngine(Session& session, Storage& storage);
 // This one writes through the spool, and reads the copies that it holds.
 std::unique_ptr<Engine> MakeEngine(Session& session, Spool& spool);

@@ -74,11 +74,11 @@ constexpr const char* kEveryType = R"(
     FROM range(9000) t(i))";
 
 TEST_F(EngineTest, WritesEveryType) {
-  ExpectSameRows(kEveryType, engine_->Write(kEveryType, SpecOf(kEveryType)));
+  ExpectSameRows(kEveryType, engine_->Write({kEveryType}, SpecOf(kEveryType)));
 }
 
 TEST_F(EngineTest, WritesEveryTypeInScatteredPartitions) {
-  const auto files = engine_->Write(kEveryType, SpecOf(kEveryType, {"day", "flag"}));
+  const auto files = engine_->Write({kEveryType}, SpecOf(kEveryType, {"day", "flag"}));
   EXPECT_EQ(files.size(), Count(fmt::format("SELECT DISTINCT day, flag FROM ({})", kEveryType)));
   ExpectSameRows(kEveryType, files);
 }
@@ -164,8 +164,8 @@ TEST_F(EngineTest, FailureLeavesNoFile) {
 TEST_F(EngineTest, RoutesCountsAndKeepsFilesOpen) {
   const WriteSpec spec = SpecOf("SELECT 1::BIGINT AS n");
   RouteResult result = engine_->Route(
-      {.sql =
-           "SELECT i, [i] AS l, (i % 3 - 1)::INT AS way, i // 6000 AS kind FROM range(9000) t(i)",
+      {.query =
+           {"SELECT i, [i] AS l, (i % 3 - 1)::INT AS way, i // 6000 AS kind FROM range(9000) t(i)"},
        .route_column = "way",
        .branches = {{.write = spec, .columns = {"i"}, .keep_open = true}, {.columns = {"i", "l"}}},
        .tally_columns = {"kind"}});
@@ -174,11 +174,6 @@ TEST_F(EngineTest, RoutesCountsAndKeepsFilesOpen) {
   const auto files = engine_->Write("SELECT l[1] AS n FROM " + result.branches[1].relation, spec);
   EXPECT_EQ(files.size(), 1);
   ExpectSameRows("FROM range(9000) t(i) WHERE i % 3 > 0", files);
-}
-
-TEST_F(EngineTest, RunsTheOriginalWhenItsFasterFormDoesNotBind) {
-  const std::string sql = "SELECT md5(i || '') AS h FROM range(9) t(i) GROUP BY md5(i || '')";
-  ExpectSameRows(sql, engine_->Write(sql, SpecOf(sql)));
 }
 
 TEST_F(EngineTest, OneLargeFileIsReadOnceAndOnSeveralThreads) {
@@ -207,10 +202,14 @@ TEST_F(EngineTest, OneLargeFileIsReadOnceAndOnSeveralThreads) {
   EXPECT_EQ(rows, 600'000);
 }
 
-TEST_F(EngineTest, BindingsHoldInOneSession) {
-  engine_->Bind({"silver", "a b"}, engine_->Stage("SELECT 7 AS n"));
-  EXPECT_EQ(engine_->Query(R"(FROM silver."a b")").Integer(0, 0), 7);
-  EXPECT_THROW(Session(instance_).Query(R"(FROM silver."a b")"), Error);
+TEST_F(EngineTest, ANameHoldsOnlyInTheQueryThatIsGivenIt) {
+  const std::string sql = R"(FROM silver."a b")";
+  for (const int n : {7, 8}) {
+    const std::string staged = engine_->Stage(fmt::format("SELECT {} AS n", n));
+    EXPECT_EQ(engine_->Fetch({sql, {{{"silver", "a b"}, staged}}}).Integer(0, 0), n);
+  }
+  EXPECT_THROW(Session(instance_).Query(sql), Error);
+  EXPECT_THROW(engine_->Fetch(sql), Error);
 }
 
 TEST_F(EngineTest, FindsRepeatedKeysInLittleMemory) {
@@ -222,7 +221,7 @@ TEST_F(EngineTest, FindsRepeatedKeysInLittleMemory) {
   const std::string found = fmt::format("FROM ({}) WHERE {}", fresh, keys.condition);
   EXPECT_EQ(Count(found + " AND (a IS NULL OR a < 10 OR a = 20)"), 21);
   EXPECT_LT(Count(found), 30);
-  EXPECT_EQ(engine_->FindRepeatedKeys("FROM range(9) t(a)", "", {"a"}).count, 0);
+  EXPECT_EQ(engine_->FindRepeatedKeys({"FROM range(9) t(a)"}, "", {"a"}).count, 0);
 }
 
 }  // namespace

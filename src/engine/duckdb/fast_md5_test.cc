@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <gtest/gtest.h>
 
+#include "sql/kernels.h"
+
 namespace cupel::duck {
 namespace {
 
@@ -26,11 +28,16 @@ TEST(FastMd5, EqualsDuckDbsOwn) {
         "([i] || [n])::VARCHAR", "md5(s) || ts::TIMESTAMPTZ", "repeat(s, 400 * (i < 20)::INT)"}) {
     const std::string sql = fmt::format(
         "SELECT md5({0}) AS h, CASE WHEN i % 3 = 0 THEN md5({0}) END AS g FROM t", text);
-    const std::optional<std::string> fast = WithFastMd5(session, sql);
-    ASSERT_TRUE(fast) << text;
-    EXPECT_TRUE(session.Query(*fast).cells == session.Query(sql).cells) << text;
+    const std::string fast = sql::WithKernels(session, sql);
+    EXPECT_EQ(fast == sql, std::string_view(text).starts_with("encode")) << text;
+    EXPECT_TRUE(session.Query(fast).cells == session.Query(sql).cells) << text;
   }
-  EXPECT_FALSE(WithFastMd5(session, "SELECT md5(s), md5(unnest([s])) AS u FROM t"));
+  for (const std::string sql :
+       {"SELECT md5(s) FROM t", "SELECT md5(s) AS h, s FROM t GROUP BY ROLLUP (md5(s), s)",
+        "SELECT DISTINCT ON (md5(s)) md5(s) AS h FROM t",
+        "SELECT md5(COLUMNS('^s$')) AS h FROM t"}) {
+    EXPECT_EQ(sql::WithKernels(session, sql), sql);
+  }
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include "base/ids.h"
 #include "engine/duckdb/fast_casts.h"
 #include "engine/duckdb/fast_md5.h"
+#include "sql/kernels.h"
 
 namespace cupel::duck {
 namespace {
@@ -57,7 +58,7 @@ Columns Columns::Cut(size_t first) {
   return rest;
 }
 
-Functions::Functions(duckdb_connection connection) {
+Functions::Functions(duckdb_connection connection, Kernels kernels) {
   for (const bool visit : {true, false}) {
     const OwnedFunction function =
         Declare(visit ? "cupel_visit" : "cupel_test", DUCKDB_TYPE_BOOLEAN, Dispatch);
@@ -66,7 +67,8 @@ Functions::Functions(duckdb_connection connection) {
     if (visit) duckdb_scalar_function_set_volatile(function.get());
     Register(connection, function);
   }
-  Register(connection, Declare(kMd5Function, DUCKDB_TYPE_VARCHAR, CallMd5));
+  if (kernels == Kernels::kOff) return;
+  Register(connection, Declare(sql::kMd5Function, DUCKDB_TYPE_VARCHAR, CallMd5));
   RegisterFastCasts(connection);
 }
 

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "engine/duckdb/c_api.h"
+#include "engine/duckdb/session.h"
 
 namespace cupel::duck {
 
@@ -54,7 +55,7 @@ class Functions {
   };
 
   // Registers the functions in the connection's database.
-  explicit Functions(duckdb_connection connection);
+  Functions(duckdb_connection connection, Kernels kernels);
 
  private:
   static void Dispatch(duckdb_function_info info, duckdb_data_chunk input, duckdb_vector output);

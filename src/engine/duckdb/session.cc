@@ -273,11 +273,13 @@ struct Instance::State {
   bool httpfs_loaded = false;
   bool reaches_s3 = false;
   std::string s3_secret;
+  Kernels kernels = Kernels::kOn;
   std::unique_ptr<Functions> functions;
   Watcher watcher;
 };
 
-Instance::Instance(Context& context) : state_(std::make_unique<State>(context)) {
+Instance::Instance(Context& context, Kernels kernels) : state_(std::make_unique<State>(context)) {
+  state_->kernels = kernels;
   Run(state_->connection.get(), "SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian'");
 }
 
@@ -299,7 +301,8 @@ void Instance::Reach(const std::string& location) {
 
 Functions& Instance::functions() {
   const std::scoped_lock lock(state_->mutex);
-  if (!state_->functions) state_->functions = std::make_unique<Functions>(state_->connection.get());
+  if (!state_->functions)
+    state_->functions = std::make_unique<Functions>(state_->connection.get(), state_->kernels);
   return *state_->functions;
 }
 

@@ -16,10 +16,13 @@ namespace cupel::duck {
 
 class Functions;
 
+// Whether an instance has our faster casts and functions, or only DuckDB's own.
+enum class Kernels { kOn, kOff };
+
 // One database. Safe across threads.
 class Instance {
  public:
-  explicit Instance(Context& context);
+  explicit Instance(Context& context, Kernels kernels = Kernels::kOn);
   ~Instance();
 
   Context& context();

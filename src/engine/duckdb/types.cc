@@ -13,6 +13,7 @@
 #include "base/quote.h"
 #include "base/text.h"
 #include "base/time.h"
+#include "sql/tokens.h"
 
 namespace cupel::duck {
 namespace {
@@ -260,6 +261,7 @@ Type StorableType(const std::string& type, const std::string& column) {
 
 StorableQuery DescribeStorable(Session& session, const std::string& sql) {
   StorableQuery result;
+  const bool collates = sql::HasWord(sql, "COLLATE");
   for (const ColumnType& column : session.Describe(sql)) {
     if (result.schema.Find(column.name) != nullptr) {
       throw Error(ErrorKind::kSql, fmt::format("two columns are named {}", QuoteName(column.name)),
@@ -268,8 +270,10 @@ StorableQuery DescribeStorable(Session& session, const std::string& sql) {
     Type type = ReadType(column.type, column.name);
     const std::string name = QuoteName(column.name);
     const std::string stored = SqlType(type);
-    result.expressions.push_back(
-        stored == column.type ? name : fmt::format("CAST({} AS {})", name, stored));
+    std::string value = stored == column.type ? name : fmt::format("CAST({} AS {})", name, stored);
+    // Stored text has no collation, so it must compare without one before it is stored too.
+    if (collates && type.id == TypeId::kString) value = "(" + value + " COLLATE C)";
+    result.expressions.push_back(std::move(value));
     result.schema.fields.push_back({.name = column.name, .type = std::move(type)});
   }
   return result;

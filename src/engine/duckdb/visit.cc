@@ -9,7 +9,6 @@
 
 #include "base/quote.h"
 #include "base/text.h"
-#include "engine/duckdb/fast_md5.h"
 
 namespace cupel::duck {
 
@@ -38,21 +37,12 @@ void Visit(Session& session, const std::vector<Look>& looks, const std::string& 
     // An aggregate, because it lets every thread run ahead without keeping an order.
     calls.push_back(fmt::format("bool_or({})", call));
   }
-  const auto run = [&](const std::string& query) {
-    try {
-      session.RunQuery(fmt::format("SELECT {}\nFROM {}", Join(calls, ",\n"), Subquery(query)));
-    } catch (const Error&) {
-      for (const Functions::Callback& callback : callbacks) callback.RethrowFailure();
-      throw;
-    }
-  };
   try {
-    if (const std::optional<std::string> fast = WithFastMd5(session, sql)) return run(*fast);
-  } catch (const Error& error) {
-    // The original may bind; if not, its error is in the user's own words.
-    if (error.kind() != ErrorKind::kSql || !visitors.empty()) throw;
+    session.RunQuery(fmt::format("SELECT {}\nFROM {}", Join(calls, ",\n"), Subquery(sql)));
+  } catch (const Error&) {
+    for (const Functions::Callback& callback : callbacks) callback.RethrowFailure();
+    throw;
   }
-  run(sql);
 }
 
 void VisitInOrder(Session& session, const std::vector<std::string>& select, const std::string& sql,

@@ -62,20 +62,8 @@ std::string SelectNoRows(const std::vector<duck::ColumnType>& columns) {
 }
 
 Binder::Binder(duck::Session& session, DescribeNative describe)
-    : session_(session),
-      describe_(std::move(describe)),
-      database_("trino_" + Hex(RandomBytes(8))),
-      previous_database_(session.Query("SELECT current_database()").Text(0, 0)) {
-  session_.Execute(fmt::format("ATTACH ':memory:' AS {0}; USE {0}", database_));
-  session_.Execute("CREATE MACRO cupel_native(text, twin) AS twin");
-}
-
-Binder::~Binder() {
-  try {
-    session_.Execute(fmt::format("USE {}; DETACH {}", QuoteName(previous_database_), database_));
-  } catch (const Error& error) {
-    session_.instance().context().log.Debug(error.what());
-  }
+    : session_(session), describe_(std::move(describe)) {
+  session_.Execute("CREATE MACRO " + database_.name() + ".cupel_native(text, twin) AS twin");
 }
 
 std::string Binder::AddStandIn(const std::vector<duck::ColumnType>& columns,
@@ -83,15 +71,14 @@ std::string Binder::AddStandIn(const std::vector<duck::ColumnType>& columns,
   const std::string name = fmt::format("cupel_rows_{}", stand_ins_.size() + 1);
   session_.Execute(fmt::format("CREATE TABLE {} AS {}", name, SelectNoRows(columns)));
   stand_ins_[name].stage = std::move(stage);
-  return database_ + ".main." + name;
+  return database_.name() + ".main." + name;
 }
 
-void Binder::Bind(const TableName& table, const std::string& relation) {
-  session_.Execute(
-      fmt::format("CREATE SCHEMA IF NOT EXISTS {0}; CREATE OR REPLACE VIEW {0}.{1} AS {2}",
-                  QuoteName(table.schema), QuoteName(table.name),
-                  Bindable("SELECT * FROM " + relation + " AS t")));
-  bound_[{Lower(table.schema), Lower(table.name)}] = relation;
+void Binder::Show(const Relations& inputs) {
+  std::map<TableName, std::string> views;
+  for (const auto& [name, relation] : inputs) views[name] = "SELECT * FROM " + relation + " AS t";
+  database_.Show(views);
+  bound_ = inputs;
 }
 
 std::string Binder::Bindable(const std::string& sql) {

@@ -8,7 +8,9 @@
 #include <string>
 #include <vector>
 
+#include "engine/duckdb/private_database.h"
 #include "engine/duckdb/session.h"
+#include "engine/engine.h"
 #include "engine/trino/plan.h"
 #include "table/table_name.h"
 
@@ -23,12 +25,12 @@ class Binder {
   using DescribeNative = std::function<std::vector<duck::ColumnType>(const std::string&)>;
 
   Binder(duck::Session& session, DescribeNative describe);
-  ~Binder();
 
   // Returns the stand-in's name. `stage` is called once, when a query first reads it.
   std::string AddStandIn(const std::vector<duck::ColumnType>& columns,
                          std::function<Source()> stage);
-  void Bind(const TableName& table, const std::string& relation);
+  // Gives the next query its inputs.
+  void Show(const Relations& inputs);
 
   // `sql` with users' own Trino SQL in forms that DuckDB can bind.
   std::string Bindable(const std::string& sql);
@@ -47,10 +49,9 @@ class Binder {
 
   duck::Session& session_;
   DescribeNative describe_;
-  std::string database_;
-  std::string previous_database_;
+  duck::PrivateDatabase database_{session_, duck::PrivateDatabase::Form::kView};
   std::map<std::string, StandIn> stand_ins_;
-  std::map<TableName, std::string> bound_;
+  Relations bound_;
 };
 
 }  // namespace cupel::trino

@@ -73,8 +73,6 @@ class TrinoEngine : public Engine {
         warehouse_(warehouse),
         binder_(session, [this](const std::string& query) { return DescribeNative(query); }) {}
 
-  Dialect dialect() const override { return Dialect::kTrino; }
-
   std::string Relation(const Scan& scan, const ScanColumns& columns) override {
     std::vector<duck::ColumnType> described;
     for (const Field& field : scan.schema.fields)
@@ -87,28 +85,24 @@ class TrinoEngine : public Engine {
     });
   }
 
-  void Bind(const TableName& table, const std::string& relation) override {
-    binder_.Bind(table, relation);
-  }
-
-  Rows Query(const std::string& sql) override {
-    const Prepared query = Prepare(sql);
+  Rows Fetch(const Query& given) override {
+    const Prepared query = Prepare(given);
     const Translation& translation = query.translation;
     const Answer answer =
         Area().client().Run(translation.Select(ResultList(translation.columns), translation.order));
     return ReadRows(answer.rows, translation.columns, query.described);
   }
 
-  std::string Stage(const std::string& sql) override { return Keep(Prepare(sql), "").relation; }
+  std::string Stage(const Query& query) override { return Keep(Prepare(query), "").relation; }
 
-  std::vector<DataFile> Write(const std::string& sql, const WriteSpec& spec) override {
-    return WriteRows(Prepare(sql).Only(spec.schema.Names()), "", spec).files;
+  std::vector<DataFile> Write(const Query& query, const WriteSpec& spec) override {
+    return WriteRows(Prepare(query).Only(spec.schema.Names()), "", spec).files;
   }
 
   // Trino writes one table at a time, so the rows are counted first, and then each branch that has
   // any takes its own. Both passes read only the columns that they need.
   RouteResult Route(const RouteJob& job) override {
-    const Prepared query = Prepare(job.sql);
+    const Prepared query = Prepare(job.query);
     RouteResult result;
     const std::map<int64_t, int64_t> expected = Tally(query, job, result);
     for (size_t i = 0; i < job.branches.size(); ++i) {
@@ -131,16 +125,17 @@ class TrinoEngine : public Engine {
     return result;
   }
 
-  RepeatedKeys FindRepeatedKeys(const std::string& fresh, const std::string& stored,
+  RepeatedKeys FindRepeatedKeys(const Query& fresh, const std::string& stored,
                                 const std::vector<std::string>& key) override {
     std::vector<Term> columns = Prepare(fresh).Only(key).translation.columns;
     for (size_t i = 0; i < key.size(); ++i) columns[i].sql = QuoteName(key[i]);
     const std::string hash = fmt::format("cupel_native({}, 0::BIGINT)", QuoteText(HashOf(columns)));
-    std::string hashes = fmt::format("SELECT {} AS hash, 1 AS fresh FROM ({})", hash, fresh);
+    std::string hashes = fmt::format("SELECT {} AS hash, 1 AS fresh FROM ({})", hash, fresh.sql);
     if (!stored.empty()) hashes += fmt::format(" UNION ALL SELECT {}, 0 FROM ({})", hash, stored);
     const RouteResult::Branch repeated =
-        Keep(Prepare(fmt::format("SELECT hash FROM ({}) GROUP BY hash HAVING count(*) > 1{}",
-                                 hashes, stored.empty() ? "" : " AND max(fresh) = 1")),
+        Keep(Prepare({fmt::format("SELECT hash FROM ({}) GROUP BY hash HAVING count(*) > 1{}",
+                                  hashes, stored.empty() ? "" : " AND max(fresh) = 1"),
+                      fresh.inputs}),
              "");
     if (repeated.rows == 0) return {0, "false"};
     return {repeated.rows, fmt::format("({} IN (SELECT hash FROM {}))", hash, repeated.relation)};
@@ -152,8 +147,9 @@ class TrinoEngine : public Engine {
     return *area_;
   }
 
-  Prepared Prepare(const std::string& sql) {
-    const std::string bindable = binder_.Bindable(sql);
+  Prepared Prepare(const Query& query) {
+    binder_.Show(query.inputs);
+    const std::string bindable = binder_.Bindable(query.sql);
     return {session_.Describe(bindable), binder_.Translate(bindable)};
   }
 

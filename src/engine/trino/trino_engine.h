@@ -3,7 +3,7 @@
 //
 // Two forms carry a user's own Trino SQL through:
 //   cupel_native('<Trino expression>', <DuckDB expression>)   The second gives the type.
-//   FROM cupel_native_query('<Trino query>')                  It reads tables as they were bound.
+//   FROM cupel_native_query('<Trino query>')                  It reads the query's inputs.
 #pragma once
 
 #include <memory>
@@ -15,7 +15,7 @@
 
 namespace cupel::trino {
 
-// Its relations and bindings also hold in `session`, where they have columns but no rows. It
+// Its relations also hold in `session`, where they have columns but no rows. It
 // connects on first use, and then also clears what crashed processes left in staging. SQL that has
 // no translation throws kSql, with a hint.
 std::unique_ptr<Engine> MakeEngine(const Server& server, duck::Session& session,

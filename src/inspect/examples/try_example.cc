@@ -84,7 +84,7 @@ void CompareRows(const Example::Table& expected, Workbench& bench, Lines& lines)
     }
     items.push_back(Comparable(QuoteName(column), field->type));
   }
-  const Rows actual = bench.engine().Query(
+  const Rows actual = bench.engine().Fetch(
       Select(items, bench.Relation(*table, table->PlanScan()) + " AS t") + " ORDER BY ALL");
 
   std::vector<std::vector<size_t>> fits;

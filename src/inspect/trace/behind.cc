@@ -53,7 +53,7 @@ void Gather(const std::string& matches, const Table& input, int64_t limit, Workb
             std::vector<RowsBehind>& behind) {
   const std::string number = QuoteName(kTracedColumn);
   const bool has_loads = input.schema().Find(kLoadIdColumn) != nullptr;
-  const Rows counts = bench.engine().Query(
+  const Rows counts = bench.engine().Fetch(
       fmt::format("SELECT {}, {}, count(*) FROM {} GROUP BY ALL ORDER BY ALL", number,
                   has_loads ? kLoadIdColumn : "NULL", Named(matches, "matches")));
   const std::map<std::string, std::string> sources = SourcesOf(counts, bench.lakehouse().catalog());
@@ -66,7 +66,7 @@ void Gather(const std::string& matches, const Table& input, int64_t limit, Workb
   const bool has_ids = has_loads && Schema{.fields = ColumnsOf(input)}.Find(kRowColumn) != nullptr;
   const std::string order =
       has_ids ? fmt::format("ORDER BY {}, {}", kLoadIdColumn, kRowColumn) : "";
-  Json samples = RowsAsJson(bench.engine().Query(
+  Json samples = RowsAsJson(bench.engine().Fetch(
       fmt::format("FROM {} QUALIFY row_number() OVER (PARTITION BY {} {}) <= {} {}",
                   Named(matches, "matches"), number, order, limit, order)));
   for (Json& sample : samples) {

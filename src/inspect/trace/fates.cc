@@ -52,7 +52,7 @@ class FateFinder {
   }
 
   Rows Ids(const TableName& name, const std::string& more) {
-    return bench_.engine().Query(fmt::format("SELECT {}, {}{} FROM {} AS wanted", kLoadIdColumn,
+    return bench_.engine().Fetch(fmt::format("SELECT {}, {}{} FROM {} AS wanted", kLoadIdColumn,
                                              kRowColumn, more, Wanted(name)));
   }
 
@@ -64,7 +64,7 @@ class FateFinder {
         query.Over(bench_.engine().Stage("FROM " + Wanted(*table_.from) + " AS wanted")));
     std::vector<std::string> columns = {kLoadIdColumn, kRowColumn, RowQuery::FateColumn()};
     Append(columns, query.masks);
-    const Rows rows = bench_.engine().Query(Select(Quoted(columns), judged + " AS judged"));
+    const Rows rows = bench_.engine().Fetch(Select(Quoted(columns), judged + " AS judged"));
     for (size_t i = 0; i < rows.size(); ++i) {
       RowFate& fate = fates_[IdOf(rows, i)];
       std::vector<int64_t> masks;
@@ -90,7 +90,7 @@ class FateFinder {
             ? ""
             : fmt::format(" ORDER BY w.{0} IS NOT DISTINCT FROM r.{0}, w.{0} < r.{0}, w.{0}",
                           kValidFromColumn);
-    const Rows pairs = bench_.engine().Query(
+    const Rows pairs = bench_.engine().Fetch(
         fmt::format("SELECT r.{0}, r.{1}, w.{0}, w.{1} FROM {2} AS r JOIN ({3}) AS w ON {4} WHERE "
                     "r.{5} IN ({6}, {7}){8}",
                     kLoadIdColumn, kRowColumn, judged, Join(stored, " UNION ALL BY NAME "),

@@ -84,7 +84,7 @@ class Tracer {
         "SELECT *, row_number() OVER ({0}) - 1 AS {1} FROM (FROM {2} AS {3} WHERE {4} {0} LIMIT "
         "{5}) AS picked",
         order, number, relation, QuoteName(table_->name().name), condition, request_.limit + 1));
-    Rows rows = bench_.engine().Query(
+    Rows rows = bench_.engine().Fetch(
         fmt::format("SELECT * EXCLUDE ({0}) FROM {1} AS picked ORDER BY {0}", number, picked));
     result_ = {.table = table_->name(), .truncated = std::cmp_greater(rows.size(), request_.limit)};
     if (result_.truncated) rows.cells.pop_back();

@@ -111,7 +111,7 @@ class Aggregator {
   }
 
   void Bind(const TableName& input, const Scan& scan) {
-    engine_.Bind(input, bench_.Relation(*bench_.Find(input), scan));
+    bench_.Bind(input, bench_.Relation(*bench_.Find(input), scan));
     bytes_read_ += BytesOf(scan);
   }
 
@@ -133,7 +133,7 @@ class Aggregator {
   }
 
   int64_t Count(const std::string& relation) {
-    return engine_.Query("SELECT count(*) FROM " + relation + " AS counted").Integer(0, 0);
+    return engine_.Fetch("SELECT count(*) FROM " + relation + " AS counted").Integer(0, 0);
   }
 
   // The stored files that may hold one of the keys in `relation`.

@@ -26,7 +26,7 @@ class Deduplicator {
   void Deduplicate() {
     if (!job_.has_arrival) NumberEntrants();
     standings_ = engine_.Stage(job_.unique.history ? VersionsSql() : WinnersSql());
-    const Rows counts = engine_.Query(fmt::format(
+    const Rows counts = engine_.Fetch(fmt::format(
         "SELECT ground, file, count(*) FILTER (WHERE stands), count(*) FILTER (WHERE NOT stands)\n"
         "FROM {} AS standings GROUP BY ground, file",
         standings_));

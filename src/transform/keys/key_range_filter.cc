@@ -91,10 +91,10 @@ Predicate KeyRangeFilter(Engine& engine, const std::string& query, std::vector<K
   const std::string select = Select(items, Named(query, "keys"));
   Rows ranges;
   if (by_day) {
-    ranges = engine.Query(fmt::format("{}\nGROUP BY CAST({} AS DATE) LIMIT {}", select,
+    ranges = engine.Fetch(fmt::format("{}\nGROUP BY CAST({} AS DATE) LIMIT {}", select,
                                       QuoteName(columns[0].field.name), kMostDays + 1));
   }
-  if (!by_day || ranges.size() > kMostDays) ranges = engine.Query(select + "\nHAVING count(*) > 0");
+  if (!by_day || ranges.size() > kMostDays) ranges = engine.Fetch(select + "\nHAVING count(*) > 0");
   if (ranges.empty()) return {.op = Op::kFalse};
 
   Predicate any{.op = Op::kOr};

@@ -23,7 +23,7 @@ std::string FirstMatch(const RowQuery& query, const std::string& rows, const std
   columns.push_back(query.masks[condition->mask]);
   const std::string marks =
       bench.engine().Stage(Select(Quoted(columns), Named(query.Over(rows), "fresh")));
-  const Rows first = bench.engine().Query(
+  const Rows first = bench.engine().Fetch(
       fmt::format("FROM {} AS marks WHERE ({} & {}) <> 0 ORDER BY 2, 3 LIMIT 1", marks,
                   QuoteName(columns.back()), condition->bit));
   return first.empty() ? ""
@@ -36,7 +36,7 @@ void RequireUniqueLookup(const Lookup& lookup, Workbench& bench) {
   std::vector<std::string> key;
   key.reserve(lookup.on.size());
   for (const auto& [value, column] : lookup.on) key.push_back(QuoteName(column));
-  const Rows twice = bench.engine().Query(fmt::format(
+  const Rows twice = bench.engine().Fetch(fmt::format(
       "SELECT {0}, count(*) FROM {1}.{2} WHERE {3} IS NOT NULL GROUP BY {0} HAVING count(*) > 1 "
       "ORDER BY {0} LIMIT 1",
       Join(key, ", "), QuoteName(lookup.table.schema), QuoteName(lookup.table.name),

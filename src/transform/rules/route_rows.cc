@@ -71,7 +71,7 @@ std::vector<TableName> Reachable(const RoutingJob& job) {
 // The branches are numbered as the fates are; the contested rows go to one more.
 RouteJob PlanRoute(const RoutingJob& job, const RepeatedKeys& repeated, Workbench& bench) {
   const RowQuery& query = job.query;
-  RouteJob route{.sql = query.Over(job.rows),
+  RouteJob route{.query = query.Over(job.rows),
                  .route_column = RowQuery::FateColumn(),
                  .tally_columns = query.masks};
   for (const TableName& name : Reachable(job)) {
@@ -85,12 +85,12 @@ RouteJob PlanRoute(const RoutingJob& job, const RepeatedKeys& repeated, Workbenc
   const std::string fate = QuoteName(RowQuery::FateColumn());
   route.route_column = Inner("route");
   route.branches[RowQuery::kKept].keep_open = true;
-  route.sql =
+  route.query.sql =
       Select({"*", As(fmt::format("CASE WHEN {0} IN ({1}, {2}) AND ({3}) THEN {4} ELSE {0} END",
                                   fate, +RowQuery::kKept, +RowQuery::kDeleted, repeated.condition,
                                   route.branches.size()),
                       route.route_column)},
-             Named(route.sql, "stored_forms"));
+             Named(route.query.sql, "stored_forms"));
   route.branches.push_back({.columns = query.kept.Names()});
   route.branches.back().columns.push_back(RowQuery::FateColumn());
   return route;
