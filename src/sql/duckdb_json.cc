@@ -540,7 +540,7 @@ class ExprReader {
     CallOptions options{
         .parameters = ReadTypes(Member(json, "arguments")),
         .distinct = IsSet(json, "distinct") || TextOf(json, "aggregate_type") == "DISTINCT",
-        .filter = ReadOptional(json, kind == Kind::kWindow ? "filter_expr" : "filter"),
+        .filter = ReadOptional(json, kind == Kind::kWindow ? "filters" : "filter"),
         .argument_order =
             ReadOrder(kind == Kind::kWindow ? Member(json, "arg_orders")
                                             : Member(Member(json, "order_bys"), "orders")),
