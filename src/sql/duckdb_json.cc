@@ -618,7 +618,7 @@ class PlanReader {
     const std::string type = ReplaceAll(TextOf(node, "type"), "LOGICAL_", "");
     const auto read = Look(kOperators, type);
     if (!read) throw Unknown{Lower(ReplaceAll(type, "_", " "))};
-    for (const char* key : {"projection_map", "left_projection_map", "right_projection_map"}) {
+    for (const char* key : {"left_projection_map", "right_projection_map"}) {
       if (!Member(node, key).empty()) throw Unknown{"projection map"};
     }
     return (this->**read)(node);
@@ -715,7 +715,13 @@ class PlanReader {
 
   RelId ReadFilter(const Tree& node) {
     const RelId input = Input(node);
-    return Passing(Filter{Over(input).ReadAll(node.at("expressions"))}, input);
+    Filter filter{Over(input).ReadAll(node.at("expressions"))};
+    // The filter that stands for a correlated subquery's LIMIT leaves out the row number.
+    std::vector<ColumnId> kept;
+    for (const Tree& place : Member(node, "projection_map")) {
+      kept.push_back(plan_[input].columns.at(place));
+    }
+    return Add({std::move(filter), {input}, kept.empty() ? plan_[input].columns : kept});
   }
 
   RelId ReadAggregate(const Tree& node) {
