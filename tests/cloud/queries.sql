@@ -25,6 +25,7 @@ SELECT id, i IN (SELECT id FROM bronze.v WHERE id < 3) AS listed,
   EXISTS (SELECT 1 FROM bronze.v AS o WHERE o.i = v.id) AS named,
   (SELECT max(m) FROM bronze.v) AS top,
   (SELECT count(*) FROM bronze.v AS o WHERE o.b = v.b AND o.id < v.id) AS earlier,
+  (SELECT o.s FROM bronze.v AS o WHERE o.id > v.id ORDER BY o.id LIMIT 1 OFFSET 1) AS later,
   i > ANY (SELECT id FROM bronze.v) AS above
 FROM bronze.v
 
@@ -44,3 +45,20 @@ UNION (SELECT id FROM bronze.v ORDER BY i DESC NULLS FIRST, id LIMIT 3 OFFSET 1)
 UNION ALL (SELECT i FROM bronze.v EXCEPT SELECT * FROM (VALUES (1), (7)))
 UNION ALL (SELECT * FROM range(3, 9, 2) INTERSECT SELECT id FROM bronze.v)
 UNION ALL SELECT "true" FROM (PIVOT (SELECT b, i FROM bronze.v) ON b IN (true, false) USING max(i))
+
+-- table reused
+WITH ranked AS (SELECT id, i FROM bronze.v ORDER BY big, id DESC),
+  pairs AS (SELECT x.id, y.i FROM ranked AS x JOIN ranked AS y ON x.id = y.id + 1)
+SELECT 'ordered' AS kind, id, i FROM (FROM ranked LIMIT 3)
+UNION ALL SELECT 'chained', x.id, y.i FROM pairs AS x LEFT JOIN pairs AS y ON x.i = y.id
+UNION ALL SELECT 'listed', id, i FROM pairs WHERE id IN (SELECT i FROM pairs)
+UNION ALL SELECT 'correlated', id, (SELECT max(o.i) FROM pairs AS o WHERE o.id < pairs.id) FROM pairs
+UNION ALL SELECT 'counted', count(*), 0 FROM unnest([1, 2, 3]), range(2)
+UNION ALL SELECT 'crossed', count(*), sum(c.n) FROM range(2) CROSS JOIN ranked
+  FULL JOIN (VALUES (1), (70)) AS c (n) ON c.n = ranked.id
+
+-- table nested
+SELECT id, e, g,
+  (WITH w AS (SELECT o.id FROM bronze.v AS o WHERE o.id < v.id) SELECT count(*) FROM w AS x, w AS y) AS pairs
+FROM bronze.v, unnest(l) AS u (e), unnest([e, id]) AS t (g)
+WHERE EXISTS (SELECT 1 FROM bronze.v AS o WHERE o.id = e)

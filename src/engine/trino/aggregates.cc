@@ -3,7 +3,6 @@
 
 #include <map>
 
-#include "base/json.h"
 #include "base/quote.h"
 #include "base/text.h"
 #include "engine/trino/casts.h"
@@ -12,20 +11,21 @@
 namespace cupel::trino {
 namespace {
 
+using bound::Expr;
+using bound::FrameEdge;
+
 // One DuckDB aggregate, which may take several of Trino's. Each gets its DISTINCT, FILTER and OVER.
 struct Call {
   std::string name;
   std::vector<Term> arguments;
-  Json bound;  // What DuckDB took out of the arguments.
-  bool distinct = false;
+  const bound::CallOptions& options;
   std::string order;
   std::string filter;
   std::string over;
 
   std::string Of(std::string_view function, std::string_view pattern, bool ordered = false) const {
-    return fmt::format("{}({}{}{}){}{}", function, distinct ? "DISTINCT " : "",
-                       Fill(pattern, arguments),
-                       ordered && !order.empty() ? " ORDER BY " + order : "",
+    return fmt::format("{}({}{}{}){}{}", function, options.distinct ? "DISTINCT " : "",
+                       Fill(pattern, arguments), ordered ? order : "",
                        filter.empty() ? "" : " FILTER (WHERE " + filter + ")", over);
   }
   std::string Values() const {
@@ -34,15 +34,14 @@ struct Call {
 };
 
 // Trino has only approximate quantiles, so a group's values are sorted in memory.
-std::string Quantile(const Call& call, const TermType& result) {
-  const Json& quantiles = call.bound.at("quantiles");
-  if (result.list() || call.bound.value("desc", false)) {
+std::string Quantile(const Call& call, const bound::Type& result) {
+  if (result.list() || call.options.descending) {
     throw NoTranslation(call.name + "() of a list of fractions, or in descending order");
   }
   const bool continuous =
       call.name == "quantile_cont" || (call.name == "median" && result.numeric());
   if (continuous && !result.numeric()) throw NoTranslation(call.name + "() of " + result.id);
-  const std::string fraction = Constant(quantiles.at(0)).sql;
+  const std::string fraction = Constant(call.options.quantiles.at(0)).sql;
   if (!continuous) {
     return fmt::format(
         "transform(ARRAY[array_sort({})], v -> element_at(v, greatest(1, "
@@ -62,7 +61,7 @@ std::string Sum(const Call& call) {
   return call.Of("sum", id == "BIGINT" ? "CAST({0} AS decimal(19,0))" : "{0}");
 }
 
-std::string AggregateSql(const Call& call, const TermType& result) {
+std::string AggregateSql(const Call& call, const bound::Type& result) {
   static const std::map<std::string, std::string> kRenamed = {{"count", "count"},
                                                               {"min", "min"},
                                                               {"bool_and", "bool_and"},
@@ -87,7 +86,7 @@ std::string AggregateSql(const Call& call, const TermType& result) {
                                                               {"array_agg", "array_agg"}};
   const std::string& name = call.name;
   if (name == "count_star" || call.arguments.empty()) return call.Of("count", "*");
-  const TermType& type = call.arguments[0].type;
+  const bound::Type& type = call.arguments[0].type;
   if (name == "sum") return Sum(call);
   if (name == "count_if" || name == "countif") return Sum(call);
   if ((name == "avg" || name == "mean") && type.numeric()) {
@@ -111,7 +110,7 @@ std::string AggregateSql(const Call& call, const TermType& result) {
   }
   if (HasName({"string_agg", "group_concat", "listagg"}, name)) {
     return fmt::format("IF({} > 0, array_join({}, {}))", call.Of("count", "{0}"), call.Values(),
-                       QuoteText(call.bound.value("separator", "")));
+                       QuoteText(call.options.separator));
   }
   if (HasName({"median", "quantile", "quantile_cont", "quantile_disc"}, name)) {
     return Quantile(call, result);
@@ -123,96 +122,89 @@ std::string AggregateSql(const Call& call, const TermType& result) {
   return call.Of(renamed->second, "{*}", renamed->second == "array_agg");
 }
 
-// The member's translation, or "" when there is none.
-std::string Optional(const Json& node, const char* key, const Scope& scope) {
-  return node.contains(key) && node[key].is_object() ? Translate(node[key], scope).sql : "";
+// `unbounded` is the way in which an edge with no bound lies.
+std::string EdgeSql(const FrameEdge& edge, const std::string& unbounded, const Scope& scope) {
+  if (edge.kind == FrameEdge::Kind::kUnbounded) return "UNBOUNDED " + unbounded;
+  if (edge.kind == FrameEdge::Kind::kCurrentRow) return "CURRENT ROW";
+  const char* way = edge.kind == FrameEdge::Kind::kPreceding ? " PRECEDING" : " FOLLOWING";
+  const Expr* offset = &edge.offset.value();
+  if (edge.unit != FrameEdge::Unit::kRange) return Translate(*offset, scope).sql + way;
+  // DuckDB has bound it as the sort key plus or minus the distance.
+  if (offset->kind == Expr::Kind::kCast) offset = &offset->args.at(0);
+  if (offset->args.size() != 2) throw NoTranslation("this bound of a RANGE");
+  const Term distance = Translate(offset->args[1], scope);
+  if (distance.type.id != "INTERVAL") return distance.sql + way;
+  return fmt::format("(INTERVAL '0.001' SECOND * ({} / 1000)){}", distance.sql, way);
 }
 
-std::string FrameEdge(const Json& call, const std::string& side, const Scope& scope) {
-  const std::string edge = call.at(side);
-  if (edge.starts_with("UNBOUNDED")) return ReplaceAll(edge, "_", " ");
-  if (edge.starts_with("CURRENT_ROW")) return "CURRENT ROW";
-  const Json* offset = &call.at(side + "_expr");
-  std::string sql;
-  if (edge.ends_with("RANGE")) {
-    // DuckDB has bound it as the sort key plus or minus the offset.
-    if (offset->at("expression_class") == "BOUND_CAST") offset = &offset->at("child");
-    const Term distance = Translate(offset->at("children").at(1), scope);
-    sql = distance.type.id == "INTERVAL"
-              ? fmt::format("(INTERVAL '0.001' SECOND * ({} / 1000))", distance.sql)
-              : distance.sql;
-  } else {
-    sql = Translate(*offset, scope).sql;
-  }
-  return sql + (edge.starts_with("EXPR_PRECEDING") ? " PRECEDING" : " FOLLOWING");
-}
-
-std::string Over(const Json& call, bool framed, const Scope& scope) {
-  if (call.value("exclude_clause", "NO_OTHER") != "NO_OTHER" || call.value("distinct", false) ||
-      !call.value("arg_orders", Json::array()).empty()) {
+std::string Over(const bound::CallOptions& options, bool framed, const Scope& scope) {
+  if (options.excludes || options.distinct || !options.argument_order.empty()) {
     throw NoTranslation("a window function with EXCLUDE, DISTINCT or an ORDER BY of its own");
   }
-  std::vector<std::string> clauses;
-  if (!call.at("partitions").empty()) {
-    clauses.push_back(Fill("PARTITION BY {*}", TranslateAll(call.at("partitions"), scope)));
+  std::string clauses;
+  if (!options.partition_by.empty()) {
+    clauses = Fill("PARTITION BY {*}", TranslateAll(options.partition_by, scope));
   }
-  if (!call.at("orders").empty()) clauses.push_back("ORDER BY " + Ordering(call["orders"], scope));
+  clauses += OrderBy(SortKeys(options.order_by, scope));
   if (framed) {
-    const std::string edges = call.value("start", "") + call.value("end", "");
-    std::string mode = edges.find("RANGE") != std::string::npos ? "RANGE" : "ROWS";
-    if (edges.find("GROUPS") != std::string::npos) mode = "GROUPS";
-    clauses.push_back(fmt::format("{} BETWEEN {} AND {}", mode, FrameEdge(call, "start", scope),
-                                  FrameEdge(call, "end", scope)));
+    const bool open = options.start.kind == FrameEdge::Kind::kUnbounded;
+    const FrameEdge::Unit unit = open ? options.end.unit : options.start.unit;
+    std::string mode = unit == FrameEdge::Unit::kRange ? "RANGE" : "ROWS";
+    if (unit == FrameEdge::Unit::kGroups) mode = "GROUPS";
+    clauses +=
+        fmt::format(" {} BETWEEN {} AND {}", mode, EdgeSql(options.start, "PRECEDING", scope),
+                    EdgeSql(options.end, "FOLLOWING", scope));
   }
-  return " OVER (" + Join(clauses, " ") + ")";
+  return fmt::format(" OVER ({})", Trim(clauses));
 }
 
-Call ReadCall(const Json& call, const Scope& scope) {
-  return {.name = call.value("name", ""),
-          .arguments = TranslateAll(call.at("children"), scope),
-          .bound = call.value("function_data", Json::object())};
+Call CallOf(const Expr& call, const Scope& scope) {
+  return {.name = call.name, .arguments = TranslateAll(call.args, scope), .options = *call.options};
+}
+
+std::string AggregateOverWindow(Call call, const bound::Type& result, const Scope& scope) {
+  call.over = Over(call.options, true, scope);
+  // Trino takes no FILTER over a window, but most aggregates pass over NULLs.
+  if (const std::optional<Expr>& filter = call.options.filter) {
+    if (result.list() || HasName({"first", "arbitrary", "last"}, call.name)) {
+      throw NoTranslation(call.name + "() with FILTER over a window");
+    }
+    if (call.arguments.empty()) {
+      call.name = "count";
+      call.arguments.push_back({"1", {"INTEGER"}});
+    }
+    call.arguments[0].sql = Fill("IF({*})", {Translate(*filter, scope), call.arguments[0]});
+  }
+  return AggregateSql(call, result);
 }
 
 }  // namespace
 
-Term Aggregate(const Json& call, const Scope& scope) {
-  Call read = ReadCall(call, scope);
-  read.distinct = call.at("aggregate_type") == "DISTINCT";
-  read.filter = Optional(call, "filter", scope);
-  if (call.at("order_bys").is_object())
-    read.order = Ordering(call["order_bys"].at("orders"), scope);
-  const TermType type = ReadType(call.at("return_type"));
+Term Aggregate(const Expr& call, const Scope& scope) {
+  Call read = CallOf(call, scope);
+  if (read.options.filter) read.filter = Translate(*read.options.filter, scope).sql;
+  read.order = OrderBy(SortKeys(read.options.argument_order, scope));
+  const bound::Type type = HeldAs(call.type);
   return {As(AggregateSql(read, type), type), type};
 }
 
-Term WindowFunction(const Json& call, const Scope& scope) {
-  const TermType type = ReadType(call.at("return_type"));
-  Call read = ReadCall(call, scope);
-  const std::string name = Lower(call.value("type", "").substr(std::string_view("WINDOW_").size()));
-  if (name == "aggregate") {
-    read.over = Over(call, true, scope);
-    // Trino takes no FILTER over a window, but most aggregates pass over NULLs.
-    if (const std::string filter = Optional(call, "filters", scope); !filter.empty()) {
-      if (type.list() || HasName({"first", "arbitrary", "last"}, read.name)) {
-        throw NoTranslation(read.name + "() with FILTER over a window");
-      }
-      if (read.arguments.empty())
-        read = {"count", {{"1", {"INTEGER"}}}, {}, false, "", "", read.over};
-      read.arguments[0].sql = fmt::format("IF({}, {})", filter, read.arguments[0].sql);
-    }
-    return {As(AggregateSql(read, type), type), type};
+Term WindowFunction(const Expr& call, const Scope& scope) {
+  const bound::Type type = HeldAs(call.type);
+  const std::string& name = call.name;
+  if (!HasName({"row_number", "rank", "rank_dense", "percent_rank", "cume_dist", "ntile", "lag",
+                "lead", "first_value", "last_value", "nth_value"},
+               name)) {
+    return {As(AggregateOverWindow(CallOf(call, scope), type, scope), type), type};
   }
-  const bool shifts = name == "lead" || name == "lag";
-  if (shifts) {
-    const std::string offset = Optional(call, "offset_expr", scope);
-    const std::string fallback = Optional(call, "default_expr", scope);
-    read.arguments.push_back({offset.empty() ? "1" : offset});
-    if (!fallback.empty()) read.arguments.push_back({fallback});
+  const bound::CallOptions& options = *call.options;
+  std::vector<Term> arguments = TranslateAll(call.args, scope);
+  if (name == "lead" || name == "lag") {
+    arguments.push_back(options.offset ? Translate(*options.offset, scope) : Term{"1"});
+    if (options.fallback) arguments.push_back(Translate(*options.fallback, scope));
   }
-  const std::string sql = fmt::format("{}({}){}{}", name == "rank_dense" ? "dense_rank" : name,
-                                      Fill("{*}", read.arguments),
-                                      call.value("ignore_nulls", false) ? " IGNORE NULLS" : "",
-                                      Over(call, name.ends_with("_value"), scope));
+  const std::string sql = fmt::format(
+      "{}({}){}{}", name == "rank_dense" ? "dense_rank" : name, Fill("{*}", arguments),
+      options.ignore_nulls ? " IGNORE NULLS" : "", Over(options, name.ends_with("_value"), scope));
   return {As(sql, type), type};
 }
 

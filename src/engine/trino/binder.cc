@@ -2,52 +2,26 @@
 
 #include <fmt/format.h>
 
-#include "base/ids.h"
-#include "base/json.h"
 #include "base/quote.h"
 #include "base/text.h"
 #include "engine/trino/expressions.h"
 #include "engine/trino/native_sql.h"
-#include "sql/sql_tree.h"
+#include "sql/edits.h"
 
 namespace cupel::trino {
 namespace {
 
-Json ReadPlan(std::string text) {
-  // DuckDB writes these three bare, which is not JSON.
-  for (const auto& [bare, spelled] :
-       {std::pair{"Infinity", "inf"}, {"-Infinity", "-inf"}, {"NaN", "nan"}}) {
-    text = ReplaceAll(text, fmt::format(R"("value":{})", bare),
-                      fmt::format(R"("value":"{}")", spelled));
-  }
-  Json result = Json::parse(text);
-  if (result.value("error", false))
-    throw Error(ErrorKind::kSql, duck::TextOf(result, "error_message"));
-  return std::move(result.at("plans").at(0));
-}
-
-std::string FirstArgument(const Json& call) {
-  return call.at("children").at(0).at("value").at("value");
-}
-
-// The form that kNativeMember describes.
-Json PackNative(duck::Session& session, const Json& call) {
-  const std::string text = FirstArgument(call);
-  std::string members = fmt::format("{} := {}, twin := 0", kNativeMember, QuoteText(text));
+// The members that follow the twin in the form that kNativeMember describes.
+std::string ColumnMembers(const std::string& native) {
+  std::string members;
   int count = 0;
-  ReplaceColumns(text, [&](const std::vector<std::string>& parts) {
+  ReplaceColumns(native, [&](const std::vector<std::string>& parts) {
     members += fmt::format(", c{} := ", ++count);
     for (const std::string& part : parts)
       members += (&part == parts.data() ? "" : ".") + QuoteName(part);
     return "";
   });
-  Json packed =
-      duck::ParseExpression(session, "struct_extract(struct_pack(" + members + "), 'twin')");
-  Json& twin = packed["children"][0]["children"][1];
-  twin = call.at("children").at(1);
-  twin["alias"] = "twin";
-  packed["alias"] = duck::TextOf(call, "alias");
-  return packed;
+  return members;
 }
 
 }  // namespace
@@ -83,29 +57,27 @@ void Binder::Show(const Relations& inputs) {
 
 std::string Binder::Bindable(const std::string& sql) {
   if (sql.find("cupel_native") == std::string::npos) return sql;
-  Json tree = duck::ParseQuery(session_, sql);
-  ReplaceNative(tree);
-  return duck::PrintQuery(session_, tree);
+  sql::TextEdits edits(sql::Trimmed(sql));
+  const sql::Tokens& tokens = edits.tokens();
+  for (size_t i = 0; i + 3 < tokens.size(); ++i) {
+    if (!tokens[i + 1].Is("(") || tokens[i + 2].kind != sql::Token::Kind::kString) continue;
+    const std::string& native = tokens[i + 2].text;
+    if (tokens[i].Is("cupel_native_query") && tokens[i + 3].Is(")")) {
+      edits.Replace({i, i + 3}, AddNativeQuery(native));
+    } else if (tokens[i].Is("cupel_native") && tokens[i + 3].Is(",")) {
+      const size_t close = sql::ClosingBracket(tokens, i + 1);
+      if (close == tokens.size()) break;  // DuckDB will say what is wrong.
+      edits.Replace({i, i + 3}, fmt::format("struct_extract(struct_pack({} := {}, twin := (",
+                                            kNativeMember, QuoteText(native)));
+      edits.Replace({close, close}, fmt::format("){}), 'twin')", ColumnMembers(native)));
+    }
+  }
+  return edits.Text();
 }
 
 Translation Binder::Translate(const std::string& sql) {
-  const Rows plan = session_.Query("SELECT json_serialize_plan(?::VARCHAR)::VARCHAR", {sql});
-  return TranslatePlan(ReadPlan(plan.Text(0, 0)), session_,
+  return TranslatePlan(bound::Bind(session_, sql), session_,
                        [this](const std::string& table) { return SourceOf(table); });
-}
-
-void Binder::ReplaceNative(Json& tree) {
-  if (!tree.is_structured()) return;
-  for (Json& child : tree) ReplaceNative(child);
-  if (duck::TextOf(tree, "function_name") == "cupel_native") {
-    tree = PackNative(session_, tree);
-  } else if (duck::TextOf(tree, "type") == "TABLE_FUNCTION" &&
-             duck::TextOf(tree.at("function"), "function_name") == "cupel_native_query") {
-    const std::string alias = duck::TextOf(tree, "alias");
-    tree = duck::ParseQuery(
-        session_, "FROM " + AddNativeQuery(FirstArgument(tree["function"])))["from_table"];
-    tree["alias"] = alias;
-  }
 }
 
 std::string Binder::AddNativeQuery(const std::string& query) {

@@ -43,7 +43,6 @@ class Binder {
     std::optional<Source> source;
   };
 
-  void ReplaceNative(Json& tree);
   std::string AddNativeQuery(const std::string& query);
   Source SourceOf(const std::string& table);
 

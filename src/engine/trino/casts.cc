@@ -4,7 +4,6 @@
 
 #include <map>
 
-#include "base/json.h"
 #include "base/quote.h"
 #include "base/text.h"
 #include "engine/duckdb/types.h"
@@ -24,15 +23,8 @@ constexpr std::string_view kFloatingText =
 // Six digits of a second, less their trailing zeros.
 constexpr std::string_view kMomentText = "rtrim(rtrim(CAST({0} AS varchar), '0'), '.')";
 
-Int128 ReadInteger(const Json& value) {
-  if (value.is_object()) {
-    return (Int128{value.at("upper").get<int64_t>()} << 64) + value.at("lower").get<uint64_t>();
-  }
-  return value.is_number_unsigned() ? Int128{value.get<uint64_t>()} : Int128{value.get<int64_t>()};
-}
-
 // `text` is what DuckDB prints for a value of this type.
-Term Literal(const std::string& text, const TermType& type) {
+Term Literal(const std::string& text, const bound::Type& type) {
   if (type.text()) return {"VARCHAR " + QuoteText(text), type, text};
   if (type.id == "BOOLEAN") return {text, type};
   if (TrinoType(type) == "integer") return {text[0] == '-' ? "(" + text + ")" : text, type, text};
@@ -48,8 +40,8 @@ Term Literal(const std::string& text, const TermType& type) {
 }
 
 // Empty when DuckDB refuses the cast, which must then fail only if a row reaches it.
-std::optional<Term> CastConstant(const Term& term, const TermType& to, duck::Session& session) {
-  const auto spelling = [](const TermType& type) {
+std::optional<Term> CastConstant(const Term& term, const bound::Type& to, duck::Session& session) {
+  const auto spelling = [](const bound::Type& type) {
     if (type.id == "ENUM") return std::string("VARCHAR");
     return type.id == "DECIMAL" ? fmt::format("DECIMAL({},{})", type.width, type.scale) : type.id;
   };
@@ -65,7 +57,7 @@ std::optional<Term> CastConstant(const Term& term, const TermType& to, duck::Ses
 }
 
 // Trino holds these in a wider type, so their range is checked by hand.
-std::string InRange(const std::string& sql, const TermType& type) {
+std::string InRange(const std::string& sql, const bound::Type& type) {
   static const std::map<std::string, std::string> kRanges = {
       {"TINYINT", "-128 AND 127"},      {"SMALLINT", "-32768 AND 32767"},
       {"UTINYINT", "0 AND 255"},        {"USMALLINT", "0 AND 65535"},
@@ -77,7 +69,7 @@ std::string InRange(const std::string& sql, const TermType& type) {
                      As(fmt::format("CAST({} AS varchar) || ' (out of range)'", sql), type));
 }
 
-std::string FromText(const Term& term, const TermType& to) {
+std::string FromText(const Term& term, const bound::Type& to) {
   const Term text{"trim(" + term.sql + ")"};
   if (to.integer()) {
     return InRange(Fill("coalesce(TRY_CAST({0} AS {1}), CAST(CAST({0} AS decimal(38,10)) AS {1}))",
@@ -123,8 +115,8 @@ std::string ToJson(const Term& term) {
   return Fill("json_format(CAST({0} AS json))", {term});
 }
 
-std::string CastMembers(const Term& term, const TermType& to, duck::Session& session) {
-  const TermType& from = term.type;
+std::string CastMembers(const Term& term, const bound::Type& to, duck::Session& session) {
+  const bound::Type& from = term.type;
   if (from.id != to.id) throw NoTranslation(fmt::format("a cast from {} to {}", from.id, to.id));
   const std::string item = fmt::format("item{}", term.sql.size());
   if (to.id != "STRUCT") {
@@ -152,8 +144,8 @@ std::string CastMembers(const Term& term, const TermType& to, duck::Session& ses
                      As("ROW(" + Join(members, ", ") + ")", to));
 }
 
-std::string CastSql(const Term& term, const TermType& to, duck::Session& session) {
-  const TermType& from = term.type;
+std::string CastSql(const Term& term, const bound::Type& to, duck::Session& session) {
+  const bound::Type& from = term.type;
   if (from.id == "NULL") return As("NULL", to);
   if (to.id == "JSON") return ToJson(term);
   if (to.id == "UUID") return Fill("CAST(CAST({0} AS uuid) AS varchar)", {term});
@@ -181,28 +173,30 @@ std::string CastSql(const Term& term, const TermType& to, duck::Session& session
 
 }  // namespace
 
-Term Constant(const Json& value) {
-  const TermType type = ReadType(value.at("type"));
-  if (value.value("is_null", false)) return {type.id == "NULL" ? "NULL" : As("NULL", type), type};
-  const Json& content = value.at("value");
-  if (type.nested() && type.id != "MAP") {
+Term Constant(const bound::Literal& literal) {
+  const bound::Type type = HeldAs(literal.type);
+  if (literal.null()) return {type.id == "NULL" ? "NULL" : As("NULL", type), type};
+  if (const auto* members = std::get_if<std::vector<bound::Literal>>(&literal.value)) {
     std::vector<Term> items;
-    for (const Json& item : content.at("children")) items.push_back(Constant(item));
+    for (const bound::Literal& member : *members) items.push_back(Constant(member));
     return {As(Fill(type.list() ? "ARRAY[{*}]" : "ROW({*})", items), type), type};
   }
-  if (type.id == "VARCHAR" || type.id == "JSON" || type.id == "BOOLEAN" || type.floating()) {
-    return Literal(content.is_string() ? content.get<std::string>() : content.dump(), type);
+  if (const auto* text = std::get_if<std::string>(&literal.value)) return Literal(*text, type);
+  if (const auto* truth = std::get_if<bool>(&literal.value)) {
+    return Literal(fmt::to_string(*truth), type);
   }
-  if (type.numeric()) {
-    const Type decimal{.id = TypeId::kDecimal, .precision = 38, .scale = type.scale};
-    return Literal(FormatValue(ReadInteger(content), decimal), type);
+  if (const auto* number = std::get_if<double>(&literal.value)) {
+    return Literal(fmt::to_string(*number), type);
   }
-  if (type.id == "DATE") return Literal(FormatDate(content.get<int64_t>()), type);
-  if (type.timestamp()) return Literal(FormatTimestamp(content.get<int64_t>()), type);
-  throw NoTranslation("a constant of type " + type.id);
+  const auto* digits = std::get_if<Int128>(&literal.value);
+  if (digits == nullptr) throw NoTranslation("a constant of type " + type.id);
+  if (type.id == "DATE") return Literal(FormatDate(static_cast<int64_t>(*digits)), type);
+  if (type.timestamp()) return Literal(FormatTimestamp(static_cast<int64_t>(*digits)), type);
+  const Type decimal{.id = TypeId::kDecimal, .precision = 38, .scale = type.scale};
+  return Literal(FormatValue(*digits, decimal), type);
 }
 
-Term Cast(const Term& term, const TermType& to, duck::Session& session) {
+Term Cast(const Term& term, const bound::Type& to, duck::Session& session) {
   if (term.type == to) return term;
   if (term.constant && !to.nested() && to.id != "ENUM") {
     if (std::optional<Term> folded = CastConstant(term, to, session)) return *std::move(folded);
@@ -211,7 +205,7 @@ Term Cast(const Term& term, const TermType& to, duck::Session& session) {
 }
 
 std::string AsText(const Term& term) {
-  const TermType& type = term.type;
+  const bound::Type& type = term.type;
   if (type.text()) return term.sql;
   if (type.floating()) {
     return Fill(kFloatingText, {term, {type.id == "FLOAT" ? "REAL '1e-4'" : "1e-4"}});

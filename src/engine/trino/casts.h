@@ -6,11 +6,10 @@
 
 namespace cupel::trino {
 
-// From a value in a serialized plan.
-Term Constant(const Json& value);
+Term Constant(const bound::Literal& literal);
 
 // `session` reads the constants, so that every spelling that DuckDB accepts is accepted.
-Term Cast(const Term& term, const TermType& to, duck::Session& session);
+Term Cast(const Term& term, const bound::Type& to, duck::Session& session);
 
 // The cast to VARCHAR.
 std::string AsText(const Term& term);

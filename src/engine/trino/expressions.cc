@@ -4,14 +4,14 @@
 
 #include <map>
 
-#include "base/json.h"
 #include "base/text.h"
 #include "engine/trino/casts.h"
 
 namespace cupel::trino {
 namespace {
 
-Term Boolean(std::string sql) { return {std::move(sql), {"BOOLEAN"}}; }
+using bound::Expr;
+using bound::Op;
 
 // DuckDB takes NaN for the greatest number and equal to itself; to Trino it is neither.
 std::string CompareFloating(const std::string& op, const Term& a, const Term& b) {
@@ -26,98 +26,97 @@ std::string CompareFloating(const std::string& op, const Term& a, const Term& b)
   return fmt::format("({} OR {})", plain, Fill(nan, {a, b}));
 }
 
-Term Case(const Json& node, const Scope& scope) {
-  const TermType type = ReadType(node.at("return_type"));
+std::string Case(const std::vector<Term>& terms) {
   std::string sql = "CASE";
-  for (const Json& check : node.at("case_checks")) {
-    sql += fmt::format(" WHEN {} THEN {}", Translate(check.at("when_expr"), scope).sql,
-                       Translate(check.at("then_expr"), scope).sql);
+  for (size_t i = 0; i + 1 < terms.size(); i += 2) {
+    sql += fmt::format(" WHEN {} THEN {}", terms[i].sql, terms[i + 1].sql);
   }
-  return {fmt::format("({} ELSE {} END)", sql, Translate(node.at("else_expr"), scope).sql), type};
+  return fmt::format("({} ELSE {} END)", sql, terms.back().sql);
 }
 
-Term Between(const Json& node, const Scope& scope) {
-  const Term input = Translate(node.at("input"), scope);
-  const std::string above = node.value("lower_inclusive", true) ? "OREQUALTO" : "";
-  const std::string below = node.value("upper_inclusive", true) ? "OREQUALTO" : "";
-  return Boolean(fmt::format(
-      "({} AND {})",
-      Comparison("COMPARE_GREATERTHAN" + above, input, Translate(node.at("lower"), scope)),
-      Comparison("COMPARE_LESSTHAN" + below, input, Translate(node.at("upper"), scope))));
-}
-
-Term Operator(const Json& node, const Scope& scope) {
-  const std::string kind = node.at("type");
-  const std::vector<Term> terms = TranslateAll(node.at("children"), scope);
-  if (kind.starts_with("CONJUNCTION_")) {
+std::string Operator(Op op, const std::vector<Term>& terms) {
+  if (op == Op::kAnd || op == Op::kOr) {
     std::vector<std::string> parts;
     parts.reserve(terms.size());
     for (const Term& term : terms) parts.push_back(term.sql);
-    return Boolean("(" + Join(parts, kind == "CONJUNCTION_AND" ? " AND " : " OR ") + ")");
+    return "(" + Join(parts, op == Op::kAnd ? " AND " : " OR ") + ")";
   }
-  if (kind == "COMPARE_IN" || kind == "COMPARE_NOT_IN") {
-    return Boolean(fmt::format("({} {} ({}))", terms[0].sql, kind == "COMPARE_IN" ? "IN" : "NOT IN",
-                               Fill("{*}", {terms.begin() + 1, terms.end()})));
+  if (op == Op::kIn || op == Op::kNotIn) {
+    return fmt::format("({} {} ({}))", terms[0].sql, op == Op::kIn ? "IN" : "NOT IN",
+                       Fill("{*}", {terms.begin() + 1, terms.end()}));
   }
-  static const std::map<std::string, std::string> kPatterns = {
-      {"OPERATOR_NOT", "(NOT {0})"},
-      {"OPERATOR_IS_NULL", "({0} IS NULL)"},
-      {"OPERATOR_IS_NOT_NULL", "({0} IS NOT NULL)"},
-      {"OPERATOR_COALESCE", "coalesce({*}, NULL)"},
-      {"OPERATOR_TRY", "TRY({0})"}};
-  const auto pattern = kPatterns.find(kind);
-  if (pattern == kPatterns.end()) throw NoTranslation(kind);
-  return {Fill(pattern->second, terms), ReadType(node.at("return_type"))};
+  static const std::map<Op, std::string> kPatterns = {{Op::kNot, "(NOT {0})"},
+                                                      {Op::kIsNull, "({0} IS NULL)"},
+                                                      {Op::kIsNotNull, "({0} IS NOT NULL)"},
+                                                      {Op::kCoalesce, "coalesce({*}, NULL)"},
+                                                      {Op::kTry, "TRY({0})"}};
+  const auto pattern = kPatterns.find(op);
+  return pattern == kPatterns.end() ? Comparison(op, terms.at(0), terms.at(1))
+                                    : Fill(pattern->second, terms);
 }
 
-}  // namespace
-
-Term Translate(const Json& expression, const Scope& scope) {
-  const std::string kind = expression.at("expression_class");
-  const auto child = [&](const char* key) { return Translate(expression.at(key), scope); };
-  if (kind == "BOUND_REF") return scope.inputs.at(expression.at("index"));
-  // The input of a table function is left unresolved. It has a single table under it.
-  if (kind == "BOUND_COLUMN_REF") return scope.inputs.at(expression["binding"]["column_index"]);
-  if (kind == "BOUND_CONSTANT") return Constant(expression.at("value"));
-  if (kind == "BOUND_FUNCTION") return ScalarFunction(expression, scope);
-  if (kind == "BOUND_CASE") return Case(expression, scope);
-  if (kind == "BOUND_BETWEEN") return Between(expression, scope);
-  if (kind == "BOUND_OPERATOR" || kind == "BOUND_CONJUNCTION") return Operator(expression, scope);
-  if (kind == "BOUND_COMPARISON") {
-    return Boolean(Comparison(expression.at("type"), child("left"), child("right")));
-  }
-  if (kind != "BOUND_CAST") throw NoTranslation(kind);
-  const Term input = child("child");
-  Term cast = Cast(input, ReadType(expression.at("return_type")), scope.session);
-  if (!expression.value("try_cast", false) || cast.constant) return cast;
+Term TryCast(const Term& input, const bound::Type& to, duck::Session& session) {
+  Term cast = Cast(input, to, session);
+  if (cast.constant) return cast;
   // Only the cast may fail quietly, not what it is given.
   const Term value{fmt::format("value{}", input.sql.size()), input.type};
   const bool plain = input.sql.find('(') == std::string::npos;
   cast.sql = plain ? "TRY(" + cast.sql + ")"
                    : fmt::format("transform(ARRAY[{}], {} -> TRY({}))[1]", input.sql, value.sql,
-                                 Cast(value, cast.type, scope.session).sql);
+                                 Cast(value, to, session).sql);
   return cast;
 }
 
-std::vector<Term> TranslateAll(const Json& expressions, const Scope& scope) {
+}  // namespace
+
+Term Translate(const Expr& expression, const Scope& scope) {
+  // COLLATE shows only in the type of a mention, so even a column's is checked.
+  const bound::Type type = HeldAs(expression.type);
+  switch (expression.kind) {
+    case Expr::Kind::kColumn:
+      return scope.columns.at(expression.column);
+    case Expr::Kind::kLambdaSlot:
+      return scope.slots.at(expression.column.index);
+    case Expr::Kind::kConstant:
+      return Constant(expression.literal);
+    case Expr::Kind::kCast: {
+      const Term input = Translate(expression.args.at(0), scope);
+      return expression.try_cast ? TryCast(input, type, scope.session)
+                                 : Cast(input, type, scope.session);
+    }
+    case Expr::Kind::kOperator:
+      return {Operator(expression.op, TranslateAll(expression.args, scope)), type};
+    case Expr::Kind::kCase:
+      return {Case(TranslateAll(expression.args, scope)), type};
+    case Expr::Kind::kFunction:
+      return ScalarFunction(expression, scope);
+    case Expr::Kind::kAggregate:
+      return Aggregate(expression, scope);
+    case Expr::Kind::kWindow:
+      return WindowFunction(expression, scope);
+    case Expr::Kind::kOpaque:
+      break;
+  }
+  throw NoTranslation(expression.name);
+}
+
+std::vector<Term> TranslateAll(const std::vector<Expr>& expressions, const Scope& scope) {
   std::vector<Term> terms;
-  for (const Json& expression : expressions) terms.push_back(Translate(expression, scope));
+  terms.reserve(expressions.size());
+  for (const Expr& expression : expressions) terms.push_back(Translate(expression, scope));
   return terms;
 }
 
-std::string Comparison(const std::string& comparison, const Term& left, const Term& right) {
-  static const std::map<std::string, std::string> kOperators = {
-      {"COMPARE_EQUAL", "="},
-      {"COMPARE_NOTEQUAL", "<>"},
-      {"COMPARE_LESSTHAN", "<"},
-      {"COMPARE_GREATERTHAN", ">"},
-      {"COMPARE_LESSTHANOREQUALTO", "<="},
-      {"COMPARE_GREATERTHANOREQUALTO", ">="},
-      {"COMPARE_DISTINCT_FROM", "IS DISTINCT FROM"},
-      {"COMPARE_NOT_DISTINCT_FROM", "IS NOT DISTINCT FROM"}};
-  const auto found = kOperators.find(comparison);
-  if (found == kOperators.end()) throw NoTranslation(comparison);
-  const std::string& op = found->second;
+std::string Comparison(Op comparison, const Term& left, const Term& right) {
+  static const std::map<Op, std::string> kOperators = {{Op::kEqual, "="},
+                                                       {Op::kNotEqual, "<>"},
+                                                       {Op::kLess, "<"},
+                                                       {Op::kGreater, ">"},
+                                                       {Op::kLessOrEqual, "<="},
+                                                       {Op::kGreaterOrEqual, ">="},
+                                                       {Op::kDistinct, "IS DISTINCT FROM"},
+                                                       {Op::kNotDistinct, "IS NOT DISTINCT FROM"}};
+  const std::string& op = kOperators.at(comparison);
   if (left.type.floating() && op[0] != 'I') return CompareFloating(op, left, right);
   if (left.type.nested() && (op == "=" || op == "<>")) {
     // NULLs within nested values equal each other.
@@ -127,15 +126,23 @@ std::string Comparison(const std::string& comparison, const Term& left, const Te
   return fmt::format("({} {} {})", left.sql, op, right.sql);
 }
 
-std::string Ordering(const Json& orders, const Scope& scope) {
-  std::vector<std::string> items;
-  for (const Json& order : orders) {
-    const std::string nulls = order.at("null_order");
-    items.push_back(fmt::format("{}{}{}", Translate(order.at("expression"), scope).sql,
-                                order.at("type") == "DESCENDING" ? " DESC" : "",
-                                nulls.ends_with("FIRST") ? " NULLS FIRST" : ""));
+std::vector<SortKey> SortKeys(const std::vector<bound::Ordering>& order, const Scope& scope) {
+  std::vector<SortKey> keys;
+  keys.reserve(order.size());
+  for (const bound::Ordering& term : order) {
+    keys.push_back(
+        {Translate(term.value, scope), fmt::format("{}{}", term.descending ? " DESC" : "",
+                                                   term.nulls_first ? " NULLS FIRST" : "")});
   }
-  return Join(items, ", ");
+  return keys;
+}
+
+std::string OrderBy(const std::vector<SortKey>& keys) {
+  std::string sql;
+  for (const SortKey& key : keys) {
+    sql += (sql.empty() ? " ORDER BY " : ", ") + key.value.sql + key.direction;
+  }
+  return sql;
 }
 
 }  // namespace cupel::trino

@@ -1,12 +1,12 @@
-// The expressions of a bound DuckDB plan in Trino's SQL. `inputs` are the columns that an
-// expression's references count into. What cannot keep its meaning throws NoTranslation.
+// The expressions of a bound plan in Trino's SQL. What cannot keep its meaning throws
+// NoTranslation.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "base/json_fwd.h"
 #include "base/time.h"
 #include "engine/duckdb/session.h"
 #include "engine/trino/term.h"
@@ -19,23 +19,29 @@ inline constexpr const char* kNativeMember = "cupel_native";
 
 struct Scope {
   duck::Session& session;
-  std::vector<Term> inputs;
+  const std::map<bound::ColumnId, Term>& columns;
   Micros now = 0;
+  std::vector<Term> slots;  // Of the innermost lambda.
   int lambda_depth = 0;
 };
 
-Term Translate(const Json& expression, const Scope& scope);
-std::vector<Term> TranslateAll(const Json& expressions, const Scope& scope);
+Term Translate(const bound::Expr& expression, const Scope& scope);
+std::vector<Term> TranslateAll(const std::vector<bound::Expr>& expressions, const Scope& scope);
 
-// `comparison` is DuckDB's name for it: COMPARE_EQUAL.
-std::string Comparison(const std::string& comparison, const Term& left, const Term& right);
-// The items of an ORDER BY.
-std::string Ordering(const Json& orders, const Scope& scope);
+std::string Comparison(bound::Op comparison, const Term& left, const Term& right);
+
+struct SortKey {
+  Term value;
+  std::string direction;  // " DESC NULLS FIRST", or a part of that.
+};
+std::vector<SortKey> SortKeys(const std::vector<bound::Ordering>& order, const Scope& scope);
+// " ORDER BY …", or empty when there are no keys.
+std::string OrderBy(const std::vector<SortKey>& keys);
 
 // In functions.cc, time_functions.cc and aggregates.cc. TimeFunction is empty for any other.
-Term ScalarFunction(const Json& call, const Scope& scope);
-std::optional<std::string> TimeFunction(const Json& call, const Scope& scope);
-Term Aggregate(const Json& call, const Scope& scope);
-Term WindowFunction(const Json& call, const Scope& scope);
+Term ScalarFunction(const bound::Expr& call, const Scope& scope);
+std::optional<std::string> TimeFunction(const bound::Expr& call, const Scope& scope);
+Term Aggregate(const bound::Expr& call, const Scope& scope);
+Term WindowFunction(const bound::Expr& call, const Scope& scope);
 
 }  // namespace cupel::trino

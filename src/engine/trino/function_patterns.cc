@@ -147,7 +147,7 @@ constexpr auto kPatterns = std::to_array<Pattern>({
 constexpr std::string_view kSameInBoth =
     " acos asin atan atan2 cbrt cos cosh degrees exp pi radians random sin sinh tan tanh ";
 
-bool Fits(char letter, const TermType& type) {
+bool Fits(char letter, const bound::Type& type) {
   switch (letter) {
     case 's':
       return type.text() || type.id == "NULL";

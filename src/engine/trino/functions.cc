@@ -14,23 +14,24 @@
 namespace cupel::trino {
 namespace {
 
+using bound::Expr;
+
 const std::string& ConstantOf(const Term& term, const std::string& function) {
   if (!term.constant) throw NoTranslation(function + "() with an argument that is not a constant");
   return *term.constant;
 }
 
-std::optional<Term> NativeExpression(const Json& call, const Scope& scope) {
-  if (call.at("name") != "struct_extract") return std::nullopt;
-  const Json& packed = call.at("children").at(0);
-  if (packed.value("name", "") != "struct_pack") return std::nullopt;
-  const TermType members = ReadType(packed.at("return_type"));
-  if (members.names.at(0) != kNativeMember) return std::nullopt;
-  const Json& parts = packed.at("children");
+std::optional<Term> NativeExpression(const Expr& call, const Scope& scope) {
+  if (!call.Calls("struct_extract")) return std::nullopt;
+  const Expr& packed = call.args.at(0);
+  if (!packed.Calls("struct_pack") || packed.type.names.at(0) != kNativeMember) return std::nullopt;
+  const std::vector<Expr>& parts = packed.args;
   size_t next = 2;
   const std::string sql =
       ReplaceColumns(ConstantOf(Translate(parts.at(0), scope), kNativeMember),
                      [&](const auto& /*name*/) { return Translate(parts.at(next++), scope).sql; });
-  return Term{As("(" + sql + ")", members.members.at(1)), members.members.at(1)};
+  const bound::Type type = HeldAs(call.type);
+  return Term{As("(" + sql + ")", type), type};
 }
 
 std::string Member(const std::vector<Term>& arguments) {
@@ -45,36 +46,37 @@ std::string Member(const std::vector<Term>& arguments) {
 }
 
 // A lambda's body counts its parameter first, then the call's other arguments, which it captured.
-std::string WithLambda(const Json& call, std::vector<Term> arguments, const Scope& scope) {
-  const Json& bound = call.at("function_data");
-  const std::string name = call.at("name");
-  if (bound.value("has_index", false) || name.ends_with("reduce")) {
+std::string WithLambda(const Expr& call, std::vector<Term> arguments, const Scope& scope) {
+  const std::string& name = call.name;
+  if (call.options->lambda_takes_index || name.ends_with("reduce")) {
     throw NoTranslation(name + "() with a lambda of two parameters");
   }
   const Term list = arguments[0];
   arguments[0] = {fmt::format("x{}", scope.lambda_depth), list.type.members.at(0)};
-  const Scope inner{scope.session, arguments, scope.now, scope.lambda_depth + 1};
+  const Scope inner{scope.session, scope.columns, scope.now, arguments, scope.lambda_depth + 1};
   return fmt::format("{}({}, {} -> {})", name.ends_with("filter") ? "filter" : "transform",
-                     list.sql, arguments[0].sql, Translate(bound.at("lambda_expr"), inner).sql);
+                     list.sql, arguments[0].sql,
+                     Translate(call.options->lambda.value(), inner).sql);
 }
 
 // What array_to_string, list_sum and their like expand to.
-std::string ListAggregate(const Json& call, const std::vector<Term>& arguments) {
+std::string ListAggregate(const Expr& call, const std::vector<Term>& arguments) {
   const std::string aggregate = Lower(ConstantOf(arguments.at(1), "list_aggregate"));
   const Term present{Fill("filter({0}, each -> each IS NOT NULL)", arguments)};
   if (aggregate == "count") return Fill("cardinality({0})", {present});
   if (aggregate == "min" || aggregate == "max")
     return "array_" + aggregate + Fill("({0})", {present});
   if (aggregate == "sum") {
-    const TermType type = ReadType(call.at("return_type"));
+    const bound::Type type = HeldAs(call.type);
     return fmt::format("reduce({}, {}, (total, each) -> {}, total -> total)", present.sql,
                        As("NULL", type), As("coalesce(total, 0) + each", type));
   }
-  if (aggregate != "string_agg") throw NoTranslation("list_aggregate() with " + aggregate);
-  const Json& bound = call.at("function_data").at("bind_data").at("aggr_expr");
+  const std::optional<Expr>& inner = call.options->list_aggregate;
+  if (aggregate != "string_agg" || !inner)
+    throw NoTranslation("list_aggregate() with " + aggregate);
   return fmt::format("IF(cardinality({0}) > 0, array_join(transform({0}, each -> {1}), {2}))",
                      present.sql, AsText({"each", arguments[0].type.members.at(0)}),
-                     QuoteText(bound.at("function_data").value("separator", "")));
+                     QuoteText(inner->options->separator));
 }
 
 // DuckDB's \1 is Java's $1.
@@ -179,13 +181,11 @@ std::optional<std::string> JsonFunction(const std::string& name,
   return std::nullopt;
 }
 
-std::string CallSql(const Json& call, const Scope& scope) {
+std::string CallSql(const Expr& call, const Scope& scope) {
   if (std::optional<std::string> sql = TimeFunction(call, scope)) return *std::move(sql);
-  const std::string name = call.at("name");
-  const std::vector<Term> arguments = TranslateAll(call.at("children"), scope);
-  if (call.contains("function_data") && call["function_data"].contains("lambda_expr")) {
-    return WithLambda(call, arguments, scope);
-  }
+  const std::string& name = call.name;
+  const std::vector<Term> arguments = TranslateAll(call.args, scope);
+  if (call.options->lambda) return WithLambda(call, arguments, scope);
   if (name.starts_with("struct_extract")) return Member(arguments);
   if (HasName({"list_aggr", "list_aggregate", "array_aggr", "array_aggregate"}, name)) {
     return ListAggregate(call, arguments);
@@ -205,9 +205,9 @@ std::string CallSql(const Json& call, const Scope& scope) {
 
 }  // namespace
 
-Term ScalarFunction(const Json& call, const Scope& scope) {
+Term ScalarFunction(const Expr& call, const Scope& scope) {
   if (std::optional<Term> native = NativeExpression(call, scope)) return *std::move(native);
-  const TermType type = ReadType(call.at("return_type"));
+  const bound::Type type = HeldAs(call.type);
   const std::string sql = CallSql(call, scope);
   const bool exact = type.id == "BOOLEAN" || type.id == "NULL" || type.id == "VARCHAR";
   return {exact ? sql : As(sql, type), type};

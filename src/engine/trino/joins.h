@@ -3,14 +3,13 @@
 
 #include <string>
 
-#include "base/json_fwd.h"
 #include "engine/trino/steps.h"
+#include "sql/plan.h"
 
 namespace cupel::trino {
 
-Step TranslateJoin(const Json& join, Step left, Step right, Steps& steps);
+Step TranslateJoin(const bound::Join& join, Step left, Step right, Steps& steps);
 
-std::string JoinCondition(const Json& join, const Step& left, const Step& right,
-                          const Steps& steps);
+std::string JoinCondition(const bound::Join& join, const Scope& scope);
 
 }  // namespace cupel::trino

@@ -1,11 +1,10 @@
 #include "engine/trino/native_sql.h"
 
-#include <algorithm>
-#include <cctype>
 #include <string_view>
 
 #include "base/quote.h"
 #include "base/text.h"
+#include "sql/tokens.h"
 
 namespace cupel::trino {
 namespace {
@@ -19,78 +18,65 @@ constexpr std::string_view kClauseWords =
     " cross except fetch full group having inner intersect join left limit natural offset on order "
     "right tablesample union using where window ";
 
+// One of sql/tokens.h's, or several that act as one: a dotted name, 1.5e3, or an arrow.
 struct Token {
-  enum class Kind { kName, kString, kNumber, kSymbol };
+  using Kind = sql::Token::Kind;
   Kind kind = Kind::kSymbol;
-  std::string text;
+  std::string text;                // As written.
   std::string before;              // The space since the last token.
   std::vector<std::string> parts;  // Of a dotted name, unquoted.
 
-  bool name() const { return kind == Kind::kName; }
+  bool name() const { return !parts.empty(); }
   bool Is(std::string_view word) const { return SameName(text, word); }
   bool Among(std::string_view words) const {
     return name() && words.find(" " + Lower(text) + " ") != std::string_view::npos;
   }
 };
 
-bool InWord(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; }
-bool IsDigit(char c) { return c >= '0' && c <= '9'; }
-
-// The end of the quoted text, or else the word, that starts at `start`.
-size_t EndOfItem(const std::string& sql, size_t start) {
-  const char quote = sql[start];
-  size_t end = start;
-  if (quote != '\'' && quote != '"') {
-    while (InWord(sql[end]) || (IsDigit(quote) && sql[end] == '.')) ++end;
-    return end;
-  }
-  while (end < sql.size() && sql[end] == quote) {
-    end = std::min(sql.find(quote, end + 1), sql.size() - 1) + 1;
-  }
-  return end;
-}
-
-size_t SkipSpaceAndComments(const std::string& sql, size_t at) {
-  for (;;) {
-    if (sql.compare(at, 2, "--") == 0) {
-      at = std::min(sql.find('\n', at), sql.size());
-    } else if (sql.compare(at, 2, "/*") == 0) {
-      at = std::min(sql.find("*/", at + 2), sql.size() - 2) + 2;
-    } else if (std::isspace(static_cast<unsigned char>(sql[at])) != 0) {
-      ++at;
-    } else {
-      return at;
+// The last of the tokens that act as one with the token at `first`.
+size_t LastJoined(const sql::Tokens& tokens, size_t first) {
+  const auto touches = [&](size_t i) {
+    return i < tokens.size() && tokens[i].begin == tokens[i - 1].end;
+  };
+  size_t last = first;
+  if (tokens[first].IsName()) {
+    while (touches(last + 1) && touches(last + 2) && tokens[last + 1].Is(".") &&
+           tokens[last + 2].IsName()) {
+      last += 2;
     }
+  } else if (touches(first + 1)) {
+    const sql::Token& next = tokens[first + 1];
+    if (tokens[first].Is("-") && next.Is(">")) ++last;
+    if (tokens[first].kind == Token::Kind::kNumber && next.kind == Token::Kind::kWord) ++last;
   }
+  return last;
 }
 
-size_t ReadName(const std::string& sql, size_t at, std::vector<std::string>& parts) {
-  for (;; ++at) {
-    const size_t end = EndOfItem(sql, at);
-    parts.push_back(sql[at] == '"' ? ReplaceAll(sql.substr(at + 1, end - at - 2), "\"\"", "\"")
-                                   : sql.substr(at, end - at));
-    at = end;
-    if (sql[at] != '.' || (!InWord(sql[at + 1]) && sql[at + 1] != '"')) return at;
+// Trino's comments do not nest, so one that DuckDB finds unfinished ends at its first */.
+sql::Tokens TrinoTokens(std::string text) {
+  for (;;) {
+    sql::Tokens tokens = sql::Tokenize(text);
+    if (tokens.empty() || text.compare(tokens.back().begin, 2, "/*") != 0) return tokens;
+    const size_t begin = tokens.back().begin;
+    const size_t close = text.find("*/", begin + 2);
+    const size_t length = (close == std::string::npos ? text.size() : close + 2) - begin;
+    text.replace(begin, length, length, ' ');
   }
 }
 
 // The tokens, between two empty ones. Comments become spaces, and semicolons go.
-std::vector<Token> Tokens(const std::string& sql) {
+std::vector<Token> Tokens(const std::string& text) {
+  const sql::Tokens all = TrinoTokens(text);
   std::vector<Token> tokens(1);
-  for (size_t at = 0, start = 0; (start = SkipSpaceAndComments(sql, at)) < sql.size();) {
-    Token token{.before = start > at ? " " : ""};
-    const char first = sql[start];
-    if (first == '\'' || IsDigit(first)) {
-      token.kind = first == '\'' ? Token::Kind::kString : Token::Kind::kNumber;
-      at = EndOfItem(sql, start);
-    } else if (first == '"' || InWord(first)) {
-      token.kind = Token::Kind::kName;
-      at = ReadName(sql, start, token.parts);
-    } else {
-      at = start + (sql.compare(start, 2, "->") == 0 ? 2 : 1);
-    }
-    token.text = sql.substr(start, at - start);
-    if (first != ';') tokens.push_back(std::move(token));
+  for (size_t first = 0, last = 0; first < all.size(); first = last + 1) {
+    last = LastJoined(all, first);
+    const sql::Token& start = all[first];
+    if (start.Is(";")) continue;
+    Token token{.kind = start.kind,
+                .text = text.substr(start.begin, all[last].end - start.begin),
+                .before = first > 0 && all[first - 1].end < start.begin ? " " : ""};
+    for (size_t i = first; start.IsName() && i <= last; i += 2) token.parts.push_back(all[i].text);
+    tokens.push_back(std::move(token));
   }
   tokens.emplace_back();
   return tokens;

@@ -28,6 +28,10 @@ TEST(NativeSqlTest, FindsColumnsAndNothingElse) {
             "reduce(<l>, 0, (s, x) -> s + x + <n>, s -> s)");
 }
 
+TEST(NativeSqlTest, CommentsDoNotNest) {
+  EXPECT_EQ(Marked("a /* in/*.csv */ + b /* c */ - 1e-3"), "<a> + <b> - 1e-3");
+}
+
 TEST(NativeSqlTest, SplitsASelectList) {
   EXPECT_EQ(
       SplitSelectList("f(a, b) AS x, ARRAY[1, 2] y, ',' || c, d IS NULL, INTERVAL '1' DAY, e,"),

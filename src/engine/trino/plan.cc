@@ -2,167 +2,172 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <map>
 
-#include "base/json.h"
 #include "base/text.h"
 #include "engine/trino/casts.h"
 #include "engine/trino/joins.h"
-#include "sql/sql_tree.h"
 
 namespace cupel::trino {
 namespace {
 
+using bound::Rel;
+using bound::RelId;
+
 // Whether a lateral subquery only unnests, computes and filters, row by row.
-bool IsRowByRow(const Json& node) {
-  if (node.at("type") == "LOGICAL_DELIM_GET") return true;
-  return HasName({"LOGICAL_PROJECTION", "LOGICAL_FILTER", "LOGICAL_UNNEST", "LOGICAL_GET"},
-                 node.value("type", "")) &&
-         node.at("children").size() == 1 && IsRowByRow(node["children"][0]);
+bool IsRowByRow(const bound::Plan& plan, RelId id) {
+  const Rel& rel = plan[id];
+  if (rel.As<bound::OuterValues>() != nullptr) return true;
+  const bool fits = rel.As<bound::Project>() != nullptr || rel.As<bound::Filter>() != nullptr ||
+                    rel.As<bound::Unnest>() != nullptr || rel.As<bound::Generate>() != nullptr;
+  return fits && rel.inputs.size() == 1 && IsRowByRow(plan, rel.inputs[0]);
+}
+
+// What DuckDB reads only to count rows.
+Term Unread() { return {"0", {"BIGINT"}}; }
+
+// The rows of range() or generate_series(), in one column named sequential_number.
+std::string Series(const bound::Generate& call, const Rel& rel) {
+  const std::string& function = call.function;
+  const std::string what = "the table function " + function + "()";
+  if (!HasName({"range", "generate_series"}, function) || !rel.inputs.empty()) {
+    throw NoTranslation(what);
+  }
+  std::vector<__int128> bounds;
+  for (const bound::Literal& constant : call.constants) {
+    if (constant.null()) throw NoTranslation(function + "() of NULL");
+    if (!constant.type.integer()) throw NoTranslation(what);
+    bounds.push_back(std::get<__int128>(constant.value));
+  }
+  if (bounds.size() == 1) bounds.insert(bounds.begin(), 0);
+  if (bounds.size() == 2) bounds.push_back(1);
+  return fmt::format(
+      "(SELECT * FROM TABLE(sequence({0}, {1}, {2})) WHERE {3} OR sequential_number <> {1})",
+      bounds.at(0), bounds.at(1), bounds.at(2), function != "range");
 }
 
 class Translator {
  public:
-  Translator(duck::Session& session, const std::function<Source(const std::string&)>& source_of)
-      : steps_(session), source_of_(source_of) {}
+  Translator(const bound::Plan& plan, duck::Session& session,
+             const std::function<Source(const std::string&)>& source_of)
+      : plan_(plan), steps_(session), source_of_(source_of) {}
 
-  Translation Finish(const Json& plan) {
-    Step last = Visit(plan);
-    return {steps_.Sql(), last.name, std::move(last.columns), last.order};
+  Translation Finish() {
+    Step last = Visit(plan_.root);
+    return {steps_.Sql(), last.name, std::move(last.columns), OrderBy(last.order)};
   }
 
  private:
-  Step Visit(const Json& node) {
-    static const std::map<std::string, Step (Translator::*)(const Json&)> kOperators = {
-        {"GET", &Translator::Get},
-        {"DUMMY_SCAN", &Translator::OneRow},
-        {"EXPRESSION_GET", &Translator::Values},
-        {"PROJECTION", &Translator::Projection},
-        {"FILTER", &Translator::Filter},
-        {"AGGREGATE_AND_GROUP_BY", &Translator::Group},
-        {"WINDOW", &Translator::Window},
-        {"UNNEST", &Translator::Unnest},
-        {"ORDER_BY", &Translator::Order},
-        {"LIMIT", &Translator::Limit},
-        {"DISTINCT", &Translator::Distinct},
-        {"UNION", &Translator::SetOperation},
-        {"EXCEPT", &Translator::SetOperation},
-        {"INTERSECT", &Translator::SetOperation},
-        {"CROSS_PRODUCT", &Translator::JoinOf},
-        {"COMPARISON_JOIN", &Translator::JoinOf},
-        {"ANY_JOIN", &Translator::JoinOf},
-        {"DELIM_JOIN", &Translator::JoinOf},
-        {"DELIM_GET", &Translator::Correlated},
-        {"MATERIALIZED_CTE", &Translator::With},
-        {"CTE_REF", &Translator::CteRef}};
-    const std::string type = node.value("type", "").substr(std::string_view("LOGICAL_").size());
-    const auto found = kOperators.find(type);
-    if (found == kOperators.end()) throw NoTranslation(Lower(ReplaceAll(type, "_", " ")));
-    return (this->*found->second)(node);
+  Step Visit(RelId id) {
+    const Rel& rel = plan_[id];
+    Step step = std::visit([this, &rel](const auto& op) { return this->Of(op, rel); }, rel.op);
+    steps_.Provide(rel.columns, step);
+    return step;
   }
 
-  Step Input(const Json& node) { return Visit(node.at("children").at(0)); }
+  Step Input(const Rel& rel) { return Visit(rel.inputs.at(0)); }
 
-  Step Get(const Json& node) {
-    const std::string function = node.at("name");
-    if (function == "unnest") return UnnestFunction(node);
-    const Source source =
-        function == "seq_scan" ? source_of_(node["function_data"]["table"]) : Series(node);
+  std::vector<Term> Terms(const std::vector<bound::Expr>& expressions) const {
+    return TranslateAll(expressions, steps_.scope());
+  }
+
+  // A step whose columns are those that `rel` makes, from `query`'s by place.
+  Step Naming(const std::string& query, const Rel& rel) {
+    Step step;
+    for (const bound::Type& type : rel.made) step.columns.push_back(steps_.NewColumn(HeldAs(type)));
+    step.name =
+        steps_.Add(fmt::format("SELECT * FROM ({}) AS t ({})", query, Fill("{*}", step.columns)));
+    return step;
+  }
+
+  static Step Of(const bound::Opaque& opaque, const Rel& /*rel*/) {
+    throw NoTranslation("the query", opaque.why);
+  }
+
+  Step Of(const bound::Read& read, const Rel& rel) {
+    const Source source = source_of_(read.table.name);
     std::vector<Term> terms;
     std::vector<std::string> names;
-    for (const Json& column : node.at("column_indexes")) {
-      const uint64_t i = column.at("index");
-      // Past the table's own are the columns that DuckDB reads only to count rows.
-      const bool own = i < source.columns.size();
-      terms.push_back(own ? Term{source.columns[i], ReadType(node["returned_types"][i])}
-                          : Term{"0", {"BIGINT"}});
-      names.push_back(own ? node["names"][i].get<std::string>() : "");
+    for (const auto& [place, name] : read.columns) {
+      terms.push_back(place < 0 ? Unread()
+                                : Term{source.columns.at(place), HeldAs(rel.made[terms.size()])});
+      names.push_back(name);
     }
     return steps_.Select("SELECT", terms, "FROM " + source.from, names);
   }
 
-  static Source Series(const Json& node) {
-    const std::string function = node.at("name");
-    if ((function != "range" && function != "generate_series") || !node.at("children").empty() ||
-        node["returned_types"][0]["id"] != "BIGINT") {
-      throw NoTranslation("the table function " + function + "()");
-    }
-    std::vector<int64_t> bounds;
-    for (const Json& value : node.at("parameters")) {
-      if (!value.contains("value")) throw NoTranslation(function + "() of NULL");
-      bounds.push_back(value["value"]);
-    }
-    if (bounds.size() == 1) bounds.insert(bounds.begin(), 0);
-    if (bounds.size() == 2) bounds.push_back(1);
-    return {
-        fmt::format(
-            "(SELECT * FROM TABLE(sequence({0}, {1}, {2})) WHERE {3} OR sequential_number <> {1})",
-            bounds[0], bounds[1], bounds[2], function != "range"),
-        {"sequential_number"}};
-  }
-
-  Step OneRow(const Json& /*node*/) { return steps_.Select("SELECT", {{"0", {"INTEGER"}}}, ""); }
-
-  Step Values(const Json& node) {
+  Step Of(const bound::Generate& call, const Rel& rel) {
+    const std::string series = call.function == "unnest" ? "" : Series(call, rel);
+    if (call.result_count != 1) throw NoTranslation("WITH ORDINALITY");
     Step step;
-    for (const Json& type : node.at("expr_types"))
-      step.columns.push_back(steps_.NewColumn(ReadType(type)));
+    Term value;
+    if (!series.empty()) {
+      step = steps_.Select("SELECT", {{"sequential_number", {"BIGINT"}}}, "FROM " + series,
+                           {call.function});
+      value = step.columns[0];
+    } else if (rel.inputs.empty()) {
+      step = steps_.Select("SELECT", {}, "");
+      value = JoinElements(step, {Constant(call.constants.at(0))})[0];
+    } else {
+      step = Input(rel);
+      value = JoinElements(step, {step.columns.at(0)})[0];
+    }
+    std::vector<Term> terms;
+    terms.reserve(call.results.size());
+    for (const int place : call.results) terms.push_back(place < 0 ? Unread() : value);
+    step.columns = {value};
+    step.columns = Both(steps_.Extend(step, terms), steps_.TermsOf(call.passed));
+    return step;
+  }
+
+  Step Of(const bound::Values& values, const Rel& rel) {
     std::vector<std::string> rows;
-    for (const Json& row : node.at("expressions")) {
-      rows.push_back(Fill("ROW({*})", TranslateAll(row, steps_.Over({}))));
-    }
-    step.name = steps_.Add(fmt::format("SELECT * FROM (VALUES {}) AS t ({})", Join(rows, ", "),
-                                       Fill("{*}", step.columns)));
-    return step;
+    rows.reserve(values.rows.size());
+    for (const auto& row : values.rows) rows.push_back(Fill("ROW({*})", Terms(row)));
+    return Naming("VALUES " + Join(rows, ", "), rel);
   }
 
-  Step Projection(const Json& node) {
-    Step step = Input(node);
-    const Json& expressions = node.at("expressions");
+  Step Of(const bound::Project& project, const Rel& rel) {
+    Step step = Input(rel);
     std::vector<std::string> aliases;
-    for (const Json& expression : expressions) aliases.push_back(duck::TextOf(expression, "alias"));
-    step.columns =
-        steps_.Extend(step, TranslateAll(expressions, steps_.Over(step.columns)), aliases);
+    aliases.reserve(project.items.size());
+    for (const bound::Expr& item : project.items) aliases.push_back(item.alias);
+    step.columns = steps_.Extend(step, Terms(project.items), aliases);
     return step;
   }
 
-  Step Filter(const Json& node) {
-    Step step = Input(node);
+  Step Of(const bound::Filter& filter, const Rel& rel) {
+    Step step = Input(rel);
+    step.columns = steps_.TermsOf(rel.columns);
     std::vector<std::string> conditions;
-    for (const Term& term : TranslateAll(node.at("expressions"), steps_.Over(step.columns))) {
-      conditions.push_back(term.sql);
-    }
+    for (const Term& term : Terms(filter.conditions)) conditions.push_back(term.sql);
     return steps_.Where(step, Join(conditions, " AND "));
   }
 
-  Step Group(const Json& node) {
-    Step input = Input(node);
-    const Scope scope = steps_.Over(input.columns);
-    const std::vector<Term> keys = steps_.Extend(input, TranslateAll(node.at("groups"), scope));
-    const auto some_keys = [&](const Json& places) {
+  Step Of(const bound::Aggregate& aggregate, const Rel& rel) {
+    Step input = Input(rel);
+    const std::vector<Term> keys = steps_.Extend(input, Terms(aggregate.groups));
+    const auto some_keys = [&](const std::vector<int>& places) {
       std::vector<Term> chosen;
-      for (const Json& place : places) chosen.push_back(keys.at(place));
+      chosen.reserve(places.size());
+      for (const int place : places) chosen.push_back(keys.at(place));
       return Fill("({*})", chosen);
     };
-    std::vector<Term> terms = keys;
-    for (const Json& call : node.at("expressions")) terms.push_back(Aggregate(call, scope));
-    for (const Json& places : node.at("grouping_functions")) {
+    std::vector<Term> terms = Both(keys, Terms(aggregate.calls));
+    for (const std::vector<int>& places : aggregate.groupings) {
       terms.push_back({As("grouping" + some_keys(places), {"BIGINT"}), {"BIGINT"}});
     }
     std::vector<std::string> sets;
-    for (const Json& places : node.at("grouping_sets")) sets.push_back(some_keys(places));
+    sets.reserve(aggregate.sets.size());
+    for (const std::vector<int>& places : aggregate.sets) sets.push_back(some_keys(places));
     std::string grouping = keys.empty() ? "()" : Fill("{*}", keys);
     if (sets.size() > 1) grouping = "GROUPING SETS (" + Join(sets, ", ") + ")";
     return steps_.Select("SELECT", terms, fmt::format("FROM {} GROUP BY {}", input.name, grouping));
   }
 
-  Step Window(const Json& node) {
-    Step step = Input(node);
-    std::vector<Term> terms;
-    for (const Json& call : node.at("expressions"))
-      terms.push_back(WindowFunction(call, steps_.Over(step.columns)));
-    const std::vector<Term> added = steps_.Extend(step, terms);
+  Step Of(const bound::Window& window, const Rel& rel) {
+    Step step = Input(rel);
+    const std::vector<Term> added = steps_.Extend(step, Terms(window.calls));
     step.columns = Both(step.columns, added);
     return step;
   }
@@ -181,116 +186,99 @@ class Translator {
     return elements;
   }
 
-  Step Unnest(const Json& node) {
-    Step step = Input(node);
-    std::vector<Term> lists;
-    for (const Json& call : node.at("expressions"))
-      lists.push_back(Translate(call.at("child"), steps_.Over(step.columns)));
-    const std::vector<Term> elements = JoinElements(step, lists);
+  Step Of(const bound::Unnest& unnest, const Rel& rel) {
+    Step step = Input(rel);
+    const std::vector<Term> elements = JoinElements(step, Terms(unnest.lists));
     step.columns = Both(step.columns, elements);
     return step;
   }
 
-  Step UnnestFunction(const Json& node) {
-    if (node.at("returned_types").size() != 1) throw NoTranslation("WITH ORDINALITY");
-    Step step = node.at("children").empty() ? OneRow(node) : Input(node);
-    const Term list =
-        node["children"].empty() ? Constant(node.at("parameters").at(0)) : step.columns[0];
-    std::vector<Term> columns = JoinElements(step, {list});
-    for (const Json& place : node.at("projected_input")) columns.push_back(step.columns.at(place));
-    step.columns = std::move(columns);
+  Step Of(const bound::Sort& sort, const Rel& rel) {
+    Step step = Input(rel);
+    step.order = SortKeys(sort.order, steps_.scope());
     return step;
   }
 
-  Step Order(const Json& node) {
-    Step step = Input(node);
-    step.order = " ORDER BY " + Ordering(node.at("orders"), steps_.Over(step.columns));
-    return step;
-  }
-
-  Step Limit(const Json& node) {
-    Step step = Input(node);
-    std::string clauses = step.order;
-    for (const std::string clause : {"offset", "limit"}) {
-      const Json& value = node.at(clause + "_val");
-      if (value.at("type") == "UNSET") continue;
-      if (value.at("type") != "CONSTANT_VALUE") throw NoTranslation("a LIMIT that is not a number");
-      clauses += fmt::format(" {} {}", Upper(clause), value.at("constant_integer").dump());
-    }
+  Step Of(const bound::Limit& limit, const Rel& rel) {
+    Step step = Input(rel);
+    std::string clauses = OrderBy(step.order);
+    if (limit.offset) clauses += fmt::format(" OFFSET {}", *limit.offset);
+    if (limit.limit) clauses += fmt::format(" LIMIT {}", *limit.limit);
     step.name = steps_.Add("SELECT * FROM " + step.name + clauses);
     return step;
   }
 
-  Step Distinct(const Json& node) {
-    Step step = Input(node);
-    const Scope scope = steps_.Over(step.columns);
-    const std::vector<Term> targets = TranslateAll(node.at("distinct_targets"), scope);
+  Step Of(const bound::Distinct& distinct, const Rel& rel) {
+    Step step = Input(rel);
+    const std::vector<Term> targets = Terms(distinct.on);
     if (Fill("{*}", targets) == Fill("{*}", step.columns)) {
       return steps_.Select("SELECT DISTINCT", targets, "FROM " + step.name);
     }
-    const Json& order = node.at("order_by");
     const std::string rank =
         fmt::format("row_number() OVER (PARTITION BY {}{})", Fill("{*}", targets),
-                    order.is_object() ? " ORDER BY " + Ordering(order.at("orders"), scope) : "");
+                    OrderBy(SortKeys(distinct.order, steps_.scope())));
     const std::string place = steps_.Extend(step, {{rank, {"BIGINT"}}})[0].sql;
     return steps_.Where(step, place + " = 1");
   }
 
-  Step SetOperation(const Json& node) {
-    Step step;
+  Step Of(const bound::SetOperation& operation, const Rel& rel) {
+    using Kind = bound::SetOperation::Kind;
+    static const std::map<Kind, std::string> kVerbs = {
+        {Kind::kUnion, " UNION "}, {Kind::kExcept, " EXCEPT "}, {Kind::kIntersect, " INTERSECT "}};
     std::vector<std::string> sides;
-    for (const Json& child : node.at("children")) {
-      const Step side = Visit(child);
+    for (const RelId input : rel.inputs) {
+      const Step side = Visit(input);
       sides.push_back(Fill("SELECT {*} FROM ", side.columns) + side.name);
-      if (sides.size() > 1) continue;
-      for (const Term& column : side.columns) step.columns.push_back(steps_.NewColumn(column.type));
     }
-    const std::string verb = node.value("type", "").substr(std::string_view("LOGICAL_").size());
-    const std::string between = " " + verb + (node.value("setop_all", true) ? " ALL " : " ");
-    step.name = steps_.Add(fmt::format("SELECT * FROM ({}) AS t ({})", Join(sides, between),
-                                       Fill("{*}", step.columns)));
-    return step;
+    return Naming(Join(sides, kVerbs.at(operation.kind) + (operation.all ? "ALL " : "")), rel);
   }
 
-  Step With(const Json& node) {
-    ctes_[node.at("table_index")] = &node.at("children").at(0);
-    return Visit(node["children"].at(1));
+  Step Of(const bound::Reuse& /*reuse*/, const Rel& rel) {
+    const RelId query = rel.inputs.at(0);
+    if (!shared_.contains(query)) shared_.emplace(query, Visit(query));
+    return steps_.Renamed(shared_.at(query));
   }
 
-  // Each mention is translated anew, to have column names of its own.
-  Step CteRef(const Json& node) { return Visit(*ctes_.at(node.at("cte_index"))); }
-
-  // The values that a subquery takes from the query around it.
-  Step Correlated(const Json& /*node*/) {
-    const auto& [outer, row_by_row] = outers_.back();
-    return row_by_row ? outer
-                      : steps_.Select("SELECT DISTINCT", outer.columns, "FROM " + outer.name);
+  Step Of(const bound::OuterValues& outer, const Rel& /*rel*/) {
+    const auto& [name, row_by_row] = outers_.at(outer.outer);
+    const std::vector<Term> values = Terms(outer.values);
+    return row_by_row ? Step{name, values}
+                      : steps_.Select("SELECT DISTINCT", values, "FROM " + name);
   }
 
-  Step JoinOf(const Json& node) {
-    const Json& second = node.at("children").at(1);
-    const Step left = Input(node);
-    if (node.at("type") != "LOGICAL_DELIM_JOIN")
-      return TranslateJoin(node, left, Visit(second), steps_);
-    const Json& passed = node.at("duplicate_eliminated_columns");
-    const bool row_by_row = node.at("join_type") == "INNER" && IsRowByRow(second);
-    // DuckDB may number the outer rows, which Trino would do twice and differently.
-    if (!row_by_row && node["children"][0].dump().find("\"delim_index\"") != std::string::npos) {
-      throw NoTranslation("a subquery that reads a list or a struct of the outer query");
+  Step Of(const bound::Join& join, const Rel& rel) {
+    using Pairing = bound::Join::Pairing;
+    if (join.pairing != Pairing::kEveryMatch) {
+      throw NoTranslation(join.pairing == Pairing::kNearest ? "asof join" : "positional join");
     }
-    outers_.emplace_back(Step{left.name, TranslateAll(passed, steps_.Over(left.columns))},
-                         row_by_row);
-    const Step right = Visit(second);
-    outers_.pop_back();
-    if (!row_by_row) return TranslateJoin(node, left, right, steps_);
+    const Step left = Input(rel);
+    const bool row_by_row = join.correlated && join.kind == bound::Join::Kind::kInner &&
+                            IsRowByRow(plan_, rel.inputs.at(1));
+    if (join.correlated) {
+      // Trino would number the outer rows twice, and differently.
+      const auto* window = plan_[rel.inputs[0]].As<bound::Window>();
+      if (!row_by_row && window != nullptr && window->tags_rows) {
+        throw NoTranslation("a subquery that reads a list or a struct of the outer query");
+      }
+      outers_[rel.inputs[0]] = {left.name, row_by_row};
+    }
+    const Step right = Visit(rel.inputs.at(1));
+    if (!row_by_row) return TranslateJoin(join, left, right, steps_);
     const Step joined{right.name, Both(left.columns, right.columns)};
-    return steps_.Where(joined, JoinCondition(node, left, right, steps_));
+    return steps_.Where(joined, JoinCondition(join, steps_.scope()));
   }
 
+  // The left side of a correlated join.
+  struct Outer {
+    std::string step;
+    bool row_by_row = false;  // The subquery goes on from its rows, and needs no join.
+  };
+
+  const bound::Plan& plan_;
   Steps steps_;
   const std::function<Source(const std::string&)>& source_of_;
-  std::map<int64_t, const Json*> ctes_;
-  std::vector<std::pair<Step, bool>> outers_;
+  std::map<RelId, Step> shared_;  // The WITH queries that have been translated.
+  std::map<RelId, Outer> outers_;
 };
 
 }  // namespace
@@ -299,9 +287,9 @@ std::string Translation::Select(const std::string& list, const std::string& clau
   return fmt::format("{}\nSELECT {} FROM {}{}", steps, list, last, clauses);
 }
 
-Translation TranslatePlan(const Json& plan, duck::Session& session,
+Translation TranslatePlan(const bound::Plan& plan, duck::Session& session,
                           const std::function<Source(const std::string& table)>& source_of) {
-  return Translator(session, source_of).Finish(plan);
+  return Translator(plan, session, source_of).Finish();
 }
 
 }  // namespace cupel::trino

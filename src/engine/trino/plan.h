@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "base/json_fwd.h"
 #include "engine/duckdb/session.h"
 #include "engine/trino/term.h"
+#include "sql/plan.h"
 
 namespace cupel::trino {
 
@@ -28,7 +28,7 @@ struct Translation {
   std::string Select(const std::string& list, const std::string& clauses = "") const;
 };
 
-Translation TranslatePlan(const Json& plan, duck::Session& session,
+Translation TranslatePlan(const bound::Plan& plan, duck::Session& session,
                           const std::function<Source(const std::string& table)>& source_of);
 
 }  // namespace cupel::trino

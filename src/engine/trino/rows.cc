@@ -7,14 +7,14 @@
 namespace cupel::trino {
 namespace {
 
-Rows::Kind KindOf(const TermType& type) {
+Rows::Kind KindOf(const bound::Type& type) {
   if (type.nested() || type.id == "JSON") return Rows::Kind::kJson;
   if (type.numeric()) return Rows::Kind::kNumber;
   return type.id == "BOOLEAN" ? Rows::Kind::kBoolean : Rows::Kind::kText;
 }
 
 // Trino sends a struct as an array.
-Json WithNames(Json value, const TermType& type) {
+Json WithNames(Json value, const bound::Type& type) {
   if (!value.is_structured()) return value;
   if (type.id != "STRUCT") {
     for (Json& item : value) item = WithNames(std::move(item), type.members.back());
@@ -32,7 +32,7 @@ Json WithNames(Json value, const TermType& type) {
 std::string ResultList(const std::vector<Term>& columns) {
   std::vector<std::string> list;
   for (const Term& column : columns) {
-    const TermType& type = column.type;
+    const bound::Type& type = column.type;
     if (type.id == "INTERVAL") {
       list.push_back(Fill("CAST({0} AS varchar) || ' microseconds'", {column}));
     } else if (type.id == "BLOB") {

@@ -25,7 +25,18 @@ std::vector<Term> Both(std::vector<Term> left, const std::vector<Term>& right) {
   return left;
 }
 
-Term Steps::NewColumn(const TermType& type, const std::string& hint) {
+void Steps::Provide(const std::vector<bound::ColumnId>& columns, const Step& step) {
+  for (size_t i = 0; i < columns.size(); ++i) terms_[columns[i]] = step.columns.at(i);
+}
+
+std::vector<Term> Steps::TermsOf(const std::vector<bound::ColumnId>& columns) const {
+  std::vector<Term> terms;
+  terms.reserve(columns.size());
+  for (const bound::ColumnId column : columns) terms.push_back(terms_.at(column));
+  return terms;
+}
+
+Term Steps::NewColumn(const bound::Type& type, const std::string& hint) {
   const auto in_word = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
   const bool plain = !hint.empty() && hint.size() < kLongestHint &&
                      std::ranges::all_of(hint, in_word) && std::isdigit(hint[0]) == 0;
@@ -50,6 +61,20 @@ Step Steps::Select(const std::string& verb, const std::vector<Term>& terms, cons
   if (list.empty()) list.push_back(Definition({"0"}, NewColumn({"INTEGER"})));
   step.name = Add(fmt::format("{}{}\n  {}", verb, Join(list, ","), rest));
   return step;
+}
+
+Step Steps::Renamed(const Step& step) {
+  std::vector<Term> terms = step.columns;
+  for (const SortKey& key : step.order) terms.push_back(key.value);
+  std::vector<std::string> hints;
+  hints.reserve(terms.size());
+  for (const Term& term : terms) hints.push_back(term.sql.substr(0, term.sql.rfind('_')));
+  Step renamed = Select("SELECT", terms, "FROM " + step.name, hints);
+  for (size_t i = 0; i < step.order.size(); ++i) {
+    renamed.order.push_back({renamed.columns[step.columns.size() + i], step.order[i].direction});
+  }
+  renamed.columns.resize(step.columns.size());
+  return renamed;
 }
 
 Step Steps::Where(Step step, const std::string& condition) {

@@ -4,6 +4,7 @@
 // keeps sort keys within reach, and Trino prunes what is not used.
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -15,7 +16,7 @@ namespace cupel::trino {
 struct Step {
   std::string name;
   std::vector<Term> columns;
-  std::string order;
+  std::vector<SortKey> order;
 };
 
 std::vector<Term> Both(std::vector<Term> left, const std::vector<Term>& right);
@@ -24,15 +25,20 @@ class Steps {
  public:
   explicit Steps(duck::Session& session) : session_(session) {}
 
-  Scope Over(std::vector<Term> columns) const { return {session_, std::move(columns), now_}; }
+  Scope scope() const { return {session_, terms_, now_}; }
+  // From now on, expressions read `step`'s columns for these of the plan.
+  void Provide(const std::vector<bound::ColumnId>& columns, const Step& step);
+  std::vector<Term> TermsOf(const std::vector<bound::ColumnId>& columns) const;
   // `hint` goes into its name, to make the query readable.
-  Term NewColumn(const TermType& type, const std::string& hint = "");
+  Term NewColumn(const bound::Type& type, const std::string& hint = "");
 
   // Returns the new step's name.
   std::string Add(const std::string& sql);
   // A step with these terms and nothing else.
   Step Select(const std::string& verb, const std::vector<Term>& terms, const std::string& rest,
               const std::vector<std::string>& hints = {});
+  // The same rows in the same order, under column names of their own.
+  Step Renamed(const Step& step);
   Step Where(Step step, const std::string& condition);
   // Adds terms to a step, and returns their columns.
   std::vector<Term> Extend(Step& step, const std::vector<Term>& terms,
@@ -58,6 +64,7 @@ class Steps {
 
   duck::Session& session_;
   Micros now_ = Now();
+  std::map<bound::ColumnId, Term> terms_;
   std::vector<Entry> entries_;
   int steps_ = 0;
   int columns_ = 0;

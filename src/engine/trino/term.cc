@@ -13,7 +13,7 @@ namespace {
 
 // The bytes that stand for a value in a hash. They may be equal for unequal values.
 std::string HashedBytes(const Term& term) {
-  const TermType& type = term.type;
+  const bound::Type& type = term.type;
   if (type.text()) return Fill("to_utf8({0})", {term});
   if (type.id == "BLOB") return term.sql;
   if (type.id == "DATE") {
@@ -33,28 +33,17 @@ std::string HashedBytes(const Term& term) {
 
 }  // namespace
 
-TermType ReadType(const Json& type) {
-  TermType result{.id = type.at("id")};
-  const Json& info = type.at("type_info");
-  if (!info.is_object()) return result;
-  if (info.value("alias", "") == "JSON") result.id = "JSON";
-  if (result.id == "ARRAY") result.id = "LIST";
-  result.width = info.value("width", 0);
-  result.scale = info.value("scale", 0);
-  if (result.id == "MAP") {
-    result.members = ReadType(info.at("child_type")).members;
-  } else if (info.contains("child_type")) {
-    result.members.push_back(ReadType(info.at("child_type")));
-  } else if (info.contains("child_types")) {
-    for (const Json& member : info.at("child_types")) {
-      result.names.push_back(member.value("first", ""));
-      result.members.push_back(ReadType(member.at("second")));
-    }
+bound::Type HeldAs(bound::Type type) {
+  if (!type.collation.empty()) throw NoTranslation("the collation " + type.collation);
+  if (type.id == "ARRAY") {
+    type.id = "LIST";
+    type.width = 0;
   }
-  return result;
+  for (bound::Type& member : type.members) member = HeldAs(std::move(member));
+  return type;
 }
 
-std::string TrinoType(const TermType& type) {
+std::string TrinoType(const bound::Type& type) {
   static const std::map<std::string, std::string> kPlain = {
       {"BOOLEAN", "boolean"},
       {"NULL", "integer"},
@@ -124,7 +113,7 @@ std::string DuckDbType(const Json& signature) {
   return renamed != kRenamed.end() ? renamed->second : Upper(raw);
 }
 
-std::string As(const std::string& sql, const TermType& type) {
+std::string As(const std::string& sql, const bound::Type& type) {
   return fmt::format("CAST({} AS {})", sql, TrinoType(type));
 }
 
@@ -159,8 +148,9 @@ std::string HashOf(const std::vector<Term>& terms) {
                      parts.size() == 1 ? parts[0] : "concat(" + Join(parts, ", ") + ")");
 }
 
-Error NoTranslation(std::string_view what) {
-  return {ErrorKind::kSql, fmt::format("{} has no translation for Trino", what),
+Error NoTranslation(std::string_view what, std::string_view why) {
+  return {ErrorKind::kSql,
+          fmt::format("{} has no translation for Trino{}{}", what, why.empty() ? "" : ", as ", why),
           "write this SQL for each engine, as {duckdb: …, trino: …}"};
 }
 

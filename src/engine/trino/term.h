@@ -11,41 +11,24 @@
 
 #include "base/error.h"
 #include "base/json_fwd.h"
+#include "sql/expression.h"
 
 namespace cupel::trino {
 
-struct TermType {
-  std::string id;  // DuckDB's: BIGINT, DECIMAL, LIST.
-  int width = 0;
-  int scale = 0;
-  std::vector<std::string> names;  // Of a struct's members.
-  std::vector<TermType> members;   // A struct's; a list's element; a map's key and value.
-
-  bool operator==(const TermType&) const = default;
-  bool integer() const { return id.ends_with("INT") || id.ends_with("INTEGER"); }
-  bool floating() const { return id == "DOUBLE" || id == "FLOAT"; }
-  bool numeric() const { return integer() || floating() || id == "DECIMAL"; }
-  bool timestamp() const { return id.starts_with("TIMESTAMP"); }
-  bool zoned() const { return id == "TIMESTAMP WITH TIME ZONE"; }
-  bool text() const { return id == "VARCHAR" || id == "JSON" || id == "UUID" || id == "ENUM"; }
-  bool list() const { return id == "LIST"; }
-  bool nested() const { return !members.empty(); }
-};
-
 struct Term {
   std::string sql;  // Safe as an operand of any operator.
-  TermType type;
+  bound::Type type;
   std::optional<std::string> constant;  // The value's text, for a number or a string.
 };
 
-// From a type in a serialized plan.
-TermType ReadType(const Json& type);
-std::string TrinoType(const TermType& type);
+// The type of a term for a value of a plan: an array is a list. Refuses a collation.
+bound::Type HeldAs(bound::Type type);
+std::string TrinoType(const bound::Type& type);
 // DuckDB's spelling of a typeSignature that Trino sent.
 std::string DuckDbType(const Json& signature);
 
 // Trino's CAST, with Trino's meaning.
-std::string As(const std::string& sql, const TermType& type);
+std::string As(const std::string& sql, const bound::Type& type);
 // `pattern` with {0}, {1} and so on replaced by the terms, and {*} by all of them.
 std::string Fill(std::string_view pattern, const std::vector<Term>& terms);
 // The microseconds since 1970 of a timestamp.
@@ -53,7 +36,7 @@ std::string EpochMicros(const std::string& timestamp);
 // A bigint that is equal for values that are not distinct.
 std::string HashOf(const std::vector<Term>& terms);
 
-// The error for what DuckDB can run and the translation cannot.
-Error NoTranslation(std::string_view what);
+// The error for what DuckDB can run and the translation cannot. `why` completes ", as …".
+Error NoTranslation(std::string_view what, std::string_view why = {});
 
 }  // namespace cupel::trino

@@ -5,13 +5,14 @@
 #include <array>
 #include <map>
 
-#include "base/json.h"
 #include "base/quote.h"
 #include "base/text.h"
 #include "engine/trino/expressions.h"
 
 namespace cupel::trino {
 namespace {
+
+using bound::Expr;
 
 struct Part {
   std::string_view names;  // The first is Trino's unit, where it has one.
@@ -61,7 +62,7 @@ const Part& PartOf(const Term& term, const std::string& function, bool unit) {
 
 Term UnitOf(const Part& part) { return {QuoteText(part.names.substr(0, part.names.find(' ')))}; }
 
-bool IsMoment(const TermType& type) { return type.timestamp() || type.id == "DATE"; }
+bool IsMoment(const bound::Type& type) { return type.timestamp() || type.id == "DATE"; }
 
 // A date as its midnight. A zoned timestamp may carry any zone in Trino, but is read in UTC.
 Term Moment(const Term& term) {
@@ -80,14 +81,14 @@ std::string Extract(const Part& part, const Term& from) {
 }
 
 // The unit of to_days, to_months and the like, which INTERVAL 3 DAY is bound as.
-const Part* IntervalMaker(const Json& node) {
-  const std::string name = node.value("name", "");
+const Part* IntervalMaker(const Expr& node) {
+  const std::string& name = node.name;
   const Part* part = name.starts_with("to_") ? FindPart(name.substr(3)) : nullptr;
   return part != nullptr && part->length >= 0 ? part : nullptr;
 }
 
 // An interval has no term of its own when it may hold months, so it is read from the plan.
-std::string Shifted(const Term& moment, const std::string& sign, const Json& interval,
+std::string Shifted(const Term& moment, const std::string& sign, const Expr& interval,
                     const Scope& scope) {
   std::string sql = Moment(moment).sql;
   const auto add = [&](const std::string& unit, const std::string& count) {
@@ -96,11 +97,11 @@ std::string Shifted(const Term& moment, const std::string& sign, const Json& int
   };
   const Part* maker = IntervalMaker(interval);
   if (maker != nullptr && (maker->length == 0 || maker->length > kSecond)) {
-    add(UnitOf(*maker).sql, Translate(interval.at("children").at(0), scope).sql);
+    add(UnitOf(*maker).sql, Translate(interval.args.at(0), scope).sql);
     return sql;
   }
-  if (interval.at("expression_class") == "BOUND_CAST") {
-    if (const auto text = Translate(interval.at("child"), scope).constant) {
+  if (interval.kind == Expr::Kind::kCast) {
+    if (const auto text = Translate(interval.args.at(0), scope).constant) {
       const Rows span = scope.session.Query(
           "SELECT m, epoch_us(i - to_months(m)) FROM (SELECT ?::INTERVAL AS i, "
           "(year(i) * 12 + month(i))::INTEGER AS m)",
@@ -117,12 +118,11 @@ std::string Shifted(const Term& moment, const std::string& sign, const Json& int
       fmt::format("{} {} {}", EpochMicros(sql), sign, Translate(interval, scope).sql));
 }
 
-std::optional<std::string> Arithmetic(const Json& call, const Scope& scope) {
-  const std::string op = call.at("name");
-  const Json& children = call.at("children");
-  std::vector<TermType> types;
-  for (const Json& type : call.at("arguments")) types.push_back(ReadType(type));
-  if (std::ranges::all_of(types, &TermType::numeric)) return std::nullopt;
+std::optional<std::string> Arithmetic(const Expr& call, const Scope& scope) {
+  const std::string& op = call.name;
+  const std::vector<Expr>& children = call.args;
+  const std::vector<bound::Type>& types = call.options->parameters;
+  if (std::ranges::all_of(types, &bound::Type::numeric)) return std::nullopt;
   for (size_t i = 0; i < 2 && types.size() == 2; ++i) {
     if (IsMoment(types[i]) && types[1 - i].id == "INTERVAL") {
       return Shifted(Translate(children[i], scope), op, children[1 - i], scope);
@@ -224,9 +224,9 @@ std::optional<std::string> Conversion(const std::string& name, std::vector<Term>
 
 }  // namespace
 
-std::optional<std::string> TimeFunction(const Json& call, const Scope& scope) {
-  const std::string name = call.at("name");
-  const auto terms = [&] { return TranslateAll(call.at("children"), scope); };
+std::optional<std::string> TimeFunction(const Expr& call, const Scope& scope) {
+  const std::string& name = call.name;
+  const auto terms = [&] { return TranslateAll(call.args, scope); };
   if (HasName({"+", "-", "*", "/"}, name)) return Arithmetic(call, scope);
   if (HasName({"now", "get_current_timestamp", "transaction_timestamp", "current_date", "today",
                "current_localtimestamp"},
@@ -249,7 +249,7 @@ std::optional<std::string> TimeFunction(const Json& call, const Scope& scope) {
     return fmt::format("{} * BIGINT '{}'", terms().at(0).sql, maker->length);
   }
   const Part* part = FindPart(name);
-  if (part == nullptr || call.at("children").size() != 1) return std::nullopt;
+  if (part == nullptr || call.args.size() != 1) return std::nullopt;
   const Term argument = terms()[0];
   if (name == "epoch_ms" && argument.type.integer()) return FromMicros(argument.sql + " * 1000");
   return Extract(*part, argument);
