@@ -9,8 +9,8 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "server/endpoint_params.h"
-#include "sql/facts.h"
-#include "sql/sql_tree.h"
+#include "sql/references.h"
+#include "sql/syntax.h"
 
 namespace cupel::server {
 namespace {
@@ -20,26 +20,24 @@ constexpr int64_t kSqlRows = 10'000;
 constexpr int64_t kMostSqlRows = 1'000'000;
 
 // Whether the same tables always give the same rows.
-bool IsRepeatable(const Json& tree) {
-  bool sampled = false;
-  duck::Walk(tree, [&](const Json& node) { sampled |= !node.value("sample", Json()).is_null(); });
-  return !sampled && VolatileCall(tree).empty();
+bool IsRepeatable(const syntax::Node& tree) {
+  return syntax::Find(tree, &syntax::Node::sampled) == nullptr && VolatileCall(tree).empty();
 }
 
-void CheckParams(const Endpoint& endpoint, const Json& tree) {
+void CheckParams(const Endpoint& endpoint, const syntax::Node& tree) {
   std::vector<std::string> declared;
   for (const Endpoint::Param& param : endpoint.params) {
     declared.push_back(param.name);
     if (param.default_value) BindParam(param, *param.default_value);
   }
-  duck::Walk(tree, [&](const Json& node) {
-    const std::string name = duck::TextOf(node, "identifier");
-    if (duck::TextOf(node, "class") != "PARAMETER" || HasName(declared, name)) return;
-    const std::string nearest = DidYouMean(name, declared);
-    throw Error(
-        ErrorKind::kProject, fmt::format("the SQL uses ${}, which is not in params", name),
-        nearest.empty() ? fmt::format("declare it: params: {{{}: string}}", name) : nearest);
+  const syntax::Node* stray = syntax::Find(tree, [&](const syntax::Node& node) {
+    return node.kind == syntax::Node::Kind::kParameter && !HasName(declared, node.name.at(0));
   });
+  if (stray == nullptr) return;
+  const std::string& name = stray->name[0];
+  const std::string nearest = DidYouMean(name, declared);
+  throw Error(ErrorKind::kProject, fmt::format("the SQL uses ${}, which is not in params", name),
+              nearest.empty() ? fmt::format("declare it: params: {{{}: string}}", name) : nearest);
 }
 
 RunId LastPublishedRun(Catalog& catalog) {
@@ -112,11 +110,12 @@ QueryRoutes::QueryRoutes(Services& services, Catalog& catalog)
 }
 
 QueryRoutes::Parsed QueryRoutes::Parse(const Endpoint& endpoint, duck::Session& session) {
-  const Json tree = duck::ParseQuery(session, endpoint.sql.text);
+  const syntax::Node tree = syntax::ParseQuery(session, endpoint.sql.text);
   CheckParams(endpoint, tree);
-  const std::vector<TableName> mentions = duck::TablesRead(tree);
+  sql::References references;
+  sql::AddReferences(session, tree, references);
   std::set<TableName> tables;
-  for (const TableName& table : mentions) {
+  for (const TableName& table : references.tables) {
     tables.insert({table.schema, table.name.substr(0, table.name.find('$'))});
   }
   return {.endpoint = &endpoint,

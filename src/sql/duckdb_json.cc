@@ -123,15 +123,23 @@ std::optional<Kind> KindOf(const Tree& json) {
 }
 
 Role RoleOf(const Node& parent, const std::string& key) {
-  static const std::map<std::string, Role> kRoles = {
-      {"children", Role::kArgument}, {"child", Role::kArgument},
-      {"left", Role::kArgument},     {"right", Role::kArgument},
-      {"input", Role::kArgument},    {"select_list", Role::kItem},
-      {"from_table", Role::kFrom},   {"where_clause", Role::kWhere},
-      {"having", Role::kGrouping},   {"group_expressions", Role::kGrouping},
-      {"qualify", Role::kGrouping},  {"modifiers", Role::kModifier},
-      {"cte_map", Role::kWith},      {"subquery", Role::kQuery},
-      {"lhs", Role::kParameter},     {"replace_list", Role::kReplacement}};
+  static const std::map<std::string, Role> kRoles = {{"children", Role::kArgument},
+                                                     {"child", Role::kArgument},
+                                                     {"left", Role::kArgument},
+                                                     {"right", Role::kArgument},
+                                                     {"input", Role::kArgument},
+                                                     {"select_list", Role::kItem},
+                                                     {"from_table", Role::kFrom},
+                                                     {"where_clause", Role::kWhere},
+                                                     {"having", Role::kGrouping},
+                                                     {"group_expressions", Role::kGrouping},
+                                                     {"qualify", Role::kGrouping},
+                                                     {"modifiers", Role::kModifier},
+                                                     {"cte_map", Role::kWith},
+                                                     {"subquery", Role::kQuery},
+                                                     {"condition", Role::kCondition},
+                                                     {"lhs", Role::kParameter},
+                                                     {"replace_list", Role::kReplacement}};
   if (key == "expr") return parent.kind == Kind::kStar ? Role::kPattern : Role::kBody;
   return Look(kRoles, key).value_or(Role::kOther);
 }
@@ -145,7 +153,7 @@ std::vector<std::string> NameOf(const Tree& json, Kind kind) {
   }
   // DuckDB's own word on calls that it makes of other syntax, such as [1, 2].
   if (kind == Kind::kFunction && name == std::vector<std::string>{"main"}) name.clear();
-  for (const char* key : {"function_name", "table_name", "identifier", "key"}) {
+  for (const char* key : {"function_name", "table_name", "identifier", "key", "cte_name"}) {
     if (Member(json, key).is_string()) name.push_back(TextOf(json, key));
   }
   if (!TextOf(json, "relation_name").empty()) name.push_back(TextOf(json, "relation_name"));
@@ -181,6 +189,8 @@ Node ReadNode(const std::shared_ptr<const Tree>& source, Kind kind) {
             .places_nulls = TextOf(json, "null_order").starts_with("NULLS"),
             .sampled = !Member(json, "sample").is_null(),
             .travels = !Member(json, "at_clause").is_null(),
+            .equality = TextOf(json, "type") == "COMPARE_EQUAL",
+            .lists_catalog = TextOf(json, "type") == "SHOW_REF" && Member(json, "query").is_null(),
             .source = source};
   if (kind == Kind::kConstant) {
     const Tree& value = Member(json, "value");
@@ -294,6 +304,9 @@ std::optional<Node> TryParseQuery(sql::Frontend& frontend, const std::string& te
   const auto answer = std::make_shared<const Tree>(*std::move(tree));
   if (IsSet(*answer, "error")) {
     if (TextOf(*answer, "error_type") == "not implemented") return std::nullopt;
+    if (TextOf(*answer, "error_subtype") == "SYNTAX_ERROR") {
+      throw GrammarError(TextOf(*answer, "error_message"));
+    }
     throw Error(ErrorKind::kSql, TextOf(*answer, "error_message"));
   }
   const Tree& statements = answer->at("statements");

@@ -57,6 +57,19 @@ std::string TextEdits::Written(Span span) const {
   return text_.substr(begin, tokens_.at(span.last).end - begin);
 }
 
+std::string TextEdits::Edited(Span span) const {
+  std::string text;
+  for (size_t i = span.first; i <= span.last; ++i) {
+    if (i > span.first)
+      text.append(text_, tokens_[i - 1].end, tokens_[i].begin - tokens_[i - 1].end);
+    const auto edit = edits_.find(i);
+    const bool inside = edit != edits_.end() && edit->second.last <= span.last;
+    text += inside ? edit->second.text : Written({i, i});
+    if (inside) i = edit->second.last;
+  }
+  return text;
+}
+
 void TextEdits::Replace(Span span, std::string text) {
   Edit& edit = edits_[span.first];
   if (span.last >= edit.last) edit = {span.last, std::move(text)};

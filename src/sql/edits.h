@@ -34,6 +34,8 @@ class TextEdits {
   // The parts of a span between the commas that no bracket holds.
   std::vector<Span> SplitList(Span span) const;
   std::string Written(Span span) const;
+  // The same, with the edits that lie inside the span.
+  std::string Edited(Span span) const;
 
   // One that lies inside another has no effect.
   void Replace(Span span, std::string text);

@@ -30,11 +30,15 @@ constexpr auto kFunctions = std::to_array<std::pair<Trait, std::string_view>>({
      "get_current_timestamp getenv getvariable in_search_path nextval now random setseed sleep_ms "
      "stats today transaction_timestamp txid_current uuid uuidv4 uuidv7 write_log"},
     {Trait::kClockWord, "current_date current_time current_timestamp localtime localtimestamp"},
+    {Trait::kClock,
+     "ago current_date current_localtime current_localtimestamp get_current_time "
+     "get_current_timestamp now today transaction_timestamp"},
     {Trait::kPerRow,
      "current_query currval error gen_random_uuid nextval random setseed sleep_ms stats uuid "
      "uuidv4 uuidv7 write_log"},
     {Trait::kInspects,
-     "current_setting getenv getvariable json_serialize_plan json_serialize_sql pg_sleep setseed "
+     "current_query current_setting currval format_type get_block_size getenv getvariable "
+     "json_deserialize_sql json_serialize_plan json_serialize_sql nextval pg_sleep setseed "
      "sleep_ms write_log"},
     {Trait::kGenerates, "generate_series json_each json_tree range repeat repeat_row unnest"},
     {Trait::kReadsFiles,
@@ -60,6 +64,11 @@ bool Has(std::string_view function, Trait trait) {
 bool IsVolatile(std::string_view function, size_t arguments) {
   // With one argument, age() measures from today.
   return Has(function, Trait::kVolatile) || (function == "age" && arguments == 1);
+}
+
+bool IsSteady(std::string_view function, size_t arguments) {
+  if (Has(function, Trait::kPerRow) || Has(function, Trait::kInspects)) return false;
+  return Has(function, Trait::kClock) || !IsVolatile(function, arguments);
 }
 
 }  // namespace cupel::sql

@@ -3,17 +3,16 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <set>
 
 #include "base/error.h"
 #include "base/quote.h"
 #include "base/text.h"
-#include "sql/edits.h"
 #include "sql/plan.h"
 
 namespace cupel::sql {
 namespace {
 
+constexpr size_t kMostGuesses = 64;
 constexpr const char* kExtract = "json_extract_string";
 
 std::string PathStep(const std::string& member) {
@@ -23,34 +22,29 @@ std::string PathStep(const std::string& member) {
                : ".\"" + ReplaceAll(ReplaceAll(member, "\\", "\\\\"), "\"", "\\\"") + "\"";
 }
 
-// Edits every name that goes on after a JSON column's, but for those that start at `spared` tokens.
-TextEdits ReadMembers(const std::string& query, const syntax::Node& tree,
-                      const std::vector<std::string>& json_columns,
-                      const std::set<size_t>& spared) {
-  TextEdits edits(query);
+// A name that goes on after a JSON column's.
+struct Member {
+  const syntax::Node* node = nullptr;
+  Span span;
+  Span column;
+  std::vector<std::string> path;
+};
+
+std::vector<Member> FindMembers(const syntax::Node& tree,
+                                const std::vector<std::string>& json_columns,
+                                const TextEdits& edits) {
+  std::vector<Member> members;
   syntax::Walk(tree, [&](const syntax::Node& node) {
     if (node.kind != syntax::Node::Kind::kColumn) return true;
     const auto column = std::find_if(node.name.begin(), node.name.end() - 1,
                                      [&](const auto& part) { return HasName(json_columns, part); });
     const std::optional<Span> span = edits.NameOf(node);
-    if (column + 1 == node.name.end() || !span || spared.contains(span->first)) return true;
+    if (column + 1 == node.name.end() || !span) return true;
     const size_t last = span->first + (2 * (column - node.name.begin()));
-    edits.Replace(*span,
-                  JsonMemberSql(edits.Written({span->first, last}), {column + 1, node.name.end()}));
-    if (node.role != syntax::Role::kItem || !node.alias.empty()) return true;
-    // An item keeps the name that it would have had. It may stand in brackets.
-    Span item = *span;
-    const Tokens& tokens = edits.tokens();
-    while (item.last + 1 < tokens.size() && tokens[item.first - 1].Is("(") &&
-           tokens[item.last + 1].Is(")")) {
-      item = {item.first - 1, item.last + 1};
-    }
-    edits.Replace(item,
-                  JsonMemberSql(edits.Written({span->first, last}), {column + 1, node.name.end()}) +
-                      " AS " + QuoteName(node.name.back()));
+    members.push_back({&node, *span, {span->first, last}, {column + 1, node.name.end()}});
     return true;
   });
-  return edits;
+  return members;
 }
 
 std::optional<bound::Plan> TryBind(Frontend& frontend, const std::string& query) {
@@ -70,34 +64,85 @@ std::string JsonMemberSql(const std::string& column, const std::vector<std::stri
   return fmt::format("{}({}, {})", kExtract, column, QuoteText(path));
 }
 
-std::string WithJsonMembers(Frontend& frontend, const std::string& query,
-                            const std::vector<std::string>& json_columns) {
-  const Tokens tokens = Tokenize(query);
+bool MayReadJsonMembers(const Tokens& tokens, const std::vector<std::string>& json_columns) {
   const auto reads_member = [&](const Token& name, const Token& next) {
     return next.Is(".") && HasName(json_columns, name.text);
   };
-  if (std::ranges::adjacent_find(tokens, reads_member) == tokens.end()) return query;
-  // Text has no members, so a query that binds as it is reads none.
-  if (TryBind(frontend, query)) return query;
+  return std::ranges::adjacent_find(tokens, reads_member) != tokens.end();
+}
 
-  const syntax::Node tree = syntax::ParseQuery(frontend, query);
+void EditJsonMembers(const syntax::Node& tree, const std::vector<std::string>& json_columns,
+                     const std::set<size_t>& lookalikes, TextEdits& edits) {
+  const TextEdits before = edits;  // The parser copies some names, and each copy is edited.
+  const Tokens& tokens = before.tokens();
+  for (const auto& [node, span, column, path] : FindMembers(tree, json_columns, before)) {
+    if (lookalikes.contains(span.first)) continue;
+    const std::string sql = JsonMemberSql(before.Edited(column), path);
+    edits.Replace(span, sql);
+    if (node->role != syntax::Role::kItem || !node->alias.empty()) continue;
+    // An item keeps the name that it would have had. It may stand in brackets.
+    Span item = span;
+    while (item.last + 1 < tokens.size() && tokens[item.first - 1].Is("(") &&
+           tokens[item.last + 1].Is(")")) {
+      item = {item.first - 1, item.last + 1};
+    }
+    const bool bare = item.last == span.last;
+    edits.Replace(bare ? span : Span{item.last, item.last},
+                  (bare ? sql : ")") + " AS " + QuoteName(path.back()));
+  }
+}
+
+std::optional<std::set<size_t>> FindLookalikes(Frontend& frontend, const syntax::Node& tree,
+                                               const std::vector<std::string>& json_columns,
+                                               const TextEdits& bindable) {
+  // Text has no members, so a query that binds as it is reads none.
+  if (TryBind(frontend, bindable.Text())) return std::nullopt;
+  std::map<std::string, std::set<size_t>> by_column;
+  for (const Member& member : FindMembers(tree, json_columns, bindable)) {
+    by_column[Lower(bindable.Written(member.column))].insert(member.span.first);
+  }
+  // A struct's member may stand where text cannot, as in a sum. Each bit of a guess takes one
+  // spelling of a column for a struct's, and a wrong bit does not bind.
+  std::optional<bound::Plan> plan;
+  std::set<size_t> lookalikes;
   std::map<size_t, size_t> starts;
-  std::string edited = ReadMembers(query, tree, json_columns, {}).Text(&starts);
-  const std::optional<bound::Plan> plan = TryBind(frontend, edited);
-  if (!plan) return edited;
-  std::set<size_t> spared;
+  for (size_t guess = 0; !plan; ++guess) {
+    lookalikes.clear();
+    size_t bits = guess;
+    for (const auto& [column, names] : by_column) {
+      if (bits % 2 == 1) lookalikes.insert(names.begin(), names.end());
+      bits /= 2;
+    }
+    if (bits > 0 || guess == kMostGuesses) return std::set<size_t>();
+    TextEdits edits = bindable;
+    EditJsonMembers(tree, json_columns, lookalikes, edits);
+    starts.clear();
+    plan = TryBind(frontend, edits.Text(&starts));
+  }
   for (const bound::Rel& rel : plan->rels) {
     for (const bound::Expr* expression : ExpressionsOf(rel)) {
       Walk(*expression, [&](const bound::Expr& call) {
         if (!call.Calls(kExtract) || !call.location || !starts.contains(*call.location)) return;
         const bound::Expr& given = call.args.at(0);
         if (given.kind == bound::Expr::Kind::kCast && given.args[0].type.nested()) {
-          spared.insert(starts.at(*call.location));
+          lookalikes.insert(starts.at(*call.location));
         }
       });
     }
   }
-  return spared.empty() ? edited : ReadMembers(query, tree, json_columns, spared).Text();
+  return lookalikes;
+}
+
+std::string WithJsonMembers(Frontend& frontend, const std::string& query,
+                            const std::vector<std::string>& json_columns) {
+  TextEdits edits(query);
+  if (!MayReadJsonMembers(edits.tokens(), json_columns)) return query;
+  const std::optional<syntax::Node> tree = syntax::TryParseQuery(frontend, query);
+  if (!tree) return query;
+  if (const auto lookalikes = FindLookalikes(frontend, *tree, json_columns, edits)) {
+    EditJsonMembers(*tree, json_columns, *lookalikes, edits);
+  }
+  return edits.Text();
 }
 
 }  // namespace cupel::sql

@@ -1,9 +1,12 @@
 // The members of a column that holds JSON as text, read with dots: payload.user.id.
 #pragma once
 
+#include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
+#include "sql/edits.h"
 #include "sql/frontend.h"
 
 namespace cupel::sql {
@@ -16,5 +19,17 @@ std::string JsonMemberSql(const std::string& column, const std::vector<std::stri
 // exist for `frontend`.
 std::string WithJsonMembers(Frontend& frontend, const std::string& query,
                             const std::vector<std::string>& json_columns);
+
+// The same in three steps, for a query that takes other edits too. `tree` is that of their text.
+
+// Whether a name goes on after a JSON column's.
+bool MayReadJsonMembers(const Tokens& tokens, const std::vector<std::string>& json_columns);
+// The first tokens of the names that only look like members. Empty when the query reads no member
+// at all. REQUIRES: but for its members, the text that `bindable` gives binds for `frontend`.
+std::optional<std::set<size_t>> FindLookalikes(Frontend& frontend, const syntax::Node& tree,
+                                               const std::vector<std::string>& json_columns,
+                                               const TextEdits& bindable);
+void EditJsonMembers(const syntax::Node& tree, const std::vector<std::string>& json_columns,
+                     const std::set<size_t>& lookalikes, TextEdits& edits);
 
 }  // namespace cupel::sql

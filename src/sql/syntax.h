@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "base/error.h"
 #include "base/json_fwd.h"
 #include "sql/frontend.h"
 
@@ -21,8 +22,9 @@ enum class Role {
   kItem,      // Of a select list.
   kFrom,
   kWhere,
-  kGrouping,  // GROUP BY, HAVING or QUALIFY.
-  kModifier,  // DISTINCT, ORDER BY or LIMIT.
+  kCondition,  // Of a join.
+  kGrouping,   // GROUP BY, HAVING or QUALIFY.
+  kModifier,   // DISTINCT, ORDER BY or LIMIT.
   kWith,
   kQuery,      // Of a subquery.
   kParameter,  // Of a lambda.
@@ -67,7 +69,7 @@ struct Node {
   Kind kind = Kind::kOther;
   Role role = Role::kOther;
   // The parts of a column's, a table's or a function's name. For a star, the table before it; for
-  // a cast, the type; for a WITH query or a parameter, its name.
+  // a cast, the type; for a WITH query, a recursive one's body or a parameter, its name.
   std::vector<std::string> name;
   std::string alias;                  // For a star's replacement, the column that it replaces.
   std::optional<std::string> text;    // Of a constant string.
@@ -78,13 +80,21 @@ struct Node {
   bool descending = false;
   bool places_nulls = false;  // An order term with NULLS FIRST or NULLS LAST.
   bool sampled = false;
-  bool travels = false;  // A table with AT.
+  bool travels = false;        // A table with AT.
+  bool equality = false;       // The operator =.
+  bool lists_catalog = false;  // SHOW TABLES and the like.
   std::vector<Node> children;
   std::shared_ptr<const nlohmann::json> source;  // For Print.
 
   // The name of the function that it calls, in lower case; empty if it is no call.
   std::string function() const;
   std::vector<const Node*> Children(Role wanted) const;
+};
+
+// What is thrown for text that breaks the grammar, so that no statement of it can run.
+class GrammarError : public Error {
+ public:
+  explicit GrammarError(const std::string& message) : Error(ErrorKind::kSql, message) {}
 };
 
 // One SELECT statement. Any other, and a PIVOT that does not list its values, has no tree.

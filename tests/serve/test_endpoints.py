@@ -87,6 +87,24 @@ def test_parameters_are_typed_and_never_pasted(project, serve):
         assert f'"{name}"' in answer.json()["error"]["message"]
 
 
+def test_a_member_of_a_json_field_is_read_beside_parameters(project, serve):
+    sql = (
+        "SELECT payload.currency FROM bronze.events WHERE source_id = $id "
+        "AND payload.amount::DOUBLE > $least LIMIT $most"
+    )
+    params = {"id": "string", "least": "number", "most": "integer"}
+    project.write("endpoints/member.yml", {"params": params, "sql": sql})
+    grants = (project.root / "grants.sql").read_text()
+    project.write("grants.sql", grants + "GRANT SELECT ON TABLE bronze.events TO analysts;")
+    server = serve()
+    for number in (1, 2):
+        post(server, [payment(number, 2.5)])
+        server.settle()
+    for least, rows in [(2, [{"currency": "USD"}]), (3, [])] * 2:
+        asked = {"id": payment(2)["source_id"], "least": least, "most": 5}
+        assert server.get("/v1/query/member", role="analysts", params=asked).json()["rows"] == rows
+
+
 def test_bounds_are_kept_and_told(project, serve):
     for name, endpoint in {
         "cut": {"sql": "SELECT * FROM range(4)", "max_rows": 3},

@@ -109,3 +109,55 @@ def test_a_delete_drops_unread_only_the_files_that_it_covers(project, seed, part
     results = iter(results_of(project, script))
     for where in conditions:
         assert next(results) == next(results), where
+
+
+def relation(rng, depth):
+    """A query with the columns a and b, in which {t} is the table."""
+
+    def test(*columns):
+        def one():
+            column, number = rng.choice(columns), rng.randrange(4)
+            return f"{column} {rng.choice([f'= {number}', f'< {number}', 'IS NULL', 'NOTNULL'])}"
+
+        return rng.choice([one(), f"{one()} AND {one()}", f"{one()} OR {one()}", f"NOT ({one()})"])
+
+    if depth == 0:
+        return "SELECT a, b FROM {t}"
+    x, y = relation(rng, depth - 1), relation(rng, rng.randrange(depth))
+    both = ["x.a", "x.b", "y.a", "y.b"]
+    join = rng.choice(["", "LEFT", "RIGHT", "FULL"])
+    on = f"ON x.a = y.b AND ({test(*both)})"
+    rows = rng.choice(
+        [
+            *[f"SELECT x.a, y.b FROM ({x}) x {join} JOIN ({y}) y {on} WHERE {test(*both)}"] * 2,
+            f"SELECT y.a, x.b FROM ({x}) x {join} JOIN ({y}) y {on}",
+            f"FROM ({x}) x {rng.choice(['SEMI', 'ANTI'])} JOIN ({y}) y {on}",
+            f"FROM ({x}) x WHERE {rng.choice(['', 'NOT'])} EXISTS (FROM ({y}) y WHERE {on[3:]})",
+            f"FROM ({x}) WHERE a NOT IN (SELECT b FROM ({y}) WHERE {test('a', 'b')})",
+            f"SELECT b AS a, a AS b FROM ({x})",
+            f"({x}) {rng.choice(['UNION ALL', 'EXCEPT', 'INTERSECT ALL'])} ({y})",
+            f"SELECT a, max(b) AS b FROM ({x}) GROUP BY {rng.choice(['a', 'ROLLUP (a)'])}",
+            f"SELECT a, count(*) OVER (PARTITION BY b) AS b FROM ({x})",
+            f"FROM ({x}) ORDER BY ALL LIMIT 5",
+            f"WITH w AS ({x}) SELECT x.a, y.b FROM w x {join} JOIN w y {on}",
+        ]
+    )
+    return f"FROM ({rows}) WHERE {test('a', 'b')}" if rng.random() < 0.7 else rows
+
+
+@pytest.mark.parametrize(
+    "seed", [0, *(pytest.param(s, marks=pytest.mark.long) for s in range(1, 9))]
+)
+def test_conditions_reach_tables_through_any_query(project, seed):
+    rng = random.Random(seed)
+    values = "(VALUES (0), (1), (2), (NULL))"
+    project.execute(
+        f"CREATE TABLE lab.t PARTITIONED BY (a, b) AS FROM {values} x(a), {values} y(b) "
+        "WHERE coalesce(a + b, 0) <> 3"
+    )
+    queries = [f"FROM ({relation(rng, 2)}) ORDER BY ALL" for _ in range(50)]
+    script = ["CREATE TEMP TABLE whole AS FROM lab.t"]
+    script += [query.format(t=table) for query in queries for table in ("lab.t", "whole")]
+    results = iter(results_of(project, script))
+    for query in queries:
+        assert next(results) == next(results), query

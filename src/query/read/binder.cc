@@ -3,15 +3,17 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <filesystem>
 
-#include "base/json.h"
 #include "base/quote.h"
 #include "base/text.h"
 #include "engine/duckdb/scan_sql.h"
+#include "engine/duckdb/types.h"
 #include "query/read/confinement.h"
 #include "query/read/filter.h"
-#include "sql/json_members.h"
-#include "sql/sql_tree.h"
+#include "sql/edits.h"
+#include "sql/functions.h"
+#include "sql/members.h"
 #include "storage/location.h"
 #include "table/json_columns.h"
 
@@ -25,9 +27,43 @@ bool IsTarget(const Mention& mention) {
   return mention.name.size() == 3 && mention.name[0] == kTargetCatalog;
 }
 
+bool NamesFile(const Mention& mention) {
+  return mention.name.size() == 1
+             ? mention.name[0].find_first_of("./") != std::string::npos
+             : HasName({"csv", "tsv", "json", "jsonl", "parquet"}, mention.name.back());
+}
+
+bool HasCondition(const Tokens& tokens) {
+  return std::ranges::any_of(tokens, [](const Token& token) {
+    return token.Is("WHERE") || token.Is("ON") || token.Is("HAVING");
+  });
+}
+
+// Whether a token names a pipe or a device, whose bytes can be read only once.
+bool IsStream(const Token& token) {
+  std::error_code ignored;
+  return token.text.starts_with("/dev/") || std::filesystem::is_other(token.text, ignored);
+}
+
+std::vector<duck::ColumnType> ColumnsOf(const Schema& schema) {
+  std::vector<duck::ColumnType> columns;
+  columns.reserve(schema.fields.size());
+  for (const Field& field : schema.fields)
+    columns.push_back({field.name, duck::SqlType(field.type)});
+  return columns;
+}
+
+std::vector<Rows::Cell> ParamValues(const ParsedQuery& query, const Params& params) {
+  std::vector<Rows::Cell> values;
+  values.reserve(query.params.size());
+  for (const std::string& name : query.params) values.push_back(params.at(name).value);
+  return values;
+}
+
 }  // namespace
 
-// One query on its way through Bind.
+// One query on its way through Bind. To learn which files it needs, and which of its names are JSON
+// members, it is first bound with an empty stand-in for each mention.
 class Binder::Binding {
  public:
   Binding(Binder& binder, const ParsedQuery& query, Scope& scope)
@@ -38,29 +74,51 @@ class Binder::Binding {
         sources_(binder.lakehouse_, binder.default_schema_, scope.pinned) {}
 
   BoundQuery Run() {
-    if (confined()) {
-      CheckConfined(query_);
-      for (const Mention& mention : query_.mentions) {
-        binder_.confinement_->authorize(sources_.Guarded(mention));
+    OpenAll(nullptr);
+    for (Part& part : parts_) {
+      NoteTable(part.source);
+      if (!part.source.plan) {
+        part.from = Named(part, part.source.sql);
+      } else if (confined() && part.source.current) {
+        part.from = Copy(part.source);
       }
-    } else {
-      ReachFiles();
     }
-    // These may be queries themselves, and so come before any view is defined.
-    std::vector<std::optional<Source>> sources;
-    for (const Mention& mention : query_.mentions) sources.push_back(Open(mention));
-    for (size_t i = 0; i < sources.size(); ++i) {
-      if (sources[i]) Replace(query_.mentions[i], *sources[i]);
+    const auto prunable = [](const Part& part) {
+      return part.from.empty() && !part.source.one_file;
+    };
+    Study(HasCondition(query_.tokens) && std::ranges::any_of(parts_, prunable));
+
+    TextEdits edits(query_.text);
+    for (Part& part : parts_) {
+      if (part.from.empty()) part.from = Named(part, Relation(part.source, Matching(part)));
+      Replace(*part.mention, part.from, edits);
     }
-    std::string sql = WithJsonFields(EditedText());
+    if (lookalikes_) EditJsonMembers(*query_.tree, json_, *lookalikes_, edits);
+    std::string sql = edits.Text();
     if (confined() && !views_.empty()) CheckAgain(sql);
     return {.sql = std::move(sql), .params = params_, .nests = params_.empty() && query_.tree};
   }
 
+  TargetRows FindTargetRows(const Schema& schema, bool with_others) {
+    OpenAll(&schema);
+    const auto target =
+        std::ranges::find_if(parts_, [](const Part& part) { return IsTarget(*part.mention); });
+    if (target == parts_.end()) return {};
+    Study(HasCondition(query_.tokens));
+    TargetRows rows{.matching = Matching(*target)};
+    if (with_others && plan_) {
+      rows.others = PredicateOf(session(), *plan_, RowsLeftOut(*plan_, target->stand_in), schema);
+    }
+    return rows;
+  }
+
  private:
-  struct Edit {
-    size_t last = 0;  // The last token that it replaces.
-    std::string text;
+  // A mention that is not left to DuckDB.
+  struct Part {
+    const Mention* mention = nullptr;
+    Source source;
+    TableName stand_in;
+    std::string from;  // What stands after FROM in its place.
   };
 
   bool confined() const { return binder_.confinement_ != nullptr; }
@@ -84,16 +142,36 @@ class Binder::Binding {
     if (confined() || sources_.Exists(mention)) return false;
     if (!query_.tree) return !sources_.KnowsSchema(mention);
     const std::string& first = mention.name.front();
-    if (mention.name.size() == 1) {
-      return first.find_first_of("./") != std::string::npos || binder_.IsEngineTable(first);
-    }
+    if (mention.name.size() == 1) return NamesFile(mention) || binder_.IsEngineTable(first);
     return HasName({"temp", "system", "memory", "pg_catalog"}, first) ||
-           (!sources_.KnowsSchema(mention) &&
-            HasName({"csv", "tsv", "json", "jsonl", "parquet"}, mention.name.back()));
+           (!sources_.KnowsSchema(mention) && NamesFile(mention));
+  }
+
+  // With `target`, the table under kTargetCatalog has those columns and no rows yet.
+  void OpenAll(const Schema* target) {
+    if (confined()) {
+      CheckConfined(query_);
+      for (const Mention& mention : query_.mentions) {
+        binder_.confinement_->authorize(sources_.Guarded(mention));
+      }
+    } else {
+      ReachFiles();
+    }
+    // These may be queries themselves, and so come before any view or stand-in is defined.
+    for (const Mention& mention : query_.mentions) {
+      std::optional<Source> source =
+          target != nullptr && IsTarget(mention) ? Source{.schema = *target} : Open(mention);
+      if (!source) {
+        if (NamesFile(mention)) files_.push_back(&mention);
+        continue;
+      }
+      if (source->table) std::ranges::copy(JsonColumns(*source->table), std::back_inserter(json_));
+      parts_.push_back({.mention = &mention, .source = *std::move(source)});
+    }
   }
 
   std::optional<Source> Open(const Mention& mention) {
-    if (!scope_.target.empty() && IsTarget(mention)) return Source{.sql = scope_.target};
+    if (!scope_.target.sql.empty() && IsTarget(mention)) return scope_.target;
     std::optional<Moment> moment;
     if (mention.travel) moment = binder_.Compute(*mention.travel, scope_);
     if (mention.location) {
@@ -104,27 +182,94 @@ class Binder::Binding {
     return sources_.Open(mention, moment, !confined());
   }
 
-  std::string Relation(const Source& source, const Predicate& filter, int64_t& files_read) {
+  // Puts a stand-in for a file or a call that reads files. False if it cannot be looked into twice.
+  bool StandInForFiles(const Mention& mention, const std::string& alias, TextEdits& edits) {
+    for (size_t i = mention.first; i <= mention.last; ++i) {
+      if (IsStream(query_.tokens.at(i))) return false;
+    }
+    const Span span = {mention.first, mention.last};
+    const std::string name =
+        binder_.stand_ins_.Next(session().Describe("FROM " + edits.Edited(span)));
+    edits.Replace(span, mention.alias.empty() ? name + " AS " + QuoteName(alias) : name);
+    return true;
+  }
+
+  // The query over stand-ins, with its parameters as literals. It is never run. Empty when it
+  // cannot be made.
+  std::optional<TextEdits> OverStandIns() {
+    binder_.stand_ins_.Reset();
+    TextEdits edits(query_.text);
+    for (Part& part : parts_) {
+      std::string from = part.from.empty() ? part.source.sql : part.from;
+      if (!part.source.schema.fields.empty()) {
+        from = views_.emplace_back(binder_.stand_ins_.Next(ColumnsOf(part.source.schema)));
+        part.stand_in = {"main", from};
+      }
+      Replace(*part.mention, from, edits);
+    }
+    if (confined()) CheckAgain(edits.Text());
+    for (size_t i = 0; i < query_.tokens.size(); ++i) {
+      if (query_.tokens[i].kind != Token::Kind::kParam) continue;
+      const Rows::Cell& value = params_.at(std::stoul(query_.tokens[i].text) - 1);
+      if (value && value->find('\0') != std::string::npos) return std::nullopt;
+      edits.Replace({i, i}, value ? QuoteText(*value) : "NULL");
+    }
+    for (const Mention& call : query_.calls) {
+      if (call.name.empty() || !Has(Lower(call.name.back()), Trait::kReadsFiles) ||
+          !StandInForFiles(call, call.name.back(), edits)) {
+        return std::nullopt;
+      }
+    }
+    for (const Mention* file : files_) {
+      const std::string name = std::filesystem::path(Join(file->name, ".")).filename();
+      if (!StandInForFiles(*file, name.substr(0, name.find('.')), edits)) return std::nullopt;
+    }
+    return edits;
+  }
+
+  // Finds the JSON members, and with `prune`, the rows that matter.
+  void Study(bool prune) {
+    if (!query_.tree) return;
+    if (MayReadJsonMembers(query_.tokens, json_)) lookalikes_.emplace();
+    if (!prune && !lookalikes_) return;
+    try {
+      std::optional<TextEdits> edits = OverStandIns();
+      if (!edits) return;
+      if (lookalikes_) lookalikes_ = FindLookalikes(session(), *query_.tree, json_, *edits);
+      if (!prune) return;
+      if (lookalikes_) EditJsonMembers(*query_.tree, json_, *lookalikes_, *edits);
+      plan_ = bound::Bind(session(), edits->Text());
+      tests_ = RowsThatMatter(*plan_);
+    } catch (const Error& error) {
+      // The query itself reports what is wrong with it.
+      if (error.kind() != ErrorKind::kSql && error.kind() != ErrorKind::kData) throw;
+    }
+  }
+
+  Predicate Matching(const Part& part) {
+    const auto test = tests_.find(part.stand_in);
+    if (!plan_ || test == tests_.end()) return {};
+    return PredicateOf(session(), *plan_, test->second, part.source.schema);
+  }
+
+  std::string Relation(const Source& source, const Predicate& filter) {
     const Scan scan = source.plan(filter);
     if (confined()) CheckOwnFiles(*source.table, scan);
-    files_read += std::ssize(scan.tasks);
+    scope_.result.files_read += std::ssize(scan.tasks);
     scope_.result.files_total += scan.files_total;
     return duck::ScanSql(session(), scan);
   }
 
-  // What stands after FROM in place of the mention.
-  std::string From(const Mention& mention, const Source& source) {
-    int64_t& files_read = scope_.result.files_read;
-    if (confined() && source.current) {
-      const auto whole = [&] { return Relation(source, {}, files_read); };
-      if (const std::optional<std::string> copy = binder_.views_.Copy(*source.table, whole)) {
-        return QuoteName(views_.emplace_back(*copy));
-      }
-    }
-    const std::string relation =
-        source.plan
-            ? Relation(source, MatchingRows(session(), mention, source.schema, params_), files_read)
-            : source.sql;
+  // Empty when the table is to be read from its files.
+  std::string Copy(const Source& source) {
+    const std::optional<std::string> copy =
+        binder_.views_.Copy(*source.table, [&] { return Relation(source, {}); });
+    return copy ? QuoteName(views_.emplace_back(*copy)) : "";
+  }
+
+  // The relation, or a view of it where its text must not show.
+  std::string Named(const Part& part, const std::string& relation) {
+    const Mention& mention = *part.mention;
     if (!confined() && !mention.in_select_list) return relation;
     const std::string written =
         mention.name.size() > 1 ? Join(mention.name, ".") : "." + mention.name[0];
@@ -134,15 +279,15 @@ class Binder::Binding {
     return QuoteName(views_.emplace_back(name));
   }
 
-  void Replace(const Mention& mention, const Source& source) {
+  void NoteTable(const Source& source) {
     std::vector<TableName>& tables = scope_.result.tables;
     if (!source.name.name.empty() && std::ranges::count(tables, source.name) == 0) {
       tables.push_back(source.name);
     }
-    if (source.table) std::ranges::copy(JsonColumns(*source.table), std::back_inserter(json_));
+  }
 
-    std::string text = From(mention, source);
-    if (mention.alias.empty()) text += " AS " + QuoteName(ShortenColumns(mention));
+  void Replace(const Mention& mention, std::string text, TextEdits& edits) const {
+    if (mention.alias.empty()) text += " AS " + QuoteName(ShortenColumns(mention, edits));
     // These statements take a table's name, or a query, but not what stands after FROM.
     size_t first = mention.first;
     const Token& before = query_.tokens[first - 1];
@@ -151,11 +296,11 @@ class Binder::Binding {
     if (HasName({"TABLE", "DESCRIBE", "DESC", "SHOW", "SUMMARIZE"}, before.text)) {
       text = "FROM " + text;
     }
-    edits_[first] = {.last = mention.last, .text = std::move(text)};
+    edits.Replace({first, mention.last}, std::move(text));
   }
 
   // Gives the alias for a table that has none, and makes its schema.table.column use it.
-  std::string ShortenColumns(const Mention& mention) {
+  std::string ShortenColumns(const Mention& mention, TextEdits& edits) const {
     std::string alias = mention.name.back();
     if (mention.name.size() < 2) return alias;
     const std::string& schema = mention.name.end()[-2];
@@ -173,36 +318,13 @@ class Binder::Binding {
         continue;
       }
       if (shared) alias = schema + "." + mention.name.back();
-      edits_[first] = {.last = at + 2, .text = QuoteName(alias)};
+      edits.Replace({first, at + 2}, QuoteName(alias));
     }
     return alias;
   }
 
-  std::string EditedText() const {
-    std::string text;
-    size_t copied = 0;
-    for (const auto& [first, edit] : edits_) {
-      text.append(query_.text, copied, query_.tokens[first].begin - copied);
-      text += " " + edit.text + " ";
-      copied = query_.tokens[edit.last].end;
-    }
-    return text.append(query_.text, copied);
-  }
-
-  std::string WithJsonFields(std::string sql) const {
-    const auto reads_member = [&](const Token& name, const Token& next) {
-      return next.Is(".") && HasName(json_, name.text);
-    };
-    if (json_.empty() || !query_.tree ||
-        std::ranges::adjacent_find(query_.tokens, reads_member) == query_.tokens.end()) {
-      return sql;
-    }
-    Json tree = duck::ParseQuery(session(), sql);
-    return ReadJsonFields(tree, json_) ? duck::PrintQuery(session(), tree) : sql;
-  }
-
-  // So that safety does not rest on our tokens being DuckDB's: what is about to run must itself
-  // read nothing but the views made for it.
+  // So that safety does not rest on our tokens being DuckDB's: what DuckDB is to bind must itself
+  // read nothing but the views and stand-ins made for it.
   void CheckAgain(const std::string& sql) {
     Params numbered;
     for (size_t i = 1; i <= params_.size(); ++i) numbered[std::to_string(i)].type = "VARCHAR";
@@ -214,13 +336,21 @@ class Binder::Binding {
   Scope& scope_;
   std::vector<Rows::Cell> params_;
   Sources sources_;
-  std::map<size_t, Edit> edits_;  // By the first token that each replaces.
+  std::vector<Part> parts_;
+  std::vector<const Mention*> files_;
   std::vector<std::string> views_;
   std::vector<std::string> json_;
+  std::optional<std::set<size_t>> lookalikes_;  // Empty when it reads no JSON member.
+  std::optional<bound::Plan> plan_;
+  std::map<TableName, bound::RowTest> tests_;  // By stand-in.
 };
 
 Binder::Binder(Lakehouse& lakehouse, duck::Session& session, const Confinement* confinement)
-    : lakehouse_(lakehouse), session_(session), confinement_(confinement), views_(session) {}
+    : lakehouse_(lakehouse),
+      session_(session),
+      confinement_(confinement),
+      views_(session),
+      stand_ins_(session) {}
 
 std::shared_ptr<const ParsedQuery> Binder::Parse(const std::string& sql, const Params& params) {
   std::string key;
@@ -238,6 +368,12 @@ BoundQuery Binder::Bind(const std::string& sql, Scope& scope) {
   if (confinement_ == nullptr && IsSelfContained(sql)) return {.sql = sql};
   const std::shared_ptr<const ParsedQuery> query = Parse(sql, scope.params);
   return Binding(*this, *query, scope).Run();
+}
+
+TargetRows Binder::FindTargetRows(const std::string& sql, const Schema& schema, bool with_others,
+                                  Scope& scope) {
+  const std::shared_ptr<const ParsedQuery> query = Parse(sql, scope.params);
+  return Binding(*this, *query, scope).FindTargetRows(schema, with_others);
 }
 
 std::string Binder::Compute(const std::string& expression, Scope& scope) {
@@ -269,12 +405,6 @@ bool Binder::IsEngineTable(const std::string& name) {
     if (error.kind() != ErrorKind::kSql) throw;
     return false;
   }
-}
-
-std::vector<Rows::Cell> ParamValues(const ParsedQuery& query, const Params& params) {
-  std::vector<Rows::Cell> values;
-  for (const std::string& name : query.params) values.push_back(params.at(name).value);
-  return values;
 }
 
 }  // namespace cupel::sql

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "query/read/sources.h"
+#include "query/read/stand_ins.h"
 #include "query/read/views.h"
 #include "query/sql_session.h"
 
@@ -18,7 +19,7 @@ struct Scope {
   const Params& params;
   QueryResult& result;  // Takes note of the tables and files read.
   TablePtr pinned;      // The version of the table that the statement changes.
-  std::string target;   // The relation for the name under kTargetCatalog.
+  Source target;        // For the name under kTargetCatalog: its relation, and that one's columns.
 };
 
 struct BoundQuery {
@@ -29,6 +30,12 @@ struct BoundQuery {
   bool nests = true;
 };
 
+// Each lets through at least the rows that it is named for.
+struct TargetRows {
+  Predicate matching;  // Those that a query's result depends on.
+  Predicate others;    // Those that its WHERE does not select.
+};
+
 class Binder {
  public:
   // `confinement` is null for the owner. It must outlive this.
@@ -36,6 +43,9 @@ class Binder {
 
   // The result is good until the next call.
   BoundQuery Bind(const std::string& sql, Scope& scope);
+  // For a query on the table under kTargetCatalog, whose columns are `schema`.
+  TargetRows FindTargetRows(const std::string& sql, const Schema& schema, bool with_others,
+                            Scope& scope);
   // The value of an expression, which may not be NULL.
   std::string Compute(const std::string& expression, Scope& scope);
   Moment Compute(const Travel& travel, Scope& scope);
@@ -54,11 +64,10 @@ class Binder {
   duck::Session& session_;
   const Confinement* confinement_;
   Views views_;
+  StandIns stand_ins_;
   std::string default_schema_ = kDefaultSchema;
   bool searches_project_ = false;
   std::map<std::string, std::shared_ptr<const ParsedQuery>> parsed_;
 };
-
-std::vector<Rows::Cell> ParamValues(const ParsedQuery& query, const Params& params);
 
 }  // namespace cupel::sql

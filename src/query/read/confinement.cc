@@ -5,16 +5,15 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "base/json.h"
 #include "base/quote.h"
 #include "base/text.h"
-#include "sql/sql_tree.h"
+#include "sql/functions.h"
 #include "storage/location.h"
 
 namespace cupel::sql {
 namespace {
 
-using duck::TextOf;
+using Kind = syntax::Node::Kind;
 
 [[noreturn]] void Deny(const std::string& what, std::string hint = {}) {
   throw Error(ErrorKind::kDenied, what + " is not allowed here", std::move(hint));
@@ -27,12 +26,7 @@ bool IsSystemName(const std::string& lower) {
 
 // DuckDB's scalar functions and macros compute on their arguments, but for these.
 void CheckFunction(const std::string& name) {
-  static const std::vector<std::string> kPrying = Split(
-      "current_query current_setting currval format_type get_block_size getenv getvariable "
-      "json_deserialize_sql json_serialize_plan json_serialize_sql nextval setseed sleep_ms "
-      "write_log",
-      ' ');
-  if (IsSystemName(name) || name.starts_with("cupel_") || HasName(kPrying, name)) {
+  if (IsSystemName(name) || name.starts_with("cupel_") || Has(name, Trait::kInspects)) {
     Deny(fmt::format("the function {}", name));
   }
 }
@@ -50,14 +44,12 @@ void CheckWithName(const std::string& name) {
   }
 }
 
-void CheckNode(const Json& node) {
-  const std::string type = TextOf(node, "type");
-  if (node.contains("function_name")) CheckFunction(Lower(TextOf(node, "function_name")));
-  if (type == "TABLE_FUNCTION") CheckTableFunction(TextOf(node.at("function"), "function_name"));
-  if (type == "SHOW_REF" && node.value("query", Json()).is_null()) Deny("SHOW");
-  if (node.contains("cte_map")) {
-    for (const Json& entry : node.at("cte_map").at("map")) CheckWithName(TextOf(entry, "key"));
-  }
+bool CheckNode(const syntax::Node& node) {
+  CheckFunction(node.function());
+  if (node.kind == Kind::kTableFunction) CheckTableFunction(node.children.at(0).function());
+  if (node.lists_catalog) Deny("SHOW");
+  if (node.kind == Kind::kWith) CheckWithName(node.name.at(0));
+  return true;
 }
 
 }  // namespace
@@ -75,7 +67,7 @@ void CheckConfined(const ParsedQuery& query, const std::vector<std::string>& vie
     Deny("a statement other than SELECT",
          "SQL is read-only here, and a PIVOT must list its values, as in ON year IN (2025, 2026)");
   }
-  duck::Walk(*query.tree, CheckNode);
+  syntax::Walk(*query.tree, CheckNode);
   for (const Mention& mention : query.mentions) {
     if (mention.name.size() == 1 ? HasName(views, mention.name[0]) : views.empty()) continue;
     Deny(fmt::format("reading {}", QuoteName(Join(mention.name, "."))),

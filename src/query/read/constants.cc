@@ -2,65 +2,71 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <charconv>
 
 #include "base/error.h"
-#include "base/json.h"
+#include "base/overloaded.h"
+#include "base/quote.h"
 #include "base/text.h"
 #include "engine/duckdb/types.h"
-#include "sql/sql_tree.h"
+#include "sql/print_expression.h"
 
 namespace cupel::sql {
 namespace {
 
-using duck::TextOf;
-
-bool IsSteadyFunction(const Json& call) {
-  static const std::vector<std::string> kSteady = Split(
-      "abs ago ceil concat date date_add date_trunc datetrunc epoch_ms floor get_current_timestamp "
-      "getvariable last_day lower make_date make_timestamp make_timestamptz md5 now round strptime "
-      "timezone to_days to_hours to_microseconds to_milliseconds to_minutes to_months to_seconds "
-      "to_timestamp to_weeks to_years today trim trunc upper year",
-      ' ');
-  return call.value("is_operator", false) || HasName(kSteady, TextOf(call, "function_name"));
+std::string Cast(const std::string& value, const bound::Type& type) {
+  return type.id == "DECIMAL"
+             ? fmt::format("CAST({} AS DECIMAL({}, {}))", value, type.width, type.scale)
+             : fmt::format("CAST({} AS {})", value, type.id);
 }
 
-void ReplaceParams(Json& tree, const std::vector<Rows::Cell>& params) {
-  if (TextOf(tree, "class") == "PARAMETER") {
-    const Rows::Cell& cell = params.at(ParseInteger(TextOf(tree, "identifier")).value_or(0) - 1);
-    // SQL text cannot hold a zero byte; NULL prunes nothing.
-    const bool known = cell && cell->find('\0') == std::string::npos;
-    Json value = {{"type", {{"id", "VARCHAR"}}}, {"is_null", !known}};
-    if (known) value["value"] = *cell;
-    tree = {{"class", "CONSTANT"}, {"type", "VALUE_CONSTANT"}, {"value", std::move(value)}};
-  } else if (tree.is_structured()) {
-    for (Json& child : tree) ReplaceParams(child, params);
+// Most constants are literals under casts, which are spelled without asking DuckDB.
+std::optional<std::string> Spell(duck::Session& session, const bound::Plan& plan,
+                                 const bound::Expr& expression) {
+  using Text = std::optional<std::string>;
+  const bound::Type& type = expression.type;
+  if (type.nested() || type.id == "ENUM") return std::nullopt;
+  if (expression.kind == bound::Expr::Kind::kCast && !expression.try_cast) {
+    const Text value = Spell(session, plan, expression.args[0]);
+    return value ? Text(Cast(*value, type)) : std::nullopt;
   }
+  if (expression.kind != bound::Expr::Kind::kConstant) {
+    return bound::Print(session, plan, expression);
+  }
+  const Text text = std::visit(
+      Overloaded{[](const std::string& value) -> Text { return value; },
+                 [](double value) -> Text { return fmt::format("{}", value); },
+                 [&](Int128 value) -> Text {
+                   if (type.integer()) return fmt::format("{}", value);
+                   const TypeId id = type.id == "DECIMAL" ? TypeId::kDecimal
+                                     : type.id == "DATE"  ? TypeId::kDate
+                                     : type.zoned()       ? TypeId::kTimestampTz
+                                                          : TypeId::kTimestamp;
+                   return duck::CastableText(
+                       id == TypeId::kDecimal ? Value(value) : Value(static_cast<int64_t>(value)),
+                       {.id = id, .precision = type.width, .scale = type.scale});
+                 },
+                 [](const auto& /*other*/) -> Text { return std::nullopt; }},
+      expression.literal.value);
+  if (!text || text->find('\0') != std::string::npos) return std::nullopt;
+  return Cast(QuoteText(*text), type);
 }
 
-bool ComparesFaithfully(const Type& column, const std::string& constant) {
-  if (constant == "VARCHAR") return true;  // Text is cast to the column's type.
-  const bool exact =
-      constant.ends_with("INT") || constant.ends_with("INTEGER") || constant.starts_with("DECIMAL");
-  switch (column.id) {
-    case TypeId::kBoolean:
-      return constant == "BOOLEAN";
-    case TypeId::kInt:
-      return exact || constant == "DOUBLE";
-    case TypeId::kLong:
-    case TypeId::kDecimal:
-      return exact && !constant.ends_with("UHUGEINT");
-    case TypeId::kFloat:
-    case TypeId::kDouble:
-      return exact || constant == "DOUBLE" || constant == "FLOAT";
-    case TypeId::kDate:
-    case TypeId::kTimestamp:
-    case TypeId::kTimestampTz:
-      return HasName({"DATE", "TIMESTAMP", "TIMESTAMP WITH TIME ZONE"}, constant);
-    default:
-      return false;
+// The commonest constants need no query: text for text, and a small number for an integer.
+std::optional<Constant> Plain(const Operand& operand) {
+  const bound::Expr* expression = operand.expression;
+  if (operand.type.id == TypeId::kString) {
+    const std::optional<std::string> text = bound::ConstantText(*expression);
+    return text ? std::optional(Constant{*text}) : std::nullopt;
   }
+  while (expression->kind == bound::Expr::Kind::kCast &&
+         (expression->type.id == "INTEGER" || expression->type.id == "BIGINT")) {
+    expression = expression->args.data();
+  }
+  const auto* number = std::get_if<Int128>(&expression->literal.value);
+  const bool integer = operand.type.id == TypeId::kInt || operand.type.id == TypeId::kLong;
+  if (!integer || number == nullptr || expression->type.id != "INTEGER") return std::nullopt;
+  return Constant{static_cast<int64_t>(*number)};
 }
 
 // What turns `value` into text that ReadValue reads.
@@ -108,63 +114,42 @@ Value ReadValue(const std::string& text, const Type& type) {
   }
 }
 
-std::string ConstantsSql(duck::Session& session, const std::vector<Operand>& operands,
-                         const std::vector<Rows::Cell>& params) {
-  Json items = Json::array();
-  std::vector<std::string> select;
-  for (const Operand& operand : operands) {
-    const std::string name = fmt::format("c{}", items.size());
-    Json item = *operand.expression;
-    ReplaceParams(item, params);
-    item["alias"] = name;
-    items.push_back(std::move(item));
-    const std::string cast = fmt::format("TRY_CAST({} AS {})", name, duck::SqlType(operand.type));
-    select.push_back(
-        fmt::format("typeof({0}), {1}, {2} = {0}", name, Readable(cast, operand.type), cast));
-  }
-  const Json node = {{"type", "SELECT_NODE"},
-                     {"cte_map", {{"map", Json::array()}}},
-                     {"select_list", std::move(items)},
-                     {"from_table", {{"type", "EMPTY"}}},
-                     {"aggregate_handling", "STANDARD_HANDLING"}};
-  return fmt::format("SELECT {} FROM ({})", Join(select, ", "), duck::PrintQuery(session, node));
-}
-
 }  // namespace
 
-bool IsConstant(const Json& expression, const Schema& schema) {
-  const std::string kind = TextOf(expression, "class");
-  if (kind == "CONSTANT" || kind == "PARAMETER") return true;
-  if (kind == "CAST") return IsConstant(expression.at("child"), schema);
-  if (kind == "COLUMN_REF") {
-    const Json& names = expression.at("column_names");
-    const auto name = names[0].get<std::string>();
-    return names.size() == 1 && schema.Find(name) == nullptr &&
-           HasName({"current_date", "current_timestamp"}, name);
-  }
-  return kind == "FUNCTION" && IsSteadyFunction(expression) &&
-         std::ranges::all_of(expression.at("children"),
-                             [&](const Json& child) { return IsConstant(child, schema); });
-}
-
 std::vector<std::optional<Constant>> ComputeConstants(duck::Session& session,
-                                                      const std::vector<Operand>& operands,
-                                                      const std::vector<Rows::Cell>& params) {
+                                                      const bound::Plan& plan,
+                                                      const std::vector<Operand>& operands) {
   std::vector<std::optional<Constant>> constants(operands.size());
-  if (operands.empty()) return constants;
+  std::vector<size_t> asked;
+  std::vector<std::string> items;
+  std::vector<std::string> select;
+  for (size_t i = 0; i < operands.size(); ++i) {
+    const Operand& operand = operands[i];
+    constants[i] = Plain(operand);
+    if (constants[i]) continue;
+    const std::optional<std::string> value = Spell(session, plan, *operand.expression);
+    if (!value) continue;
+    asked.push_back(i);
+    items.push_back(fmt::format("{} AS c{}", *value, i));
+    const std::string cast = fmt::format("TRY_CAST(c{} AS {})", i, duck::SqlType(operand.type));
+    select.push_back(fmt::format("{}, {} = c{}", Readable(cast, operand.type), cast, i));
+  }
+  if (asked.empty()) return constants;
   Rows rows;
   try {
-    rows = session.Query(ConstantsSql(session, operands, params));
+    rows = session.Query(
+        fmt::format("SELECT {} FROM (SELECT {})", Join(select, ", "), Join(items, ", ")));
   } catch (const Error& error) {
     // The query itself reports a bad constant, if it comes to use it.
     if (error.kind() != ErrorKind::kSql && error.kind() != ErrorKind::kData) throw;
     return constants;
   }
-  for (size_t i = 0; i < operands.size(); ++i) {
-    const Rows::Cell& text = rows.cells.at(0).at((3 * i) + 1);
-    if (!text || !ComparesFaithfully(operands[i].type, rows.Text(0, 3 * i))) continue;
-    Value value = ReadValue(*text, operands[i].type);
-    if (!IsNull(value)) constants[i] = {std::move(value), rows.Text(0, (3 * i) + 2) == "true"};
+  for (size_t i = 0; i < asked.size(); ++i) {
+    const Rows::Cell& text = rows.cells.at(0).at(2 * i);
+    if (!text) continue;
+    Value value = ReadValue(*text, operands[asked[i]].type);
+    if (IsNull(value)) continue;
+    constants[asked[i]] = {std::move(value), rows.Text(0, (2 * i) + 1) == "true"};
   }
   return constants;
 }

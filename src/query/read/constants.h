@@ -4,18 +4,15 @@
 #include <optional>
 #include <vector>
 
-#include "base/json_fwd.h"
 #include "engine/duckdb/session.h"
+#include "sql/plan.h"
 #include "table/schema.h"
 #include "table/value.h"
 
 namespace cupel::sql {
 
-// Whether an expression has one value throughout a query.
-bool IsConstant(const Json& expression, const Schema& schema);
-
 struct Operand {
-  const Json* expression = nullptr;
+  const bound::Expr* expression = nullptr;
   Type type;
 };
 
@@ -25,10 +22,9 @@ struct Constant {
   bool exact = true;
 };
 
-// One for each operand, from one query. Empty for NULL, for a failure, and where DuckDB would
-// compare in a type that loses some of the column's values or their order.
+// One for each operand, from at most one query. Empty for NULL, and for a failure.
 std::vector<std::optional<Constant>> ComputeConstants(duck::Session& session,
-                                                      const std::vector<Operand>& operands,
-                                                      const std::vector<Rows::Cell>& params);
+                                                      const bound::Plan& plan,
+                                                      const std::vector<Operand>& operands);
 
 }  // namespace cupel::sql

@@ -7,15 +7,15 @@
 #include <utility>
 
 #include "base/error.h"
-#include "base/json.h"
 #include "base/text.h"
-#include "sql/sql_tree.h"
+#include "sql/functions.h"
 #include "sql/statements/cursor.h"
 
 namespace cupel::sql {
 namespace {
 
-using duck::TextOf;
+using syntax::Node;
+using syntax::Role;
 using Travels = std::map<size_t, Travel>;  // By the place in the text where each was cut out.
 
 bool IsScanFunction(const std::string& name) {
@@ -95,82 +95,41 @@ void ReadScanCall(const ParsedQuery& query, Mention& mention) {
   }
 }
 
-// Finds the mentions in a tree, each with the conditions that its rows must meet.
+// Finds the mentions in a tree.
 class TreeReader {
  public:
   explicit TreeReader(ParsedQuery& query) : query_(query) {}
 
-  void Visit(const Json& node, const Mention& context = {}) {
-    if (!node.is_structured()) return;
-    const std::string type = TextOf(node, "type");
-    if (type == "BASE_TABLE") return AddTable(node, context);
-    if (type == "JOIN") return VisitJoin(node, context);
-    if (type == "TABLE_FUNCTION" && IsScanFunction(TextOf(node.at("function"), "function_name"))) {
-      return AddScan(node, context);
+  void Visit(const Node& node, bool in_select_list = false) {
+    in_select_list |= node.role == Role::kItem;
+    if (node.kind == Node::Kind::kTable) return AddTable(node, in_select_list);
+    if (node.kind == Node::Kind::kColumn) return AddColumn(node);
+    if (node.kind == Node::Kind::kTableFunction) {
+      const Node& call = node.children.at(0);
+      if (IsScanFunction(call.function())) return AddScan(node, call.function(), in_select_list);
+      if (!Has(call.function(), Trait::kGenerates)) AddCall(node, call);
     }
-    if (type == "COLUMN_REF") return AddColumn(node);
-
-    const Mention inner{.in_select_list = context.in_select_list};
     const size_t outer_names = with_names_.size();
-    if (node.is_object() && node.contains("cte_map")) {
-      for (const Json& entry : node.at("cte_map").at("map")) {
-        Visit(entry.at("value"), inner);
-        with_names_.push_back(TextOf(entry, "key"));
-      }
+    for (const Node* with : node.Children(Role::kWith)) {
+      Visit(*with, in_select_list);
+      with_names_.push_back(with->name.at(0));
     }
-    for (const auto& [key, child] : node.items()) {
-      if (key == "cte_map") continue;
-      const bool recursive = type == "RECURSIVE_CTE_NODE" && key == "right";
-      if (recursive) with_names_.push_back(TextOf(node, "cte_name"));
-      Visit(child, type == "SELECT_NODE" ? ContextOf(node, key, inner) : inner);
-      if (recursive) with_names_.pop_back();
+    for (const Node& child : node.children) {
+      if (child.role == Role::kWith) continue;
+      const bool recurs = node.kind == Node::Kind::kQuery && !node.name.empty() &&
+                          &child == node.Children(Role::kArgument).back();
+      if (recurs) with_names_.push_back(node.name[0]);
+      Visit(child, in_select_list);
+      if (recurs) with_names_.pop_back();
     }
     with_names_.resize(outer_names);
   }
 
  private:
-  static bool Has(const Json& node, const char* key) {
-    return node.contains(key) && !node.at(key).is_null() && !node.at(key).empty();
-  }
-
-  static Mention ContextOf(const Json& select, const std::string& key, Mention context) {
-    if (key == "select_list") context.in_select_list = true;
-    if (key == "from_table" && Has(select, "where_clause") && !Has(select, "sample")) {
-      context.conditions = {{.expression = &select.at("where_clause")}};
-    }
-    return context;
-  }
-
-  void VisitJoin(const Json& join, const Mention& context) {
-    const std::string type = TextOf(join, "join_type");
-    const std::string style = TextOf(join, "ref_type");
-    for (const bool left : {true, false}) {
-      Mention side = context;
-      const bool plain = type == "INNER" || type == "LEFT" || type == "RIGHT" || type == "FULL";
-      const bool filtered = left && (type == "SEMI" || type == "ANTI");
-      const bool ordered = style == "POSITIONAL" || style == "ASOF";
-      if (!(plain || filtered) || ordered || Has(join, "sample") ||
-          !TextOf(join, "alias").empty()) {
-        side.conditions.clear();
-      }
-      const bool padded = type == "FULL" || type == (left ? "RIGHT" : "LEFT");
-      for (Condition& condition : side.conditions) condition.padded |= padded;
-      if (Has(join, "condition") && !ordered && (type == "INNER" || (padded && type != "FULL"))) {
-        side.conditions.push_back({.expression = &join.at("condition")});
-      }
-      side.merges_all |= style == "NATURAL";
-      for (const Json& column : join.at("using_columns")) {
-        side.merged_columns.push_back(column.get<std::string>());
-      }
-      Visit(join.at(left ? "left" : "right"), side);
-    }
-    Visit(join.at("condition"), {.in_select_list = context.in_select_list});
-  }
-
   // The token at which a node starts, if the tokens from there spell `name`.
-  std::optional<size_t> Locate(const Json& node, const std::vector<std::string>& name) const {
+  std::optional<size_t> Locate(const Node& node, const std::vector<std::string>& name) const {
     const Tokens& tokens = query_.tokens;
-    const auto offset = node.value("query_location", UINT64_MAX);
+    const size_t offset = node.location.value_or(SIZE_MAX);
     const size_t first =
         std::ranges::lower_bound(tokens, offset, {}, &Token::begin) - tokens.begin();
     for (size_t part = 0, i = first; part < name.size(); ++part, i += 2) {
@@ -180,7 +139,7 @@ class TreeReader {
     return first;
   }
 
-  Mention& Add(const Json& node, Mention mention) {
+  Mention& Add(const Node& node, Mention mention) {
     const std::optional<size_t> first = Locate(node, mention.name);
     if (!first) {
       throw Error(ErrorKind::kSql, fmt::format("cannot read the name {}", Join(mention.name, ".")),
@@ -188,32 +147,40 @@ class TreeReader {
     }
     mention.first = *first;
     mention.last = *first + (2 * (mention.name.size() - 1));
-    mention.alias = TextOf(node, "alias");
-    if (Has(node, "column_name_alias") || Has(node, "sample")) mention.conditions.clear();
+    mention.alias = node.alias;
     return query_.mentions.emplace_back(std::move(mention));
   }
 
-  void AddTable(const Json& node, Mention mention) {
-    for (const char* key : {"catalog_name", "schema_name", "table_name"}) {
-      if (!TextOf(node, key).empty()) mention.name.push_back(TextOf(node, key));
+  void AddTable(const Node& node, bool in_select_list) {
+    const std::vector<std::string>& name = node.name;
+    if (name.empty() || name.back().empty()) {
+      throw Error(ErrorKind::kSql, "a table's name is empty");
     }
-    if (mention.name.empty()) throw Error(ErrorKind::kSql, "a table's name is empty");
-    const bool recurring = mention.name.size() == 2 && SameName(mention.name[0], "recurring");
-    if ((mention.name.size() == 1 || recurring) && HasName(with_names_, mention.name.back()))
-      return;
-    Add(node, std::move(mention));
+    const bool recurring = name.size() == 2 && SameName(name[0], "recurring");
+    if ((name.size() == 1 || recurring) && HasName(with_names_, name.back())) return;
+    Add(node, {.name = name, .in_select_list = in_select_list});
   }
 
-  void AddScan(const Json& node, Mention mention) {
-    mention.name = {Lower(TextOf(node.at("function"), "function_name"))};
-    ReadScanCall(query_, Add(node, std::move(mention)));
+  void AddScan(const Node& node, const std::string& function, bool in_select_list) {
+    ReadScanCall(query_, Add(node, {.name = {function}, .in_select_list = in_select_list}));
   }
 
-  void AddColumn(const Json& node) {
-    const auto name = node.at("column_names").get<std::vector<std::string>>();
-    if (name.size() < 3) return;
-    if (const std::optional<size_t> first = Locate(node, name))
+  // One that is not found in the text has no name.
+  void AddCall(const Node& node, const Node& call) {
+    Mention& mention = query_.calls.emplace_back();
+    const std::optional<size_t> first = Locate(node, call.name);
+    if (!first) return;
+    mention = {.name = call.name,
+               .first = *first,
+               .last = ClosingBracket(query_.tokens, *first + (2 * call.name.size()) - 1),
+               .alias = node.alias};
+  }
+
+  void AddColumn(const Node& node) {
+    if (node.name.size() < 3) return;
+    if (const std::optional<size_t> first = Locate(node, node.name)) {
       query_.long_columns.push_back(*first);
+    }
   }
 
   ParsedQuery& query_;
@@ -284,13 +251,12 @@ void AttachTravel(ParsedQuery& query, size_t offset, Travel travel) {
   throw Error(ErrorKind::kSql, "AT (…) must follow the name of a table, once");
 }
 
-std::optional<Json> ParseTree(duck::Session& session, const std::string& text) {
+std::optional<Node> ParseTree(duck::Session& session, const std::string& text) {
   try {
-    return duck::TryParseQuery(session, text);
-  } catch (const Error& error) {
+    return syntax::TryParseQuery(session, text);
+  } catch (const syntax::GrammarError&) {
     // Given the text itself, DuckDB fails in the same way, and shows the place.
-    const bool syntax = std::string_view(error.what()).starts_with("syntax error");
-    if (syntax && !HasWord(text, kTargetCatalog)) session.Describe(text);
+    if (!HasWord(text, kTargetCatalog)) session.Describe(text);
     throw;
   }
 }
@@ -300,8 +266,8 @@ std::optional<Json> ParseTree(duck::Session& session, const std::string& text) {
 ParsedQuery ParseUserSql(duck::Session& session, const std::string& sql, const Params& params) {
   ParsedQuery query;
   Travels travels = Normalize(sql, params, query);
-  if (std::optional<Json> tree = ParseTree(session, query.text)) {
-    query.tree = std::make_shared<const Json>(*std::move(tree));
+  query.tree = ParseTree(session, query.text);
+  if (query.tree) {
     TreeReader(query).Visit(*query.tree);
     // The parser copies some expressions, such as the subject of a CASE.
     std::ranges::stable_sort(query.mentions, {}, &Mention::first);

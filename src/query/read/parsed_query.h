@@ -2,27 +2,20 @@
 // it can be kept and bound again.
 #pragma once
 
-#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "base/json_fwd.h"
 #include "engine/duckdb/session.h"
 #include "query/params.h"
 #include "sql/statements/statement.h"
+#include "sql/syntax.h"
 #include "sql/tokens.h"
 
 namespace cupel::sql {
 
 // In a query made for a statement, the first part of the name of the table that it changes.
 inline constexpr const char* kTargetCatalog = "cupel_target";
-
-// An expression that is true of every row of a table that the query's result depends on.
-struct Condition {
-  const Json* expression = nullptr;
-  bool padded = false;  // It also sees the NULLs that an outer join puts in place of the table.
-};
 
 struct Mention {
   std::vector<std::string> name;        // One to three parts.
@@ -32,10 +25,6 @@ struct Mention {
   size_t last = 0;
   std::string alias;
   bool in_select_list = false;  // Its text may become part of a column's name.
-  std::vector<Condition> conditions;
-  // The columns that a join merges with another table's, so that the bare name is not this table's.
-  std::vector<std::string> merged_columns;
-  bool merges_all = false;
 
   const std::string& Qualifier() const { return alias.empty() ? name.back() : alias; }
 };
@@ -46,9 +35,10 @@ struct ParsedQuery {
   std::string text;
   Tokens tokens;
   std::vector<std::string> params;   // The names of $1, $2 and so on.
-  std::shared_ptr<const Json> tree;  // Null for other statements, whose mentions are guesses.
+  std::optional<syntax::Node> tree;  // Empty for other statements, whose mentions are guesses.
   std::vector<Mention> mentions;     // In the order of the text; never a WITH query's name.
   std::vector<size_t> long_columns;  // The first tokens of columns written as schema.table.column.
+  std::vector<Mention> calls;        // Of table functions that read more than their arguments.
 };
 
 // Throws kSql, also for a $name that is not among `params`.

@@ -22,6 +22,11 @@ std::string FindLocation(const std::string& root, const std::string& location) {
   return ResolveLocation(here ? std::filesystem::current_path().string() : root, location);
 }
 
+bool HasOneFile(const Snapshot& snapshot) {
+  const auto files = snapshot.summary.find("total-data-files");
+  return files != snapshot.summary.end() && (files->second == "0" || files->second == "1");
+}
+
 }  // namespace
 
 bool IsOwnCatalog(const Project& project, const std::string& name) {
@@ -121,6 +126,7 @@ Source Sources::OpenIceberg(const TablePtr& table, const std::string& kind,
   if (!kind.empty()) return {.sql = IcebergMetadataSql(*table, snapshot, kind)};
   const bool past = moment && snapshot != nullptr;
   return {.current = !moment,
+          .one_file = snapshot == nullptr || HasOneFile(*snapshot),
           .schema = past ? table->SchemaOf(*snapshot) : table->schema(),
           .plan = [table, snapshot, past](const Predicate& filter) {
             if (snapshot == nullptr) return Scan{.schema = table->schema()};

@@ -18,7 +18,8 @@ inline constexpr const char* kDefaultSchema = "main";
 struct Source {
   TableName name;  // Empty for a table that is not in the catalog.
   TablePtr table;
-  bool current = false;  // It is `table` as it stands.
+  bool current = false;   // It is `table` as it stands.
+  bool one_file = false;  // It is known to have no more, so pruning would gain little.
   Schema schema;
   std::function<Scan(const Predicate&)> plan;
   std::string sql;

@@ -6,35 +6,37 @@
 #include <algorithm>
 #include <list>
 
-#include "base/json.h"
 #include "base/quote.h"
 #include "base/text.h"
 #include "engine/duckdb/types.h"
 #include "query/write/row_edit.h"
 #include "query/write/statements.h"
-#include "sql/sql_tree.h"
+#include "sql/syntax.h"
 
 namespace cupel::sql {
 namespace {
 
-using duck::TextOf;
+using syntax::Node;
+using syntax::Role;
 using Action = MergeClause::Action;
 using Match = MergeClause::Match;
 
 constexpr const char* kSourceRow = R"("cupel$source_row")";
 constexpr const char* kOwnColumns = R"("cupel$f", "cupel$p", "cupel$s", "cupel$action")";
 
-void Conjuncts(const Json& condition, std::vector<const Json*>& found) {
-  if (TextOf(condition, "type") != "CONJUNCTION_AND") return found.push_back(&condition);
-  for (const Json& child : condition.at("children")) Conjuncts(child, found);
+void Conjuncts(const Node& condition, std::vector<const Node*>& found) {
+  if (condition.kind != Node::Kind::kAnd) return found.push_back(&condition);
+  for (const Node& term : condition.children) Conjuncts(term, found);
 }
 
 // The column that an expression is, if it is one of the table called `qualifier`.
-std::string ColumnOf(const Json& expression, const std::string& qualifier) {
-  if (TextOf(expression, "class") != "COLUMN_REF") return {};
-  const auto names = expression.at("column_names").get<std::vector<std::string>>();
-  return names.size() == 2 && SameName(names[0], qualifier) ? names[1] : "";
+std::string ColumnOf(const Node& expression, const std::string& qualifier) {
+  const std::vector<std::string>& name = expression.name;
+  const bool qualified = expression.kind == Node::Kind::kColumn && name.size() == 2;
+  return qualified && SameName(name[0], qualifier) ? name[1] : "";
 }
+
+const Node& FromOf(const Node& query) { return *query.Children(Role::kFrom).at(0); }
 
 class Merger {
  public:
@@ -80,9 +82,9 @@ class Merger {
                                           merge_.target.with, kSourceRow, merge_.source);
     const auto parsed = work_.binder.Parse(query, work_.scope.params);
     if (!parsed->tree) throw Error(ErrorKind::kSql, "a PIVOT in a MERGE must list its values");
-    const Json& from = parsed->tree->at("from_table");
-    alias_ = TextOf(from, "alias");
-    if (alias_.empty()) alias_ = TextOf(from, "table_name");
+    const Node& from = FromOf(*parsed->tree);
+    alias_ = from.alias;
+    if (alias_.empty() && from.kind == Node::Kind::kTable) alias_ = from.name.back();
     if (alias_.empty()) alias_ = "source";
     const std::string& name = staged_.emplace_back(work_.session, work_.Bind(query)).name();
     source_ = name + " AS " + QuoteName(alias_);
@@ -97,13 +99,13 @@ class Merger {
     const auto parsed =
         work_.binder.Parse(merge_.target.with + "SELECT 1 " + join, work_.scope.params);
     if (merge_.on.empty() || !parsed->tree) return keys;
-    std::vector<const Json*> tests;
-    Conjuncts(parsed->tree->at("from_table").at("condition"), tests);
-    for (const Json* test : tests) {
-      if (TextOf(*test, "type") != "COMPARE_EQUAL") continue;
-      for (const auto& [one, other] : {std::pair{"left", "right"}, {"right", "left"}}) {
-        keys.emplace_back(ColumnOf(test->at(one), edit_.qualifier()),
-                          ColumnOf(test->at(other), alias_));
+    std::vector<const Node*> tests;
+    for (const Node* on : FromOf(*parsed->tree).Children(Role::kCondition)) Conjuncts(*on, tests);
+    for (const Node* test : tests) {
+      if (!test->equality) continue;
+      for (const size_t side : {0, 1}) {
+        keys.emplace_back(ColumnOf(test->children.at(side), edit_.qualifier()),
+                          ColumnOf(test->children.at(1 - side), alias_));
       }
     }
     return keys;

@@ -10,7 +10,6 @@
 #include "base/text.h"
 #include "engine/duckdb/scan_sql.h"
 #include "engine/duckdb/types.h"
-#include "query/read/filter.h"
 #include "query/write/table_writer.h"
 
 namespace cupel::sql {
@@ -46,21 +45,20 @@ std::string RowEdit::Column(const Field& field) const {
 int64_t RowEdit::Plan(const std::string& probe, bool drop_covered) {
   Predicate others = {.op = Predicate::Op::kFalse};
   if (!probe.empty()) {
-    const auto query = work_.binder.Parse(target_.with + probe, work_.scope.params);
-    const auto target = std::ranges::find_if(
-        query->mentions, [](const Mention& mention) { return mention.name[0] == kTargetCatalog; });
-    const std::vector<Rows::Cell> params = ParamValues(*query, work_.scope.params);
-    others = {};
-    if (target != query->mentions.end()) {
-      filter_ = MatchingRows(work_.session, *target, table_.schema(), params);
-      if (drop_covered) others = OtherRows(work_.session, *target, table_.schema(), params);
-    }
+    TargetRows rows = work_.binder.FindTargetRows(target_.with + probe, table_.schema(),
+                                                  drop_covered, work_.scope);
+    filter_ = std::move(rows.matching);
+    others = std::move(rows.others);
   }
   scan_ = table_.PlanScan({.filter = filter_});
   const int64_t dropped = drop_covered ? DropCovered(others) : 0;
   work_.scope.result.files_read += std::ssize(scan_.tasks);
   work_.scope.result.files_total += scan_.files_total;
-  work_.scope.target = duck::ScanSql(work_.session, scan_, kAddress);
+  Source& target = work_.scope.target;
+  target = {.schema = scan_.schema, .sql = duck::ScanSql(work_.session, scan_, kAddress)};
+  for (const std::string& name : {kAddress.row, kAddress.file}) {
+    target.schema.fields.push_back({.name = name, .type = {.id = TypeId::kLong}});
+  }
   return dropped;
 }
 

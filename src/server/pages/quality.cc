@@ -10,7 +10,7 @@
 #include "catalog/load_search.h"
 #include "inspect/lineage.h"
 #include "server/pages/data.h"
-#include "sql/sql_tree.h"
+#include "sql/syntax.h"
 #include "transform/side_tables.h"
 
 namespace cupel::server::pages {
@@ -46,14 +46,15 @@ std::string_view OutcomeName(Rule::Outcome outcome) {
 std::set<std::string> ColumnsBehind(const Rule& rule, const TableLineage& lineage,
                                     duck::Session& session) {
   std::set<std::string> columns;
-  duck::Walk(duck::ParseExpression(session, rule.when.text), [&](const Json& node) {
-    if (duck::TextOf(node, "class") != "COLUMN_REF") return;
-    const std::string name = node.at("column_names").back();
+  syntax::Walk(syntax::ParseExpression(session, rule.when.text), [&](const syntax::Node& node) {
+    if (node.kind != syntax::Node::Kind::kColumn) return true;
+    const std::string& name = node.name.back();
     columns.insert(Lower(name));
     for (const auto& [column, sources] : lineage.columns) {
       if (!SameName(column, name)) continue;
       for (const ColumnName& source : sources) columns.insert(Lower(source.column));
     }
+    return true;
   });
   return columns;
 }
