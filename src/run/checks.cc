@@ -7,7 +7,7 @@
 #include "base/json.h"
 #include "project/yaml.h"
 #include "sql/compose.h"
-#include "sql/sql_tree.h"
+#include "sql/references.h"
 #include "transform/user_sql.h"
 
 namespace cupel {
@@ -20,7 +20,8 @@ struct Examiner {
   const TableName& name;
   const Check& check;
   const std::vector<RunStep>& steps;
-  Workbench& bench;
+  DraftTables& tables;
+  Engines& engines;
 
   const RunStep* StepOf(const TableName& table) const {
     const auto step = std::ranges::find(steps, table, &RunStep::table);
@@ -30,21 +31,24 @@ struct Examiner {
   std::string operator()(const Check::NoRows& test) const {
     if (steps.empty()) return {};
     const std::string what = fmt::format("check \"{}\"", check.name);
-    const Json tree = ParseUserQuery(bench.session(), test.sql, what);
-    const std::vector<TableName> read = duck::TablesRead(tree);
+    duck::Session& session = engines.planner().session();
+    const Snippet query = ParseUserQuery(session, test.sql, what);
+    sql::References references;
+    AddReferences(session, query.tree, references);
+    std::vector<TableName>& read = references.tables;
     const auto changed = [&](const TableName& table) { return StepOf(table) != nullptr; };
     if (!changed(name) && std::ranges::none_of(read, changed)) return {};
-    for (const TableName& table : std::set(read.begin(), read.end())) {
-      if (bench.Find(table)) bench.Bind(table, false);
-    }
-    const std::string sql = bench.on_trino() && test.sql.trino
+    std::erase_if(read, [&](const TableName& table) { return !tables.Find(table); });
+    Engine& engine = engines.engine();
+    const Relations inputs = RelationsOf(engine, tables.InputsFor({}, read));
+    const std::string sql = engines.options().engine == EngineKind::kTrino && test.sql.trino
                                 ? "FROM cupel_native_query(" + QuoteText(*test.sql.trino) + ")"
-                                : duck::PrintQuery(bench.session(), tree);
+                                : query.text;
     try {
-      const Rows first = bench.engine().Fetch("FROM " + Named(sql, "found") + " LIMIT 1");
+      const Rows first = engine.Fetch({"FROM " + Named(sql, "found") + " LIMIT 1", inputs});
       if (first.empty()) return {};
       const int64_t rows =
-          bench.engine().Fetch("SELECT count(*) FROM " + Named(sql, "found")).Integer(0, 0);
+          engine.Fetch({"SELECT count(*) FROM " + Named(sql, "found"), inputs}).Integer(0, 0);
       return fmt::format("its query returns {}, such as {}", Counted(rows, "row"),
                          DumpJson(RowsAsJson(first).at(0)));
     } catch (const Error& error) {
@@ -53,9 +57,9 @@ struct Examiner {
   }
 
   std::string operator()(const Check::RowCountChange& test) const {
-    if (StepOf(name) == nullptr || !bench.Before(name)) return {};
-    const int64_t before = RowsOf(bench.Before(name)->PlanScan());
-    const int64_t after = RowsOf(bench.Find(name)->PlanScan());
+    if (StepOf(name) == nullptr || !tables.Before(name)) return {};
+    const int64_t before = RowsOf(tables.Before(name)->PlanScan());
+    const int64_t after = RowsOf(tables.Find(name)->PlanScan());
     if (before == 0) return {};
     const double change =
         static_cast<double>(std::abs(after - before)) / static_cast<double>(before);
@@ -66,7 +70,7 @@ struct Examiner {
   }
 
   std::string operator()(const Check::Freshness& test) const {
-    const TablePtr table = bench.Find(name);
+    const TablePtr table = tables.Find(name);
     const Field* field = table->schema().Find(test.column);
     const TypeId type = field == nullptr ? TypeId::kString : field->type.id;
     if (type != TypeId::kDate && type != TypeId::kTimestamp && type != TypeId::kTimestampTz) {
@@ -75,9 +79,9 @@ struct Examiner {
                          check.name, test.column),
              field == nullptr ? DidYouMean(test.column, table->schema().Names()) : "");
     }
-    const Rows newest = bench.engine().Fetch(
+    const Rows newest = engines.engine().Fetch(
         fmt::format("SELECT CAST(max({}) AS TIMESTAMP) FROM {} AS t", QuoteName(field->name),
-                    bench.Relation(*table, table->PlanScan())));
+                    RelationOf(engines.engine(), *table, table->PlanScan())));
     if (!newest.cells[0][0]) return fmt::format("{} has no value", field->name);
     const std::optional<Micros> time = ParseTimestamp(newest.Text(0, 0));
     if (!time || Now() - *time <= test.max_age) return {};
@@ -100,13 +104,13 @@ struct Examiner {
 
 }  // namespace
 
-std::vector<Error> TryChecks(const Graph& graph, const std::vector<RunStep>& steps,
-                             Workbench& bench) {
-  std::vector<Error> blocking;
+CheckResults TryChecks(const Graph& graph, const std::vector<RunStep>& steps, DraftTables& tables,
+                       Engines& engines) {
+  CheckResults results;
   const auto try_all = [&](const TableName& name, const std::vector<Check>& checks) {
-    if (checks.empty() || !(bench.Existed(name) || bench.Find(name))) return;
+    if (checks.empty() || !tables.Exists(name)) return;
     for (const Check& check : checks) {
-      const Examiner examiner{name, check, steps, bench};
+      const Examiner examiner{name, check, steps, tables, engines};
       const std::string wrong = std::visit(examiner, check.test);
       if (wrong.empty()) continue;
       const std::string message =
@@ -115,17 +119,18 @@ std::vector<Error> TryChecks(const Graph& graph, const std::vector<RunStep>& ste
       const bool merely_stale =
           std::holds_alternative<Check::Freshness>(check.test) && examiner.StepOf(name) == nullptr;
       if (check.blocks && !merely_stale) {
-        blocking.emplace_back(ErrorKind::kData, message,
-                              "nothing is published; `cupel plan` shows the rows, and `then: warn` "
-                              "lets them through");
+        results.blocking.emplace_back(
+            ErrorKind::kData, message,
+            "nothing is published; `cupel plan` shows the rows, and `then: warn` "
+            "lets them through");
       } else {
-        bench.Notice(message);
+        results.warnings.push_back(message);
       }
     }
   };
   for (const BronzeTable* table : graph.bronze) try_all(table->name, table->checks);
   for (const TableNode& node : graph.derived) try_all(node.table->name, node.table->checks);
-  return blocking;
+  return results;
 }
 
 }  // namespace cupel

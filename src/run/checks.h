@@ -4,14 +4,19 @@
 #include <string>
 #include <vector>
 
+#include "base/error.h"
 #include "run/graph.h"
 
 namespace cupel {
 
-// Tries the checks of each table that the run changed, and those whose SQL reads one. A check that
-// warns becomes a notice; those that block are returned. On a table that the run left alone there
-// is nothing to block, and only freshness is looked at.
-std::vector<Error> TryChecks(const Graph& graph, const std::vector<RunStep>& steps,
-                             Workbench& bench);
+struct CheckResults {
+  std::vector<Error> blocking;
+  std::vector<std::string> warnings;
+};
+
+// Tries the checks of each table that the run changed, and those whose SQL reads one. On a table
+// that the run left alone there is nothing to block, and only freshness is looked at.
+CheckResults TryChecks(const Graph& graph, const std::vector<RunStep>& steps, DraftTables& tables,
+                       Engines& engines);
 
 }  // namespace cupel

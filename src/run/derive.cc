@@ -4,146 +4,166 @@
 
 #include <algorithm>
 
-#include "base/text.h"
-#include "project/yaml.h"
-#include "transform/incremental/aggregate.h"
-#include "transform/refine.h"
+#include "base/error.h"
+#include "base/lists.h"
+#include "run/outside_files.h"
+#include "run/step.h"
+#include "transform/rules/guards.h"
 #include "transform/side_tables.h"
+#include "transform/upgrade.h"
 
 namespace cupel {
 namespace {
 
-const TableName* MissingInput(const TableNode& node, Workbench& bench) {
-  for (const TableName& input : node.inputs) {
-    if (!bench.Find(input)) return &input;
-  }
-  return nullptr;
-}
-
-BuildJob JobFor(const TableNode& node, bool full, Workbench& bench) {
+Standing StandingOf(const TableNode& node, const Inputs& inputs, DraftTables& tables,
+                    Engines& engines) {
   const DerivedTable& table = *node.table;
-  BuildJob job{.table = table,
-               .before = StateOf(bench.LastStep(table.name)),
-               .now = StateNow(table, node.inputs, bench)};
-  const std::vector<TableName> names = TablesOf(table);
-  if (!job.before) {
-    job.reason = "it is new";
-  } else if (job.before->definition != job.now.definition) {
-    job.reason = "its definition changed";
-  } else if (full) {
-    job.reason = "--full was given";
-  } else if (!std::ranges::all_of(
-                 names, [&](const TableName& name) { return bench.Before(name) != nullptr; })) {
-    job.reason = "one of its tables is missing";
+  Standing standing{.before = StateOf(tables.LastStep(table.name)),
+                    .now = StateOf(table, inputs, LookAtFiles(node.outside, engines))};
+  if (!std::ranges::all_of(TablesOf(table),
+                           [&](const auto& name) { return tables.Before(name) != nullptr; })) {
+    standing.void_reason = "one of its tables is missing";
+  } else {
+    standing.stored = tables.Before(table.name)->schema();
   }
-  if (!job.reason.empty()) job.before.reset();
-  return job;
+  return standing;
 }
 
-// Names the table in a failure that came from the engine.
-Built Build(const BuildJob& job, Workbench& bench) {
-  try {
-    return IsRefined(job.table) ? Refine(job, bench) : Aggregate(job, bench);
-  } catch (const Error& error) {
-    const std::string message = error.what();
-    const bool placed = message.starts_with(job.table.origin.file);
-    if (placed || error.kind() == ErrorKind::kProject || error.kind() == ErrorKind::kInterrupted)
+bool IsUpToDate(const Standing& standing) {
+  return WhyStartOver(standing).empty() && standing.before->described == standing.now.described &&
+         ChangedInputs(*standing.before, standing.now).empty();
+}
+
+class Deriver {
+ public:
+  Deriver(const DeriveOptions& options, DraftTables& tables, Engines& engines, Derived& derived)
+      : options_(options), tables_(tables), engines_(engines), derived_(derived) {}
+
+  // Names the table in a failure that came from the engine.
+  void Derive(const TableNode& node) {
+    const DerivedTable& table = *node.table;
+    try {
+      if (HasInputs(node)) Update(node);
+    } catch (const PlacedError&) {
       throw;
-    std::string hint = error.hint();
-    if (hint.empty() && error.kind() == ErrorKind::kData && job.table.sql) {
-      hint = "a whole query fails on one bad value: use TRY_CAST, or clean it in silver";
+    } catch (const Error& error) {
+      if (error.kind() == ErrorKind::kProject || error.kind() == ErrorKind::kInterrupted) throw;
+      std::string hint = error.hint();
+      if (hint.empty() && error.kind() == ErrorKind::kData && table.sql) {
+        hint = "a whole query fails on one bad value: use TRY_CAST, or clean it in silver";
+      }
+      throw Error(error.kind(), fmt::format("{}: {}", table.origin.file, error.what()), hint);
     }
-    throw Error(error.kind(), fmt::format("{}: {}", job.table.origin.file, message), hint);
   }
-}
 
-// A definition that no longer has a side table leaves it empty, so that it misleads nobody.
-std::vector<TableName> EmptyLeftovers(const DerivedTable& table, Workbench& bench) {
-  std::vector<TableName> emptied;
-  for (const TableName& name : {QuarantineOf(table.name), DeletedOf(table.name)}) {
-    if (ProducerOf(bench.project(), name) != nullptr || bench.LastStep(name) == nullptr) continue;
-    if (!bench.Before(name)->pipeline_owned()) continue;
-    Commit(bench, name, {.remove_all = true});
-    emptied.push_back(name);
+ private:
+  bool HasInputs(const TableNode& node) {
+    const auto missing =
+        std::ranges::find_if(node.inputs, [&](const auto& input) { return !tables_.Find(input); });
+    if (missing == node.inputs.end()) return true;
+    derived_.notices.push_back(fmt::format("{} waits for {}, which has no data yet",
+                                           node.table->name.ToString(), missing->ToString()));
+    return false;
   }
-  return emptied;
-}
 
-void AddSteps(const BuildJob& job, RunStep step, Workbench& bench, std::vector<RunStep>& steps) {
-  step.state = StateText(job.now);
-  CloseStep(job.table.name, bench, step);
-  steps.push_back(step);
-  std::vector<TableName> sides = TablesOf(job.table);
-  sides.erase(sides.begin());
-  if (!job.before) std::ranges::copy(EmptyLeftovers(job.table, bench), std::back_inserter(sides));
-  for (const TableName& name : sides) {
-    RunStep side{.action = step.action, .started_at = step.ended_at};
-    CloseStep(name, bench, side);
-    const RunStep* last = bench.LastStep(name);
-    if (last == nullptr || last->snapshot != side.snapshot) steps.push_back(std::move(side));
+  // What varies from build to build upstream. Only a proof builds a second time what is stored.
+  Derived::Facts Upstream(const TableNode& node) const {
+    Derived::Facts facts;
+    if (engines_.options().method != Method::kProof) return facts;
+    for (const TableName& input : node.inputs) {
+      const DerivedTable* producer = ProducerOf(tables_.project(), input);
+      if (producer == nullptr || !derived_.built.contains(producer->name)) continue;
+      const Derived::Facts& upstream = derived_.built.at(producer->name);
+      Append(facts.volatile_columns, upstream.volatile_columns);
+      facts.volatile_rows = facts.volatile_rows || upstream.volatile_rows;
+    }
+    return facts;
   }
-}
+
+  void Update(const TableNode& node) {
+    const DerivedTable& table = *node.table;
+    const Inputs inputs = tables_.InputsFor(table.name, node.inputs);
+    Standing standing = StandingOf(node, inputs, tables_, engines_);
+    if (options_.full) standing.void_reason = "--full was given";
+    const bool outdated = standing.before && standing.before->revision < kRevision;
+    Standing seen = standing;
+    if (options_.polling && !options_.loaded) seen.now.outside.untracked.clear();
+    const bool up_to_date = IsUpToDate(seen);
+    if (up_to_date && !outdated) return;
+
+    for (const TableName& name : TablesOf(table)) tables_.RequireOwnName(name, table.origin);
+    engines_.context().cancellation.Check();
+    engines_.context().log.Working(table.name.ToString());
+    const Micros started_at = Now();
+    const Derived::Facts upstream = Upstream(node);
+    ModelOptions options = engines_.options();
+    options.volatile_inputs = upstream.volatile_columns;
+    const Model model = BindModel(table, inputs, options, engines_.planner());
+    if (outdated && WhyStartOver(standing).empty()) {
+      standing.void_reason = WhyDoubted(model, *tables_.LastStep(table.name), engines_.planner());
+      // That it is sound goes on record with the next run that has something to publish.
+      if (up_to_date && standing.void_reason.empty() && !options_.loaded) return;
+    }
+
+    RunStep step = TakeStep(model, inputs, standing, tables_, engines_);
+    step.started_at = started_at;
+    step.state = StateText(standing.now);
+    derived_.built[table.name] = {model.volatile_columns,
+                                  model.volatile_rows || upstream.volatile_rows, step.total};
+    if (!model.unmapped.empty()) derived_.unmapped[table.name] = model.unmapped;
+    AddSteps(table, std::move(step));
+  }
+
+  // A definition that no longer has a side table leaves it empty, so that it misleads nobody.
+  std::vector<TableName> EmptyLeftovers(const DerivedTable& table) {
+    std::vector<TableName> emptied;
+    for (const TableName& name : {QuarantineOf(table.name), DeletedOf(table.name)}) {
+      if (ProducerOf(tables_.project(), name) != nullptr || tables_.LastStep(name) == nullptr ||
+          !tables_.Before(name)->pipeline_owned()) {
+        continue;
+      }
+      tables_.Apply(name, {.remove_all = true});
+      emptied.push_back(name);
+    }
+    return emptied;
+  }
+
+  void AddSteps(const DerivedTable& table, RunStep step) {
+    tables_.CloseStep(table.name, step);
+    std::vector<TableName> sides = TablesOf(table);
+    sides.erase(sides.begin());
+    if (step.action == StepAction::kRebuild) Append(sides, EmptyLeftovers(table));
+    const RunStep blank{.action = step.action, .started_at = step.ended_at};
+    derived_.steps.push_back(std::move(step));
+    for (const TableName& name : sides) {
+      RunStep side = blank;
+      tables_.CloseStep(name, side);
+      const RunStep* last = tables_.LastStep(name);
+      if (last == nullptr || last->snapshot != side.snapshot)
+        derived_.steps.push_back(std::move(side));
+    }
+  }
+
+  const DeriveOptions& options_;
+  DraftTables& tables_;
+  Engines& engines_;
+  Derived& derived_;
+};
 
 }  // namespace
 
-void DeriveTables(const Graph& graph, bool full, Workbench& bench, Derived& derived) {
-  for (const TableNode& node : graph.derived) {
-    const DerivedTable& table = *node.table;
-    if (const TableName* missing = MissingInput(node, bench)) {
-      bench.Notice(fmt::format("{} waits for {}, which has no data yet", table.name.ToString(),
-                               missing->ToString()));
-      continue;
-    }
-    BuildJob job = JobFor(node, full, bench);
-    if (job.before == job.now) continue;
-    for (const TableName& name : TablesOf(table)) RequireOwnName(name, table.origin, bench);
-    bool volatile_rows = false;
-    for (const TableName& input : node.inputs) {
-      const DerivedTable* producer = ProducerOf(bench.project(), input);
-      const auto upstream =
-          producer == nullptr ? derived.built.end() : derived.built.find(producer->name);
-      if (upstream == derived.built.end()) continue;
-      std::ranges::copy(upstream->second.volatile_columns, std::back_inserter(job.volatile_inputs));
-      volatile_rows = volatile_rows || upstream->second.volatile_rows;
-    }
-
-    bench.lakehouse().context().cancellation.Check();
-    bench.log().Working(table.name.ToString());
-    const Micros started_at = Now();
-    Built built = Build(job, bench);
-    built.step.started_at = started_at;
-    built.volatile_rows = built.volatile_rows || volatile_rows;
-    AddSteps(job, built.step, bench, derived.steps);
-    derived.built[table.name] = std::move(built);
-  }
+void DeriveTables(const Graph& graph, const DeriveOptions& options, DraftTables& tables,
+                  Engines& engines, Derived& derived) {
+  Deriver deriver(options, tables, engines, derived);
+  for (const TableNode& node : graph.derived) deriver.Derive(node);
 }
 
-std::string WhyBehind(const TableNode& node, Workbench& bench) {
-  const BuildJob job = JobFor(node, false, bench);
-  if (!job.before) return job.reason;
-  const std::vector<TableName> changed = ChangedInputs(*job.before, job.now);
+std::string WhyBehind(const TableNode& node, DraftTables& tables, Engines& engines) {
+  const Standing standing =
+      StandingOf(node, tables.InputsFor(node.table->name, node.inputs), tables, engines);
+  if (std::string reason = WhyStartOver(standing); !reason.empty()) return reason;
+  const std::vector<TableName> changed = ChangedInputs(*standing.before, standing.now);
   return changed.empty() ? "" : changed[0].ToString() + " changed";
-}
-
-void CloseStep(const TableName& name, Workbench& bench, RunStep& step) {
-  step.table = name;
-  step.ended_at = std::max(Now(), step.started_at);
-  const TablePtr table = bench.draft().Find(name);
-  const Snapshot* snapshot = table ? table->current_snapshot() : nullptr;
-  if (snapshot == nullptr) return;
-  step.snapshot = snapshot->id;
-  const TablePtr before = bench.Before(name);
-  if (before && before->FindSnapshot(snapshot->id) != nullptr) return;
-  const auto added = snapshot->summary.find("added-files-size");
-  if (added != snapshot->summary.end())
-    step.bytes_written = ParseInteger(added->second).value_or(0);
-}
-
-void RequireOwnName(const TableName& name, const Origin& origin, Workbench& bench) {
-  const TablePtr table = bench.Before(name);
-  if (!table || table->pipeline_owned()) return;
-  FailAt(origin, fmt::format("{} is a table that was made by hand", name.ToString()),
-         "rename this file, or drop that table");
 }
 
 }  // namespace cupel

@@ -1,28 +1,39 @@
-// Builds a project's silver and gold tables in order, each only if something about it has changed.
+// Brings a project's models up to date in order, each only if something about it has changed.
 #pragma once
 
+#include <map>
+#include <string>
 #include <vector>
 
 #include "run/graph.h"
-#include "transform/step.h"
 
 namespace cupel {
 
+struct DeriveOptions {
+  bool full = false;
+  bool loaded = false;   // The run has taken in new rows.
+  bool polling = false;  // With no new rows, it then leaves alone what it cannot see change.
+};
+
 struct Derived {
+  // What became known of a model as it was bound: see Model.
+  struct Facts {
+    std::vector<std::string> volatile_columns;
+    bool volatile_rows = false;
+    std::optional<Ledger> total;
+  };
+
   std::vector<RunStep> steps;  // Side tables' too.
-  std::map<TableName, Built> built;
+  std::map<TableName, Facts> built;
+  std::map<TableName, std::vector<std::string>> unmapped;
+  std::vector<std::string> notices;
 };
 
 // Adds to `derived` as it goes, so that a failure leaves what came before it.
-void DeriveTables(const Graph& graph, bool full, Workbench& bench, Derived& derived);
+void DeriveTables(const Graph& graph, const DeriveOptions& options, DraftTables& tables,
+                  Engines& engines, Derived& derived);
 
 // Why a table is not as a run would leave it; empty when it is. REQUIRES: its inputs exist.
-std::string WhyBehind(const TableNode& node, Workbench& bench);
-
-// Fills in a step's table, snapshot, end and bytes written, from what the draft now holds.
-void CloseStep(const TableName& name, Workbench& bench, RunStep& step);
-
-// Throws kProject if the name is taken by a table that was made by hand.
-void RequireOwnName(const TableName& name, const Origin& origin, Workbench& bench);
+std::string WhyBehind(const TableNode& node, DraftTables& tables, Engines& engines);
 
 }  // namespace cupel

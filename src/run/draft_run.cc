@@ -6,7 +6,6 @@
 
 #include "base/lists.h"
 #include "base/text.h"
-#include "engine/duckdb/errors.h"
 #include "engine/duckdb/thread_limit.h"
 #include "ingest/ingest.h"
 #include "run/checks.h"
@@ -17,46 +16,53 @@
 namespace cupel {
 namespace {
 
+// Bronze may leave the decoding of a Parquet file to silver, which reads it anyway.
+enum class Decoding { kWhereverCheapest, kInBronze };
+
 // One try at a run.
 class Attempt {
  public:
-  Attempt(const RunOptions& options, bool careful, DraftRun& run)
-      : options_(options),
-        careful_(careful),
+  Attempt(Lakehouse& lakehouse, const RunOptions& options, Decoding decoding, DraftRun& run)
+      : lakehouse_(lakehouse),
+        options_(options),
+        decoding_(decoding),
         run_(run),
-        record_(run.report.record),
-        bench_(*run.bench) {}
+        record_(run.report.record) {}
 
-  void Make() {
-    spool_ = bench_.StartSpool();
-    graph_ = OrderTables(bench_, options_.tables);
-    next_load_ = bench_.lakehouse().catalog().LastLoadId() + 1;
+  void Make(EngineKind engine, RunUse use) {
+    preview_ = use == RunUse::kPreview;
+    Begin();
+    run_.engines = std::make_unique<Engines>(lakehouse_, engine);
+    spool_ = engines().StartSpool();
+    graph_ = OrderTables(tables(), engines(), options_.tables);
     for (const BronzeTable* table : graph_.bronze) Ingest(*table);
-    if (options_.full || !record_.steps.empty() || !IsIdle(graph_, bench_)) {
-      DeriveTables(graph_, options_.full, bench_, derived_);
+    const bool loaded = !record_.steps.empty();
+    if (options_.full || loaded || preview_ || !IsIdle(graph_, lakehouse_)) {
+      DeriveTables(graph_, {.full = options_.full, .loaded = loaded, .polling = options_.polling},
+                   tables(), engines(), derived_);
       TakeSteps();
       run_.idle_fingerprint =
-          IdleFingerprint(graph_, record_.id - (record_.steps.empty() ? 1 : 0), bench_);
+          IdleFingerprint(graph_, record_.id - (record_.steps.empty() ? 1 : 0), tables());
     }
-    std::vector<Error> blocking = TryChecks(graph_, record_.steps, bench_);
+    const CheckResults checks = TryChecks(graph_, record_.steps, tables(), engines());
+    Append(record_.notices, checks.warnings);
     trusted_a_file_ = false;  // Every file has been read by now, and none is to blame for more.
-    if (blocking.empty()) {
-      if (spool_ != nullptr) spool_->Wait();
-      return;
+    for (const Error& error : checks.blocking) {
+      if (run_.report.failure) record_.notices.emplace_back(error.what());
+      if (!run_.report.failure) run_.report.failure = error;
     }
-    for (size_t i = 1; i < blocking.size(); ++i) bench_.Notice(blocking[i].what());
-    run_.report.failure = blocking[0];
+    if (spool_ != nullptr && !run_.report.failure) spool_->Wait();
   }
 
   void TakeSteps() {
-    Append(record_.steps, std::exchange(derived_.steps, {}));
-    for (const auto& [table, built] : std::exchange(derived_.built, {})) {
-      if (built.unmapped.empty()) continue;
-      for (const std::string& column : built.unmapped)
-        run_.report.unmapped.push_back({table, column});
-      bench_.Notice(fmt::format(
+    const Derived derived = std::exchange(derived_, {});
+    Append(record_.steps, derived.steps);
+    Append(record_.notices, derived.notices);
+    for (const auto& [table, columns] : derived.unmapped) {
+      for (const std::string& column : columns) run_.report.unmapped.push_back({table, column});
+      record_.notices.push_back(fmt::format(
           "{} neither reads nor ignores these unmapped columns of {}: {}", table.ToString(),
-          bench_.project().FindDerived(table)->from->ToString(), Join(built.unmapped, ", ")));
+          lakehouse_.project().FindDerived(table)->from->ToString(), Join(columns, ", ")));
     }
   }
 
@@ -64,23 +70,37 @@ class Attempt {
   bool trusted_a_file() const { return trusted_a_file_; }
 
  private:
+  DraftTables& tables() const { return *run_.tables; }
+  Engines& engines() const { return *run_.engines; }
+
+  void Begin() {
+    std::unique_ptr<Lock> lock;
+    if (preview_) lock = lakehouse_.warehouse().WaitForLock(kPipelineLock);
+    run_.tables = std::make_unique<DraftTables>(lakehouse_);
+    if (lock) tables().Pin();
+  }
+
   // Silver's pass decodes every column of every new row, for the quarantine's sake.
   bool SilverDecodes(const BronzeTable& table) const {
-    return !careful_ && !bench_.on_trino() &&
+    return decoding_ == Decoding::kWhereverCheapest &&
+           engines().options().engine == EngineKind::kDuckDb &&
            std::ranges::any_of(graph_.derived, [&](const TableNode& node) {
              return node.table->from == table.name &&
                     std::ranges::all_of(node.inputs, [&](const TableName& input) {
-                      return input == table.name || bench_.Existed(input) || bench_.Find(input);
+                      return input == table.name || tables().Exists(input);
                     });
            });
   }
 
   void Ingest(const BronzeTable& table) {
-    bench_.log().Working(table.name.ToString());
-    const RunStep* last = bench_.LastStep(table.name);
+    lakehouse_.context().log.Working(table.name.ToString());
+    const RunStep* last = tables().LastStep(table.name);
     // It opens the table, so for one that was ours it waits until there is something to load.
-    const auto require_own = [&] { RequireOwnName(table.name, table.origin, bench_); };
+    const auto require_own = [&] { tables().RequireOwnName(table.name, table.origin); };
     if (last == nullptr) require_own();
+    // A preview holds no lock, so other runs may have taken numbers since it began.
+    if (next_load_ == 0 || preview_)
+      next_load_ = std::max(next_load_, lakehouse_.catalog().LastLoadId() + 1);
     const IngestRequest request{.run = record_.id,
                                 .first_load = next_load_,
                                 .now = record_.started_at,
@@ -90,15 +110,15 @@ class Attempt {
                                 .spool = spool_};
     RunStep step{.action = StepAction::kLoad, .started_at = Now()};
     const bool events = std::holds_alternative<StreamSource>(table.from.at(0));
-    IngestResult result = cupel::Ingest(table, request, bench_.lakehouse(), bench_.draft());
+    IngestResult result = cupel::Ingest(table, request, lakehouse_, tables().draft());
     Append(run_.seen, result.seen);
     Append(run_.report.set_aside, result.set_aside);
-    for (std::string& notice : result.notices) bench_.Notice(std::move(notice));
-    const bool created = !bench_.Existed(table.name) && bench_.Find(table.name);
+    Append(record_.notices, result.notices);
+    const bool created = !tables().Existed(table.name) && tables().Find(table.name);
     if (result.loads.empty() && !created) return;
 
     require_own();
-    bench_.AddLoads(result.loads);
+    tables().AddLoads(result.loads);
     int64_t loads = 0;
     int64_t rows = 0;
     for (const Load& load : result.loads) {
@@ -112,30 +132,31 @@ class Attempt {
     step.reason =
         events ? Counted(rows, "event") : Counted(loads, "file") + ", " + Counted(rows, "row");
     step.state = std::move(result.state);
-    CloseStep(table.name, bench_, step);
+    tables().CloseStep(table.name, step);
     record_.steps.push_back(std::move(step));
     Append(run_.report.loads, result.loads);
   }
 
+  Lakehouse& lakehouse_;
   const RunOptions& options_;
-  const bool careful_;
+  const Decoding decoding_;
   DraftRun& run_;
   RunRecord& record_;
-  Workbench& bench_;
   Spool* spool_ = nullptr;
   Graph graph_;
   Derived derived_;
-  LoadId next_load_ = 1;
+  LoadId next_load_ = 0;
+  bool preview_ = false;
   bool trusted_a_file_ = false;
 };
 
-bool UsesTrino(const Project& project, const RunOptions& options) {
+EngineKind EngineFor(const Project& project, const RunOptions& options) {
   const bool trino = options.use_trino.value_or(project.use_trino);
   if (trino && !project.trino) {
     throw Error(ErrorKind::kUsage, "the project names no Trino cluster",
                 "add `engine: {trino: http://host:8080}` to cupel.yml");
   }
-  return trino;
+  return trino ? EngineKind::kTrino : EngineKind::kDuckDb;
 }
 
 }  // namespace
@@ -155,23 +176,37 @@ void SetStatus(RunReport& report) {
   if (report.failure) record.error = report.failure->what();
 }
 
-DraftRun PrepareRun(Lakehouse& lakehouse, const RunOptions& options) {
-  const bool trino = UsesTrino(lakehouse.project(), options);
+Error CurrentError() {
+  try {
+    throw;
+  } catch (const Error& error) {
+    return error;
+  } catch (const std::bad_alloc&) {
+    return {ErrorKind::kOutOfMemory, "out of memory",
+            "allow less with --memory, or use fewer --threads"};
+  } catch (const std::exception& error) {
+    return {ErrorKind::kInternal, error.what()};
+  }
+}
+
+DraftRun PrepareRun(Lakehouse& lakehouse, const RunOptions& options, RunUse use) {
+  const EngineKind engine = EngineFor(lakehouse.project(), options);
+  for (const std::string& name : options.tables)
+    ChooseTable(name, ProjectTables(lakehouse.project()));
   RunRecord record = NewRecord(lakehouse.catalog());
-  record.engine = trino ? "trino" : "duckdb";
+  record.engine = engine == EngineKind::kTrino ? "trino" : "duckdb";
   Log& log = lakehouse.context().log;
-  bool careful = false;
+  Decoding decoding = Decoding::kWhereverCheapest;
   int threads = lakehouse.context().threads;
   std::optional<duck::ThreadLimit> limit;
   while (true) {
     if (threads < lakehouse.context().threads) limit.emplace(lakehouse.duckdb(), threads);
-    DraftRun run{.report = {.record = record},
-                 .bench = std::make_unique<Workbench>(lakehouse, trino)};
-    Attempt attempt(options, careful, run);
+    DraftRun run{.report = {.record = record}};
+    Attempt attempt(lakehouse, options, decoding, run);
     try {
-      attempt.Make();
-    } catch (const Error& error) {
-      if (error.kind() == ErrorKind::kUsage) throw;
+      attempt.Make(engine, use);
+    } catch (const std::exception&) {
+      const Error error = CurrentError();
       // Each thread holds a row group of its input, which cannot be spilled.
       if (error.kind() == ErrorKind::kOutOfMemory && threads > 1) {
         threads /= 2;
@@ -184,14 +219,13 @@ DraftRun PrepareRun(Lakehouse& lakehouse, const RunOptions& options) {
       if (about_data && attempt.trusted_a_file()) {
         // A damaged file may be the cause. Bronze will find it and set it aside.
         log.Debug(fmt::format("starting again, after: {}", error.what()));
-        careful = true;
+        decoding = Decoding::kInBronze;
         continue;
       }
       attempt.TakeSteps();
       run.report.failure = error;
     }
     log.Working("");
-    run.report.record.notices = run.bench->notices();
     SetStatus(run.report);
     return run;
   }

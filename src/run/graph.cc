@@ -6,10 +6,8 @@
 
 #include "base/text.h"
 #include "project/yaml.h"
-#include "sql/sql_tree.h"
+#include "transform/references.h"
 #include "transform/side_tables.h"
-#include "transform/table_state.h"
-#include "transform/user_sql.h"
 
 namespace cupel {
 namespace {
@@ -27,14 +25,6 @@ std::string NearestTable(const std::string& text, const std::vector<TableName>& 
   return hint.empty() && !names.empty() ? "the tables are " + Join(names, ", ") : hint;
 }
 
-std::vector<TableName> ProjectTables(const Project& project) {
-  std::vector<TableName> names;
-  names.reserve(project.bronze.size() + project.derived.size());
-  for (const BronzeTable& table : project.bronze) names.push_back(table.name);
-  for (const DerivedTable& table : project.derived) names.push_back(table.name);
-  return names;
-}
-
 Origin PlaceOfInput(const DerivedTable& table, const TableName& input) {
   for (const Lookup& lookup : table.lookups) {
     if (lookup.table == input) return lookup.origin;
@@ -45,7 +35,8 @@ Origin PlaceOfInput(const DerivedTable& table, const TableName& input) {
 
 class Sorter {
  public:
-  explicit Sorter(Workbench& bench) : bench_(bench), project_(bench.project()) {}
+  Sorter(DraftTables& tables, Engines& engines)
+      : tables_(tables), engines_(engines), project_(tables.project()) {}
 
   void Add(const TableName& name) {
     if (const BronzeTable* bronze = project_.FindBronze(name)) {
@@ -68,7 +59,7 @@ class Sorter {
              "a table can read only tables that do not depend on it");
     }
     path_.push_back(name);
-    TableNode node{.table = &table, .inputs = InputsOf(table)};
+    TableNode node = NodeOf(table);
     for (const TableName& input : node.inputs) {
       RequireTable(table, input);
       Add(input);
@@ -79,27 +70,33 @@ class Sorter {
   }
 
   // An unchanged definition reads what it read before, so an idle run parses nothing.
-  std::vector<TableName> InputsOf(const DerivedTable& table) {
+  TableNode NodeOf(const DerivedTable& table) {
     std::set<TableName> inputs;
-    const std::optional<TableState> state = StateOf(bench_.LastStep(table.name));
-    if (state && state->definition == DefinitionHash(table)) {
+    OutsideState outside;
+    const std::optional<TableState> state = StateOf(tables_.LastStep(table.name));
+    if (state && state->definition == DefinitionHash(table) && state->revision == kRevision &&
+        state->outside.empty()) {
       for (const auto& [name, input] : state->inputs) inputs.insert(name);
     } else {
-      for (const TableName& name : TablesNamed(table, bench_.session())) inputs.insert(name);
+      const sql::References references = ReferencesOf(table, engines_.planner().session());
+      inputs = {references.tables.begin(), references.tables.end()};
+      for (const std::string& file : references.files) outside.files[file];
+      outside.untracked = references.untracked;
     }
-    return {inputs.begin(), inputs.end()};
+    return {&table, {inputs.begin(), inputs.end()}, std::move(outside)};
   }
 
   void RequireTable(const DerivedTable& reader, const TableName& input) {
     if (project_.FindBronze(input) != nullptr || ProducerOf(project_, input) != nullptr) return;
-    if (bench_.Find(input)) return;
+    if (tables_.Find(input)) return;
     FailAt(
         PlaceOfInput(reader, input),
         fmt::format("{} reads {}, which is not a table", reader.name.ToString(), input.ToString()),
         NearestTable(input.ToString(), ProjectTables(project_)));
   }
 
-  Workbench& bench_;
+  DraftTables& tables_;
+  Engines& engines_;
   const Project& project_;
   Graph graph_;
   std::set<TableName> done_;
@@ -108,9 +105,17 @@ class Sorter {
 
 }  // namespace
 
-Graph OrderTables(Workbench& bench, const std::vector<std::string>& wanted) {
-  const std::vector<TableName> all = ProjectTables(bench.project());
-  Sorter sorter(bench);
+std::vector<TableName> ProjectTables(const Project& project) {
+  std::vector<TableName> names;
+  names.reserve(project.bronze.size() + project.derived.size());
+  for (const BronzeTable& table : project.bronze) names.push_back(table.name);
+  for (const DerivedTable& table : project.derived) names.push_back(table.name);
+  return names;
+}
+
+Graph OrderTables(DraftTables& tables, Engines& engines, const std::vector<std::string>& wanted) {
+  const std::vector<TableName> all = ProjectTables(tables.project());
+  Sorter sorter(tables, engines);
   if (wanted.empty()) {
     for (const TableName& name : all) sorter.Add(name);
   }

@@ -15,10 +15,11 @@ namespace {
 constexpr const char* kSetting = "pipeline.at-rest";
 
 // `version_of` gives a table's metadata file, or nothing when there is no such table.
-std::string MarkOf(const Graph& graph, RunId last_run, const Project& project,
-                   const std::function<std::string(const TableName&)>& version_of) {
-  Json words = Json::array({Version(), last_run});
+std::string FingerprintOf(const Graph& graph, RunId last_run, const Project& project,
+                          const std::function<std::string(const TableName&)>& version_of) {
+  Json words = Json::array({Version(), kRevision, last_run});
   for (const TableNode& node : graph.derived) {
+    if (!node.outside.empty()) return {};
     words.push_back(DefinitionHash(*node.table));
     words.push_back(DescriptionHash(*node.table));
     std::vector<TableName> names = TablesOf(*node.table);
@@ -35,23 +36,24 @@ std::string MarkOf(const Graph& graph, RunId last_run, const Project& project,
 
 }  // namespace
 
-bool IsIdle(const Graph& graph, Workbench& bench) {
-  Catalog& catalog = bench.lakehouse().catalog();
+bool IsIdle(const Graph& graph, Lakehouse& lakehouse) {
+  Catalog& catalog = lakehouse.catalog();
   auto pointers = catalog.Pointers();
-  const std::string mark = MarkOf(graph, catalog.LastRunId(), bench.project(),
-                                  [&](const TableName& name) { return pointers[name]; });
-  return !mark.empty() && catalog.Setting(kSetting) == mark;
+  const std::string fingerprint =
+      FingerprintOf(graph, catalog.LastRunId(), lakehouse.project(),
+                    [&](const TableName& name) { return pointers[name]; });
+  return !fingerprint.empty() && catalog.Setting(kSetting) == fingerprint;
 }
 
-std::string IdleFingerprint(const Graph& graph, RunId last_run, Workbench& bench) {
-  return MarkOf(graph, last_run, bench.project(), [&](const TableName& name) {
-    const TablePtr table = bench.Find(name);
+std::string IdleFingerprint(const Graph& graph, RunId last_run, DraftTables& tables) {
+  return FingerprintOf(graph, last_run, tables.project(), [&](const TableName& name) {
+    const TablePtr table = tables.Find(name);
     return table ? table->metadata_location() : "";
   });
 }
 
-void SaveIdleFingerprint(const std::string& mark, Catalog& catalog) {
-  if (!mark.empty()) catalog.SetSetting(kSetting, mark);
+void SaveIdleFingerprint(const std::string& fingerprint, Catalog& catalog) {
+  if (!fingerprint.empty()) catalog.SetSetting(kSetting, fingerprint);
 }
 
 }  // namespace cupel

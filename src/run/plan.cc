@@ -33,16 +33,17 @@ void DropSharedFiles(Scan& a, Scan& b) {
 
 class Measurer {
  public:
-  Measurer(const RunStep& step, int64_t sample_rows, Workbench& bench)
-      : bench_(bench),
+  Measurer(const RunStep& step, int64_t sample_rows, DraftTables& tables, Engines& engines)
+      : tables_(tables),
+        engines_(engines),
         sample_rows_(sample_rows),
-        before_(bench.Before(step.table)),
-        after_(bench.Find(step.table)),
+        before_(tables.Before(step.table)),
+        after_(tables.Find(step.table)),
         effect_{.table = step.table, .ledger_after = step.total} {}
 
   TableEffect Measure() {
     const TableName& name = effect_.table;
-    if (const RunStep* last = bench_.LastStep(name)) effect_.ledger_before = last->total;
+    if (const RunStep* last = tables_.LastStep(name)) effect_.ledger_before = last->total;
     Scan added = after_->PlanScan();
     Scan removed = before_ ? before_->PlanScan() : Scan();
     effect_.rows_before = RowsOf(removed);
@@ -54,8 +55,9 @@ class Measurer {
     DropSharedFiles(added, removed);
     effect_.rows_added = RowsOf(added);
     effect_.rows_removed = RowsOf(removed);
-    std::string gained = added.tasks.empty() ? "" : bench_.Relation(*after_, added);
-    std::string lost = removed.tasks.empty() ? "" : bench_.Relation(*before_, removed);
+    std::string gained = added.tasks.empty() ? "" : RelationOf(engines_.engine(), *after_, added);
+    std::string lost =
+        removed.tasks.empty() ? "" : RelationOf(engines_.engine(), *before_, removed);
     if (!gained.empty() && !lost.empty()) Compare(gained, lost);
     if (name.layer() != Layer::kBronze && sample_rows_ > 0) TakeSamples(gained, lost);
     return std::move(effect_);
@@ -73,24 +75,24 @@ class Measurer {
              Select(Quoted(shared), b + " AS b") + ")";
     };
     const std::string left = without(lost, gained);
-    gained = bench_.engine().Stage("FROM " + without(gained, lost) + " AS gained");
+    gained = engines_.engine().Stage("FROM " + without(gained, lost) + " AS gained");
     lost = left;
     effect_.rows_added =
-        bench_.engine().Fetch("SELECT count(*) FROM " + gained + " AS gained").Integer(0, 0);
+        engines_.engine().Fetch("SELECT count(*) FROM " + gained + " AS gained").Integer(0, 0);
     effect_.rows_removed = effect_.rows_before + effect_.rows_added - effect_.rows_after;
   }
 
   void TakeSample(const std::string& label, const std::string& relation, const std::string& where) {
-    Rows rows = bench_.engine().Fetch(
+    Rows rows = engines_.engine().Fetch(
         fmt::format("FROM {} AS sampled WHERE {} LIMIT {}", relation, where, sample_rows_));
     if (!rows.empty()) effect_.samples.push_back({label, std::move(rows)});
   }
 
   void TakeSamples(const std::string& gained, const std::string& lost) {
-    const DerivedTable* producer = ProducerOf(bench_.project(), effect_.table);
+    const DerivedTable* producer = ProducerOf(tables_.project(), effect_.table);
     if (effect_.rows_added > 0 && producer != nullptr &&
         effect_.table == QuarantineOf(producer->name)) {
-      const Rows reasons = bench_.engine().Fetch(
+      const Rows reasons = engines_.engine().Fetch(
           fmt::format("SELECT DISTINCT unnest({}) AS reason FROM {} AS gained ORDER BY reason",
                       kReasonsColumn, gained));
       for (size_t i = 0; i < reasons.size(); ++i) {
@@ -104,7 +106,8 @@ class Measurer {
     if (effect_.rows_removed > 0) TakeSample("removed", lost, "true");
   }
 
-  Workbench& bench_;
+  DraftTables& tables_;
+  Engines& engines_;
   int64_t sample_rows_;
   TablePtr before_;
   TablePtr after_;
@@ -114,11 +117,10 @@ class Measurer {
 }  // namespace
 
 RunPlan PlanRun(Lakehouse& lakehouse, const RunOptions& options, int64_t sample_rows) {
-  const std::unique_ptr<Lock> lock = lakehouse.warehouse().WaitForLock(kPipelineLock);
-  DraftRun run = PrepareRun(lakehouse, options);
+  DraftRun run = PrepareRun(lakehouse, options, RunUse::kPreview);
   RunPlan plan{.report = std::move(run.report)};
   for (const RunStep& step : plan.report.record.steps) {
-    plan.effects.push_back(Measurer(step, sample_rows, *run.bench).Measure());
+    plan.effects.push_back(Measurer(step, sample_rows, *run.tables, *run.engines).Measure());
   }
   return plan;
 }

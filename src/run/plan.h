@@ -34,7 +34,8 @@ struct RunPlan {
   std::vector<TableEffect> effects;  // One for each step.
 };
 
-// Waits for any run that is under way. `sample_rows` is the size of each sample.
+// Waits for any run that is under way, and holds up none that comes later.
+// `sample_rows` is the size of each sample.
 RunPlan PlanRun(Lakehouse& lakehouse, const RunOptions& options, int64_t sample_rows);
 
 }  // namespace cupel

@@ -2,11 +2,11 @@
 
 #include <fmt/format.h>
 
+#include "base/json.h"
 #include "base/text.h"
 #include "eventlog/replay.h"
-#include "ingest/ingest.h"
-#include "run/derive.h"
 #include "run/draft_run.h"
+#include "table/provenance.h"
 
 namespace cupel {
 namespace {
@@ -21,9 +21,9 @@ void RequirePublished(Catalog& catalog, RunId id) {
 }
 
 // Gives the table the rows that `then` left it with, or none if it had none.
-void Restore(const Table& table, const RunStep* then, RunId run, Workbench& bench) {
+void Restore(const Table& table, const RunStep* then, RunId run, DraftTables& tables) {
   if (then == nullptr || !then->snapshot) {
-    Commit(bench, table.name(), {.remove_all = true});
+    tables.Apply(table.name(), {.remove_all = true});
     return;
   }
   const Snapshot* snapshot = table.FindSnapshot(*then->snapshot);
@@ -34,22 +34,23 @@ void Restore(const Table& table, const RunStep* then, RunId run, Workbench& benc
                             table.name().ToString(), run),
                 "choose a later run; `cupel history TABLE` lists the snapshots that are kept");
   }
-  if (snapshot != table.current_snapshot()) bench.draft().Restore(table.name(), snapshot->id);
+  if (snapshot != table.current_snapshot()) tables.draft().Restore(table.name(), snapshot->id);
 }
 
 // Marks a restored bronze table's loads as undone or not, and returns those whose mark changes.
 // Going forward again, to a run that a rollback undid, brings loads back.
-std::vector<Load> ChangedLoads(const RunStep& step, Workbench& bench) {
-  std::vector<Load> loads = bench.lakehouse().catalog().Loads(step.table);
+std::vector<Load> ChangedLoads(const RunStep& step, Lakehouse& lakehouse, DraftTables& tables) {
+  std::vector<Load> loads = lakehouse.catalog().Loads(step.table);
   if (loads.empty()) return loads;
   const Json state = step.state.empty() ? Json::object() : ParseJson(step.state, "a table's state");
   const LoadId last_file = state.value("last_load", LoadId{0});
   std::set<LoadId> stretches;
-  const TablePtr table = bench.Find(step.table);
+  const TablePtr table = tables.Find(step.table);
   if (table->schema().Find(kRowColumn) != nullptr) {
-    const Rows present =
-        bench.engine().Fetch(fmt::format("SELECT DISTINCT {} FROM {} AS events", kLoadIdColumn,
-                                         bench.Relation(*table, table->PlanScan())));
+    Engines engines(lakehouse);
+    const Rows present = engines.engine().Fetch(
+        fmt::format("SELECT DISTINCT {} FROM {} AS events", kLoadIdColumn,
+                    RelationOf(engines.engine(), *table, table->PlanScan())));
     for (size_t i = 0; i < present.size(); ++i) stretches.insert(present.Integer(i, 0));
   }
   std::erase_if(loads, [&](const Load& load) {
@@ -67,10 +68,10 @@ RunRecord Rollback(Lakehouse& lakehouse, RunId run) {
   RequirePublished(catalog, run);
   RunRecord record = NewRecord(catalog);
   record.kind = RunKind::kRollback;
-  Workbench bench(lakehouse, false);
+  DraftTables tables(lakehouse);
   const std::map<TableName, RunStep> then = catalog.StepsAsOf(run);
   for (const auto& [name, now] : catalog.StepsAsOf()) {
-    const TablePtr table = bench.Find(name);
+    const TablePtr table = tables.Find(name);
     const RunStep* target = then.contains(name) ? &then.at(name) : nullptr;
     RunStep step{.action = StepAction::kRestore,
                  .reason = fmt::format("as after run {}", run),
@@ -85,22 +86,22 @@ RunRecord Rollback(Lakehouse& lakehouse, RunId run) {
     if (const BronzeTable* bronze = lakehouse.project().FindBronze(name)) {
       stream::RequireReplayable(lakehouse, *bronze, step.state);
     }
-    Restore(*table, target, run, bench);
-    CloseStep(name, bench, step);
+    Restore(*table, target, run, tables);
+    tables.CloseStep(name, step);
     record.steps.push_back(std::move(step));
   }
   if (record.steps.empty()) return record;
 
   std::vector<Load> loads;
   for (const RunStep& step : record.steps) {
-    std::ranges::move(ChangedLoads(step, bench), std::back_inserter(loads));
+    std::ranges::move(ChangedLoads(step, lakehouse, tables), std::back_inserter(loads));
   }
   const auto undone = std::ranges::count(loads, true, &Load::undone);
   record.notices.push_back(fmt::format("went back to run {}", run));
   if (undone > 0)
     record.notices.push_back("the next run takes up " + Counted(undone, "undone load"));
   record.ended_at = std::max(Now(), record.started_at);
-  lakehouse.warehouse().Publish(std::move(bench.draft()), [&] {
+  lakehouse.warehouse().Publish(std::move(tables.draft()), [&] {
     for (const Load& load : loads) catalog.PutLoad(load);
     catalog.AddRun(record);
   });

@@ -45,7 +45,7 @@ void Publish(DraftRun& run, Lakehouse& lakehouse) {
   };
   lakehouse.context().cancellation.Check();
   if (news) {
-    lakehouse.warehouse().Publish(std::move(run.bench->draft()), write_records);
+    lakehouse.warehouse().Publish(std::move(run.tables->draft()), write_records);
   } else {
     if (!run.seen.empty() || !run.idle_fingerprint.empty())
       catalog.database().Transaction(write_records);
@@ -80,17 +80,18 @@ void RecordFailure(RunReport& report, bool polling, Lakehouse& lakehouse) {
 RunReport Run(Lakehouse& lakehouse, const RunOptions& options) {
   const std::unique_ptr<Lock> lock = lakehouse.warehouse().WaitForLock(kPipelineLock);
   const rusage at_start = UsageSoFar();
-  DraftRun run = PrepareRun(lakehouse, options);
+  DraftRun run = PrepareRun(lakehouse, options, RunUse::kPublish);
   RunReport& report = run.report;
   for (const Error& error : report.set_aside) report.record.notices.emplace_back(error.what());
   try {
     Close(report, at_start);
     if (!report.failure) Publish(run, lakehouse);
-  } catch (const Error& error) {
-    report.failure = error;
+  } catch (const std::exception&) {
+    report.failure = CurrentError();
     Close(report, at_start);
   }
-  run.bench.reset();
+  run.engines.reset();
+  run.tables.reset();
   if (report.failure) RecordFailure(report, options.polling, lakehouse);
   return std::move(report);
 }

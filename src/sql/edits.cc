@@ -52,6 +52,13 @@ std::vector<Span> TextEdits::SplitList(Span span) const {
   return parts;
 }
 
+Span TextEdits::WithoutAlias(Span item) const {
+  const bool before = item.last - item.first >= 2 && tokens_[item.first + 1].Is(":") &&
+                      !tokens_[item.first + 2].Is(":");
+  if (before) return {item.first + 2, item.last};
+  return {item.first, item.last - (tokens_[item.last - 1].Is("AS") ? 2 : 1)};
+}
+
 std::string TextEdits::Written(Span span) const {
   const size_t begin = tokens_.at(span.first).begin;
   return text_.substr(begin, tokens_.at(span.last).end - begin);

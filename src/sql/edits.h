@@ -33,6 +33,8 @@ class TextEdits {
   std::optional<Span> NameOf(const syntax::Node& node) const;
   // The parts of a span between the commas that no bracket holds.
   std::vector<Span> SplitList(Span span) const;
+  // A select item's tokens, but for `name:` before them or `AS name` after. REQUIRES: it has one.
+  Span WithoutAlias(Span item) const;
   std::string Written(Span span) const;
   // The same, with the edits that lie inside the span.
   std::string Edited(Span span) const;

@@ -34,6 +34,7 @@ constexpr auto kFunctions = std::to_array<std::pair<Trait, std::string_view>>({
      "ago current_date current_localtime current_localtimestamp get_current_time "
      "get_current_timestamp now today transaction_timestamp"},
     {Trait::kPerRow,
+     "current_connection_id current_query_id current_transaction_id "
      "current_query currval error gen_random_uuid nextval random setseed sleep_ms stats uuid "
      "uuidv4 uuidv7 write_log"},
     {Trait::kInspects,

@@ -31,7 +31,7 @@ std::string Spell(const Type& type) {
 std::string Spell(const Literal& literal) {
   const Type& type = literal.type;
   return std::visit(Overloaded{[](const std::string& text) { return QuoteText(text); },
-                               [](double value) { return fmt::format("({:e})", value); },
+                               [](double value) { return fmt::format("({:.17e})", value); },
                                [&](__int128 value) {
                                  std::string digits = fmt::format(
                                      "{:0{}}", value < 0 ? -value : value, std::max(type.width, 1));

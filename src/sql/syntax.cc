@@ -57,12 +57,7 @@ Node ParseQuery(sql::Frontend& frontend, const std::string& text) {
 }
 
 std::vector<Node> ParseSelectList(sql::Frontend& frontend, const std::string& text) {
-  std::vector<Node> items = ParseClause(frontend, "SELECT ", text, Role::kItem);
-  if (items.empty()) {
-    throw Error(ErrorKind::kSql, "it must be a list of columns, one row out for each row in",
-                "to leave rows out, add a rule with `then: drop`; for a whole query, use `sql:`");
-  }
-  return items;
+  return ParseClause(frontend, "SELECT ", text, Role::kItem);
 }
 
 Node ParseExpression(sql::Frontend& frontend, const std::string& text) {
@@ -73,11 +68,11 @@ Node ParseExpression(sql::Frontend& frontend, const std::string& text) {
   return std::move(items[0]);
 }
 
-Node ParseOrderTerm(sql::Frontend& frontend, const std::string& text) {
+std::optional<Node> ParseOrderTerm(sql::Frontend& frontend, const std::string& text) {
   std::vector<Node> clauses = ParseClause(frontend, "SELECT 1 ORDER BY ", text, Role::kModifier);
   if (clauses.size() != 1 || clauses[0].children.size() != 1 ||
       clauses[0].children[0].kind != Kind::kOrderTerm) {
-    throw Error(ErrorKind::kSql, "each term must be one expression", "write a list: [a, b]");
+    return std::nullopt;
   }
   return std::move(clauses[0].children[0]);
 }

@@ -100,10 +100,11 @@ class GrammarError : public Error {
 // One SELECT statement. Any other, and a PIVOT that does not list its values, has no tree.
 std::optional<Node> TryParseQuery(sql::Frontend& frontend, const std::string& text);
 Node ParseQuery(sql::Frontend& frontend, const std::string& text);
-// Locations count from the start of `text`.
+// Locations count from the start of `text`. The first and the last are empty for text that parses,
+// but holds more, such as a FROM.
 std::vector<Node> ParseSelectList(sql::Frontend& frontend, const std::string& text);
 Node ParseExpression(sql::Frontend& frontend, const std::string& text);
-Node ParseOrderTerm(sql::Frontend& frontend, const std::string& text);
+std::optional<Node> ParseOrderTerm(sql::Frontend& frontend, const std::string& text);
 
 // DuckDB's own spelling of an expression, which is also the name that it gives to its column.
 std::string Spelling(sql::Frontend& frontend, const Node& expression);

@@ -20,14 +20,14 @@ inline TableName DeletedOf(const TableName& table) {
 }
 
 // Whether its rows go through rules and get a ledger. Plain gold is just its query.
-inline bool IsRefined(const DerivedTable& table) {
+inline bool HasRules(const DerivedTable& table) {
   return table.name.layer() == Layer::kSilver || !table.rules.empty() || table.unique;
 }
 
 // The table itself, then its side tables.
 inline std::vector<TableName> TablesOf(const DerivedTable& table) {
   std::vector<TableName> names = {table.name};
-  if (IsRefined(table)) names.push_back(QuarantineOf(table.name));
+  if (HasRules(table)) names.push_back(QuarantineOf(table.name));
   if (table.unique && table.unique->delete_when) names.push_back(DeletedOf(table.name));
   return names;
 }

@@ -4,6 +4,7 @@
 
 #include "base/hash.h"
 #include "base/json.h"
+#include "base/overloaded.h"
 #include "base/text.h"
 
 namespace cupel {
@@ -20,8 +21,33 @@ Json Words(const Unique& unique) {
   return words;
 }
 
+// Stored hashes hold these numbers, so they never change.
+int CodeOf(Rule::Outcome outcome) {
+  switch (outcome) {
+    case Rule::Outcome::kQuarantine:
+      return 0;
+    case Rule::Outcome::kDrop:
+      return 1;
+    case Rule::Outcome::kFlag:
+      return 2;
+    case Rule::Outcome::kFix:
+      return 3;
+    case Rule::Outcome::kFail:
+      break;
+  }
+  return 4;
+}
+
+int CodeOf(const Check& check) {
+  return std::visit(Overloaded{[](const Check::NoRows&) { return 0; },
+                               [](const Check::RowCountChange&) { return 1; },
+                               [](const Check::Freshness&) { return 2; },
+                               [](const Check::MaxQuarantineRate&) { return 3; }},
+                    check.test);
+}
+
 Json Words(const Rule& rule) {
-  Json words = Json::array({rule.name, Words(rule.when), static_cast<int>(rule.then)});
+  Json words = Json::array({rule.name, Words(rule.when), CodeOf(rule.then)});
   for (const auto& [column, value] : rule.set) words.push_back(Json::array({column, Words(value)}));
   return words;
 }
@@ -34,7 +60,7 @@ Json Words(const Lookup& lookup) {
 }
 
 Json Words(const Check& check) {
-  Json words = Json::array({check.name, check.blocks, check.test.index()});
+  Json words = Json::array({check.name, check.blocks, CodeOf(check)});
   if (const auto* test = std::get_if<Check::NoRows>(&check.test)) words.push_back(Words(test->sql));
   if (const auto* test = std::get_if<Check::Freshness>(&check.test)) {
     words.push_back(Json::array({test->column, test->max_age}));
@@ -43,12 +69,6 @@ Json Words(const Check& check) {
 }
 
 std::string ShortHash(const Json& words) { return Sha256::Of(DumpJson(words)).substr(0, 32); }
-
-// The latest snapshot that has those rows, so that a compaction since is no change.
-const Snapshot* SnapshotWith(SnapshotId content, const Table& now, const Table* before) {
-  if (before != nullptr && before->content_id() == content) return before->current_snapshot();
-  return now.FindContent(content);
-}
 
 }  // namespace
 
@@ -74,18 +94,18 @@ std::string DescriptionHash(const DerivedTable& table) {
   return ShortHash(words);
 }
 
-TableState StateNow(const DerivedTable& table, const std::vector<TableName>& inputs,
-                    Workbench& bench) {
-  TableState state{.definition = DefinitionHash(table), .described = DescriptionHash(table)};
-  for (const TableName& name : inputs) {
-    const TablePtr input = bench.Find(name);
+TableState StateOf(const DerivedTable& table, const Inputs& inputs, OutsideState outside) {
+  TableState state{.definition = DefinitionHash(table),
+                   .described = DescriptionHash(table),
+                   .outside = std::move(outside)};
+  for (const auto& [name, input] : inputs) {
     InputState& entry = state.inputs[name];
-    entry.content = input->content_id();
+    entry.content = input.table->content_id();
+    entry.superseded = input.superseded;
     // The field id tells a column that was dropped and added again from the one before it.
-    for (const Field& field : input->schema().fields) {
+    for (const Field& field : input.table->schema().fields) {
       entry.types[Lower(field.name)] = fmt::format("{} {}", field.id, TypeName(field.type));
     }
-    if (table.name.layer() == Layer::kSilver) entry.superseded = bench.Superseded(name);
   }
   return state;
 }
@@ -99,15 +119,23 @@ std::string StateText(const TableState& state) {
                       {"types", input.types},
                       {"superseded", input.superseded}});
   }
-  return DumpJson(
-      {{"definition", state.definition}, {"described", state.described}, {"inputs", inputs}});
+  return DumpJson({{"definition", state.definition},
+                   {"described", state.described},
+                   {"inputs", inputs},
+                   {"files", state.outside.files},
+                   {"untracked", state.outside.untracked},
+                   {"revision", state.revision}});
 }
 
 std::optional<TableState> StateOf(const RunStep* step) {
   if (step == nullptr || step->state.empty()) return std::nullopt;
   const Json json = ParseJson(step->state, "the state of " + step->table.ToString());
   if (!json.contains("definition")) return std::nullopt;
-  TableState state{.definition = json.at("definition"), .described = json.at("described")};
+  TableState state{.definition = json.at("definition"),
+                   .described = json.at("described"),
+                   .outside = {json.value("files", decltype(OutsideState::files)()),
+                               json.value("untracked", "")},
+                   .revision = json.value("revision", 0)};
   for (const Json& input : json.at("inputs")) {
     state.inputs[{input.at("schema"), input.at("table")}] = {
         .content = input.at("content"),
@@ -124,33 +152,6 @@ std::vector<TableName> ChangedInputs(const TableState& before, const TableState&
     if (old == before.inputs.end() || old->second != input) changed.push_back(name);
   }
   return changed;
-}
-
-std::optional<InputChange> ChangeSince(const TableName& input, SnapshotId content,
-                                       Workbench& bench) {
-  const TablePtr table = bench.Find(input);
-  const Scan nothing = table->PlanScan({.filter = {.op = Predicate::Op::kFalse}});
-  InputChange change{nothing, nothing};
-  if (table->content_id() == content) return change;
-  const TablePtr before = bench.Before(input);
-  const Snapshot* from = content == 0 ? nullptr : SnapshotWith(content, *table, before.get());
-  if (content != 0 && from == nullptr) return std::nullopt;
-
-  const auto take = [&](std::vector<DataFile>& files, Scan& scan) {
-    for (DataFile& file : files) {
-      if (file.content != FileContent::kData || file.spec_id != table->spec().id) return false;
-      ScanTask& task = scan.tasks.emplace_back(ScanTask{.file = std::move(file)});
-      for (size_t i = 0; i < table->spec().fields.size(); ++i) {
-        const PartitionField& field = table->spec().fields[i];
-        if (field.transform.kind != Transform::Kind::kIdentity) continue;
-        task.constants[field.source_id] = task.file.partition.at(i);
-      }
-    }
-    return true;
-  };
-  FileChanges files = table->Diff(from, table->current_snapshot());
-  if (!take(files.added, change.added) || !take(files.removed, change.removed)) return std::nullopt;
-  return change;
 }
 
 }  // namespace cupel

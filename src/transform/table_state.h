@@ -1,4 +1,4 @@
-// What a derived table was built from. Each step records it, and the next run compares it with how
+// What a model's table was built from. Each step records it, and the next run compares it with how
 // things then stand to learn what is left to do.
 #pragma once
 
@@ -8,7 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "transform/workbench.h"
+#include "project/project.h"
+#include "transform/inputs.h"
 
 namespace cupel {
 
@@ -20,33 +21,35 @@ struct InputState {
   bool operator==(const InputState&) const = default;
 };
 
+// What a model reads that is not a table.
+struct OutsideState {
+  std::map<std::string, std::string> files;  // By path or glob, a hash of its files' versions.
+  std::string untracked;                     // What else it reads, whose changes cannot be seen.
+
+  bool operator==(const OutsideState&) const = default;
+  bool empty() const { return files.empty() && untracked.empty(); }
+};
+
+// Rises when a fault is mended that may have left stored rows wrong: see upgrade.h.
+inline constexpr int kRevision = 1;
+
 struct TableState {
   std::string definition;  // A hash of all that decides its rows and files.
   std::string described;   // A hash of the rest: its words, its checks, what it ignores.
   std::map<TableName, InputState> inputs;
-
-  bool operator==(const TableState&) const = default;
+  OutsideState outside;
+  int revision = kRevision;  // Of the program that built it.
 };
 
 std::string DefinitionHash(const DerivedTable& table);
 std::string DescriptionHash(const DerivedTable& table);
-// REQUIRES: every input exists.
-TableState StateNow(const DerivedTable& table, const std::vector<TableName>& inputs,
-                    Workbench& bench);
+
+TableState StateOf(const DerivedTable& table, const Inputs& inputs, OutsideState outside);
 std::string StateText(const TableState& state);
 // Empty for a table that has not been built.
 std::optional<TableState> StateOf(const RunStep* step);
 
 // The inputs whose rows or columns are not what they were.
 std::vector<TableName> ChangedInputs(const TableState& before, const TableState& now);
-
-// The files that an input has gained and lost.
-struct InputChange {
-  Scan added;
-  Scan removed;
-};
-// Empty when the files alone cannot tell: the old snapshot has expired, or delete files differ.
-std::optional<InputChange> ChangeSince(const TableName& input, SnapshotId content,
-                                       Workbench& bench);
 
 }  // namespace cupel

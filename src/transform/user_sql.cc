@@ -7,7 +7,7 @@
 
 #include "base/text.h"
 #include "project/yaml.h"
-#include "sql/sql_tree.h"
+#include "sql/edits.h"
 
 namespace cupel {
 namespace {
@@ -40,7 +40,7 @@ Origin PlaceOf(const UserSql& sql, const std::string& word) {
 }
 
 template <typename Parse>
-Json Parsed(const UserSql& sql, const std::string& what, const Parse& parse) {
+auto Parsed(const UserSql& sql, const std::string& what, const Parse& parse) {
   try {
     return parse();
   } catch (const Error& error) {
@@ -50,39 +50,49 @@ Json Parsed(const UserSql& sql, const std::string& what, const Parse& parse) {
 
 }  // namespace
 
-Json ParseUserQuery(duck::Session& session, const UserSql& sql, const std::string& what) {
-  return Parsed(sql, what, [&] { return duck::ParseQuery(session, sql.text); });
+Snippet ParseSnippet(sql::Frontend& frontend, const std::string& text) {
+  Snippet snippet{.text = sql::Trimmed(text)};
+  snippet.tree = syntax::ParseExpression(frontend, snippet.text);
+  // A name for the one expression means nothing.
+  if (snippet.tree.alias.empty()) return snippet;
+  const sql::TextEdits edits(snippet.text);
+  return ParseSnippet(frontend, edits.Written(edits.WithoutAlias({0, edits.tokens().size() - 1})));
 }
 
-Json ParseUserExpression(duck::Session& session, const UserSql& sql, const std::string& what) {
-  return Parsed(sql, what, [&] { return duck::ParseExpression(session, sql.text); });
+Snippet ParseUserQuery(sql::Frontend& frontend, const UserSql& sql, const std::string& what) {
+  const std::string text = sql::Trimmed(sql.text);
+  return Parsed(sql, what, [&] { return Snippet{text, syntax::ParseQuery(frontend, text)}; });
 }
 
-Json ParseUserSelectList(duck::Session& session, const UserSql& sql) {
-  Json node =
-      Parsed(sql, "select", [&] { return duck::ParseQuery(session, "SELECT " + sql.text); });
-  if (duck::TextOf(node, "type") != "SELECT_NODE" ||
-      duck::TextOf(node["from_table"], "type") != "EMPTY" || !node["where_clause"].is_null() ||
-      !node["modifiers"].empty() || !node["group_expressions"].empty() ||
-      !node["having"].is_null() || !node["qualify"].is_null()) {
+Snippet ParseUserExpression(sql::Frontend& frontend, const UserSql& sql, const std::string& what) {
+  return Parsed(sql, what, [&] { return ParseSnippet(frontend, sql.text); });
+}
+
+std::vector<syntax::Node> ParseUserSelectList(sql::Frontend& frontend, const UserSql& sql) {
+  std::vector<syntax::Node> items = Parsed(
+      sql, "select", [&] { return syntax::ParseSelectList(frontend, sql::Trimmed(sql.text)); });
+  if (items.empty()) {
     FailAt(sql.origin, "select must be a list of columns, one row out for each row in",
            "to leave rows out, add a rule with `then: drop`; for a whole query, use `sql:`");
   }
-  return std::move(node["select_list"]);
+  return items;
 }
 
-OrderTerm ParseUserOrderTerm(duck::Session& session, const UserSql& sql) {
-  Json node = Parsed(sql, "order_by",
-                     [&] { return duck::ParseQuery(session, "SELECT 1 ORDER BY " + sql.text); });
-  if (node["modifiers"].size() != 1 || node["modifiers"][0]["orders"].size() != 1) {
+OrderTerm ParseUserOrderTerm(sql::Frontend& frontend, const UserSql& sql) {
+  const sql::TextEdits text(sql::Trimmed(sql.text));
+  const std::optional<syntax::Node> term =
+      Parsed(sql, "order_by", [&] { return syntax::ParseOrderTerm(frontend, text.Text()); });
+  if (!term) {
     FailAt(sql.origin, "each term of order_by must be one expression", "write a list: [a, b]");
   }
-  Json& order = node["modifiers"][0]["orders"][0];
-  if (duck::TextOf(order, "null_order").starts_with("NULLS")) {
+  if (term->places_nulls) {
     FailAt(sql.origin, "order_by takes no NULLS FIRST or NULLS LAST: a NULL always loses",
            "leave it out, or give NULL a place with coalesce()");
   }
-  return {std::move(order["expression"]), order["type"] == "DESCENDING"};
+  const sql::Token& last = text.tokens().back();
+  const size_t count = text.tokens().size() - (last.Is("ASC") || last.Is("DESC") ? 1 : 0);
+  return {ParseUserExpression(frontend, {text.Written({0, count - 1}), {}, sql.origin}, "order_by"),
+          term->descending};
 }
 
 void FailInSql(const Error& error, const UserSql& sql, const std::string& what,

@@ -23,8 +23,8 @@ QUERIES = {
     "lateral": (
         "SELECT k, c FROM silver.shops s, (SELECT shop AS k, avg(n) AS c FROM silver.t "
         "WHERE t.shop = s.shop GROUP BY shop)",
-        "apart",
-        "apart",
+        "lookup silver.t",
+        "lookup silver.t",
     ),
     "median": (
         f"SELECT {DAY}, median(n) AS m, count(DISTINCT shop) AS c FROM silver.t GROUP BY 1",

@@ -29,7 +29,7 @@ TEST(FastMd5, EqualsDuckDbsOwn) {
     const std::string sql = fmt::format(
         "SELECT md5({0}) AS h, CASE WHEN i % 3 = 0 THEN md5({0}) END AS g FROM t", text);
     const std::string fast = sql::WithKernels(session, sql);
-    EXPECT_EQ(fast == sql, std::string_view(text).starts_with("encode")) << text;
+    EXPECT_EQ(fast == sql, std::string_view(text).starts_with("encode") || text[0] == 'N') << text;
     EXPECT_TRUE(session.Query(fast).cells == session.Query(sql).cells) << text;
   }
   for (const std::string sql :

@@ -4,12 +4,14 @@
 
 #include <charconv>
 
+#include "base/json.h"
 #include "engine/duckdb/types.h"
 #include "ingest/ingest.h"
 #include "project/yaml.h"
 #include "sql/compose.h"
 #include "table/json_columns.h"
-#include "transform/step.h"
+#include "table/provenance.h"
+#include "transform/layout.h"
 
 namespace cupel {
 namespace {
@@ -68,7 +70,7 @@ std::string CellSql(const Example::Cell* cell) {
                                                       : QuoteText(cell->text);
 }
 
-void WriteGiven(const Example::Table& given, LoadId load, Workbench& bench) {
+void WriteGiven(const Example::Table& given, LoadId load, DraftTables& tables, Engines& engines) {
   std::vector<std::string> items;
   std::vector<std::string> json_columns;
   const auto add = [&](const std::string& column, const std::string& value,
@@ -90,15 +92,14 @@ void WriteGiven(const Example::Table& given, LoadId load, Workbench& bench) {
   }
   const std::string sql = Select(items, ValuesSql(given, given.columns));
   try {
-    duck::StorableQuery stored = duck::DescribeStorable(bench.session(), sql);
+    duck::StorableQuery stored = duck::DescribeStorable(engines.planner().session(), sql);
     for (size_t i = 0; i < items.size(); ++i)
       items[i] = As(stored.expressions[i], stored.schema.fields[i].name);
     TableDefinition definition = SideDefinition(std::move(stored.schema), "");
     definition.properties[kJsonColumnsProperty] = DumpJson(json_columns);
-    const TablePtr table = bench.draft().Define(given.name, definition);
-    Commit(
-        bench, given.name,
-        {.added = bench.engine().Write(Select(items, Named(sql, "typed")), WriteSpecOf(*table))});
+    const TablePtr table = tables.draft().Define(given.name, definition);
+    tables.Apply(given.name, {.added = engines.engine().Write(Select(items, Named(sql, "typed")),
+                                                              WriteSpecOf(*table))});
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kSql && error.kind() != ErrorKind::kData) throw;
     FailAt(given.origin, fmt::format("the rows of {}: {}", given.name.ToString(), error.what()),

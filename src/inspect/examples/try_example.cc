@@ -35,13 +35,13 @@ std::string Comparable(const std::string& value, const Type& type) {
 }
 
 // A value that is not of the column's type, or would be rounded to it, stays as it was written.
-Rows::Cell AsStored(const Example::Cell& cell, const Type& type, Workbench& bench) {
+Rows::Cell AsStored(const Example::Cell& cell, const Type& type, Engines& engines) {
   const std::string text = CellSql(&cell);
   const std::string source = type.nested() ? "TRY_CAST(" + text + " AS JSON)" : text;
   const std::string value = fmt::format("TRY_CAST({} AS {})", source, duck::SqlType(type));
   const bool exact =
       type.id == TypeId::kInt || type.id == TypeId::kLong || type.id == TypeId::kDecimal;
-  const Rows rows = bench.session().Query(
+  const Rows rows = engines.planner().session().Query(
       fmt::format("SELECT {} WHERE {}", Comparable(value, type),
                   exact ? fmt::format("CAST({} AS DOUBLE) = TRY_CAST({} AS DOUBLE)", value, text)
                         : value + " IS NOT NULL"));
@@ -70,8 +70,9 @@ bool Assign(size_t row, const std::vector<std::vector<size_t>>& fits,
   });
 }
 
-void CompareRows(const Example::Table& expected, Workbench& bench, Lines& lines) {
-  const TablePtr table = bench.Find(expected.name);
+void CompareRows(const Example::Table& expected, DraftTables& tables, Engines& engines,
+                 Lines& lines) {
+  const TablePtr table = tables.Find(expected.name);
   const std::vector<std::string> columns =
       expected.columns.empty() ? table->schema().Names() : expected.columns;
   std::vector<std::string> items;
@@ -84,8 +85,9 @@ void CompareRows(const Example::Table& expected, Workbench& bench, Lines& lines)
     }
     items.push_back(Comparable(QuoteName(column), field->type));
   }
-  const Rows actual = bench.engine().Fetch(
-      Select(items, bench.Relation(*table, table->PlanScan()) + " AS t") + " ORDER BY ALL");
+  const Rows actual = engines.engine().Fetch(
+      Select(items, RelationOf(engines.engine(), *table, table->PlanScan()) + " AS t") +
+      " ORDER BY ALL");
 
   std::vector<std::vector<size_t>> fits;
   std::map<size_t, size_t> taken;
@@ -96,7 +98,7 @@ void CompareRows(const Example::Table& expected, Workbench& bench, Lines& lines)
     for (size_t i = 0; i < columns.size(); ++i) {
       const Example::Cell* cell = row.Find(columns[i]);
       if (cell == nullptr) continue;
-      cells[i] = AsStored(*cell, table->schema().Find(columns[i])->type, bench);
+      cells[i] = AsStored(*cell, table->schema().Find(columns[i])->type, engines);
       named.push_back(i);
     }
     fits.emplace_back();
@@ -124,8 +126,8 @@ std::string Show(const std::string& fate, const std::vector<std::string>& rules)
 }
 
 void CompareFates(const Example& example, const Example::Fates& expected, const Graph& graph,
-                  Workbench& bench, Lines& lines) {
-  const DerivedTable* table = bench.project().FindDerived(expected.table);
+                  DraftTables& tables, Engines& engines, Catalog& catalog, Lines& lines) {
+  const DerivedTable* table = tables.project().FindDerived(expected.table);
   const auto given = table != nullptr && table->from && table->from->layer() == Layer::kBronze
                          ? std::ranges::find(example.given, *table->from, &Example::Table::name)
                          : example.given.end();
@@ -142,8 +144,8 @@ void CompareFates(const Example& example, const Example::Fates& expected, const 
   std::vector<RowId> ids;
   for (size_t i = 0; i < given->rows.size(); ++i)
     ids.emplace_back(given - example.given.begin() + 1, i);
-  const std::map<RowId, RowFate> fates =
-      FatesOf(*std::ranges::find(graph.derived, table, &TableNode::table), ids, bench);
+  const std::map<RowId, RowFate> fates = FatesOf(
+      *std::ranges::find(graph.derived, table, &TableNode::table), ids, tables, engines, catalog);
   for (size_t i = 0; i < ids.size(); ++i) {
     const RowFate& found = fates.at(ids[i]);
     const std::vector<std::string> rules = expected.rows[i].rules.value_or(found.rules);
@@ -176,18 +178,19 @@ std::vector<std::string> Wanted(const Project& project, const Example& example) 
 std::vector<std::string> TryExample(const Project& project, const Example& example,
                                     Context& context) {
   ScratchLakehouse scratch(WithoutGiven(project, example), context);
-  Workbench bench(*scratch, false);
+  DraftTables tables(*scratch);
+  Engines engines(*scratch, EngineKind::kDuckDb, Method::kProof);
   for (size_t i = 0; i < example.given.size(); ++i)
-    WriteGiven(example.given[i], static_cast<LoadId>(i + 1), bench);
-  const Graph graph = OrderTables(bench, Wanted(scratch->project(), example));
+    WriteGiven(example.given[i], static_cast<LoadId>(i + 1), tables, engines);
+  const Graph graph = OrderTables(tables, engines, Wanted(scratch->project(), example));
   for (const BronzeTable* table : graph.bronze) {
-    if (bench.Find(table->name) || !example.failure.empty()) continue;
+    if (tables.Find(table->name) || !example.failure.empty()) continue;
     FailAt({example.file}, "the test gives no rows for " + table->name.ToString(),
            "add that table under `given:`");
   }
   try {
     Derived derived;
-    DeriveTables(graph, true, bench, derived);
+    DeriveTables(graph, {.full = true}, tables, engines, derived);
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::kProject) {
       throw Error(error.kind(), fmt::format("{}: {}", example.file, error.what()),
@@ -205,8 +208,8 @@ std::vector<std::string> TryExample(const Project& project, const Example& examp
     return {fmt::format("the run should fail with \"{}\", but does not", example.failure)};
   Lines lines;
   for (const Example::Fates& fates : example.fates)
-    CompareFates(example, fates, graph, bench, lines);
-  for (const Example::Table& table : example.expected) CompareRows(table, bench, lines);
+    CompareFates(example, fates, graph, tables, engines, scratch->catalog(), lines);
+  for (const Example::Table& table : example.expected) CompareRows(table, tables, engines, lines);
   return lines;
 }
 

@@ -1,4 +1,4 @@
-// From rows of a query's result to the rows of its inputs that they were computed from.
+// The input rows behind rows of a query's result.
 #pragma once
 
 #include <string>
@@ -9,12 +9,12 @@
 
 namespace cupel {
 
-// The column that numbers traced rows, from 0.
+// Numbers the rows that are being traced, from 0.
 inline constexpr const char* kTracedColumn = "cupel:traced";
 
-// Fills in TracedRow::behind. `traced` is a relation of the table's rows, with that column.
-// REQUIRES: the table has `sql`.
+// Fills in each row's `behind`. `traced` is a relation of the same rows, with kTracedColumn.
 void FindRowsBehind(const TableNode& node, const std::string& traced, const TraceRequest& request,
-                    Workbench& bench, std::vector<TracedRow>& rows);
+                    DraftTables& tables, Engines& engines, Catalog& catalog,
+                    std::vector<TracedRow>& rows);
 
 }  // namespace cupel

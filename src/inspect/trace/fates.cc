@@ -7,6 +7,7 @@
 #include "base/lists.h"
 #include "ingest/ingest.h"
 #include "sql/compose.h"
+#include "table/provenance.h"
 #include "transform/rules/row_query.h"
 #include "transform/side_tables.h"
 
@@ -19,15 +20,22 @@ RowId IdOf(const Rows& rows, size_t i, size_t column = 0) {
 
 class FateFinder {
  public:
-  FateFinder(const TableNode& node, const std::vector<RowId>& rows, Workbench& bench)
-      : node_(node), table_(*node.table), rows_(rows), bench_(bench) {}
+  FateFinder(const TableNode& node, const std::vector<RowId>& rows, DraftTables& tables,
+             Engines& engines, Catalog& catalog)
+      : table_(*node.table),
+        inputs_(tables.InputsFor(table_.name, node.inputs)),
+        rows_(rows),
+        tables_(tables),
+        engines_(engines),
+        engine_(engines.engine()),
+        catalog_(catalog) {}
 
   std::map<RowId, RowFate> Find() {
-    const TableState now = StateNow(table_, node_.inputs, bench_);
-    const std::optional<TableState> built = StateOf(bench_.LastStep(table_.name));
+    const TableState now = StateOf(table_, inputs_, {});
+    const std::optional<TableState> built = StateOf(tables_.LastStep(table_.name));
     const Rows reached = Ids(*table_.from, "");
     for (size_t i = 0; i < reached.size(); ++i) fates_[IdOf(reached, i)] = {table_.name, "pending"};
-    if (!built || built->definition == now.definition) Judge(now);
+    if (!built || built->definition == now.definition) TryRules();
     if (built) MarkUnjudged(*built, now);
     ReadStored();
     return std::move(fates_);
@@ -36,7 +44,7 @@ class FateFinder {
  private:
   // A table's rows that are among the wanted, as a relation.
   std::string Wanted(const TableName& name) {
-    const TablePtr table = bench_.Find(name);
+    const TablePtr table = tables_.Find(name);
     Predicate loads{.op = Predicate::Op::kIn, .field_id = table->schema().Find(kLoadIdColumn)->id};
     std::map<LoadId, std::vector<std::string>> places;
     for (const auto& [load, row] : rows_) places[load].push_back(std::to_string(row));
@@ -47,24 +55,24 @@ class FateFinder {
           fmt::format("{} = {} AND {} IN ({})", kLoadIdColumn, load, kRowColumn, Join(rows, ", ")));
     }
     return fmt::format("(FROM {} AS t WHERE {})",
-                       bench_.Relation(*table, table->PlanScan({.filter = loads})),
+                       RelationOf(engine_, *table, table->PlanScan({.filter = loads})),
                        Join(tests, " OR "));
   }
 
   Rows Ids(const TableName& name, const std::string& more) {
-    return bench_.engine().Fetch(fmt::format("SELECT {}, {}{} FROM {} AS wanted", kLoadIdColumn,
-                                             kRowColumn, more, Wanted(name)));
+    return engine_.Fetch(fmt::format("SELECT {}, {}{} FROM {} AS wanted", kLoadIdColumn, kRowColumn,
+                                     more, Wanted(name)));
   }
 
-  void Judge(const TableState& now) {
-    const RowQuery query =
-        BuildRowQuery(table_, BindSource(table_, now, bench_), bench_, {.guarded = true});
+  void TryRules() {
+    const RowQuery query = GuardedRules(
+        BindModel(table_, inputs_, engines_.options(), engines_.planner()), engines_.planner());
     // Staged first, so that no rule is tried on a row that is not wanted.
-    const std::string judged = bench_.engine().Stage(
-        query.Over(bench_.engine().Stage("FROM " + Wanted(*table_.from) + " AS wanted")));
+    const std::string wanted = engine_.Stage("FROM " + Wanted(*table_.from) + " AS wanted");
+    const std::string judged = engine_.Stage({query.Over(wanted), RelationsOf(engine_, inputs_)});
     std::vector<std::string> columns = {kLoadIdColumn, kRowColumn, RowQuery::FateColumn()};
     Append(columns, query.masks);
-    const Rows rows = bench_.engine().Fetch(Select(Quoted(columns), judged + " AS judged"));
+    const Rows rows = engine_.Fetch(Select(Quoted(columns), judged + " AS judged"));
     for (size_t i = 0; i < rows.size(); ++i) {
       RowFate& fate = fates_[IdOf(rows, i)];
       std::vector<int64_t> masks;
@@ -82,15 +90,15 @@ class FateFinder {
     std::vector<std::string> stored;
     for (const TableName& name : TablesOf(table_)) {
       if (name == QuarantineOf(table_.name)) continue;
-      const TablePtr table = bench_.Find(name);
-      stored.push_back("FROM " + bench_.Relation(*table, table->PlanScan()) + " AS stored");
+      const TablePtr table = tables_.Find(name);
+      stored.push_back("FROM " + RelationOf(engine_, *table, table->PlanScan()) + " AS stored");
     }
     const std::string order =
         !table_.unique->history
             ? ""
             : fmt::format(" ORDER BY w.{0} IS NOT DISTINCT FROM r.{0}, w.{0} < r.{0}, w.{0}",
                           kValidFromColumn);
-    const Rows pairs = bench_.engine().Fetch(
+    const Rows pairs = engine_.Fetch(
         fmt::format("SELECT r.{0}, r.{1}, w.{0}, w.{1} FROM {2} AS r JOIN ({3}) AS w ON {4} WHERE "
                     "r.{5} IN ({6}, {7}){8}",
                     kLoadIdColumn, kRowColumn, judged, Join(stored, " UNION ALL BY NAME "),
@@ -109,8 +117,8 @@ class FateFinder {
     if (input == built.inputs.end()) return;
     std::set<LoadId> later;
     if (input->second.content != now.inputs.at(*table_.from).content) {
-      const RunId last = bench_.lakehouse().catalog().StepsOf(table_.name, 1).begin()->first;
-      for (const Load& load : bench_.Loads(*table_.from)) {
+      const RunId last = catalog_.StepsOf(table_.name, 1).begin()->first;
+      for (const Load& load : tables_.Loads(*table_.from)) {
         if (load.run > last) later.insert(load.id);
       }
     }
@@ -122,7 +130,7 @@ class FateFinder {
 
   void ReadStored() {
     for (const TableName& name : TablesOf(table_)) {
-      if (!bench_.Find(name)) continue;
+      if (!tables_.Find(name)) continue;
       const bool quarantine = name == QuarantineOf(table_.name);
       const Rows rows =
           Ids(name, quarantine ? fmt::format(", array_to_string({}, '|')", kReasonsColumn) : "");
@@ -139,10 +147,13 @@ class FateFinder {
     }
   }
 
-  const TableNode& node_;
   const DerivedTable& table_;
+  const Inputs inputs_;
   const std::vector<RowId>& rows_;
-  Workbench& bench_;
+  DraftTables& tables_;
+  Engines& engines_;
+  Engine& engine_;
+  Catalog& catalog_;
   std::map<RowId, RowFate> fates_;
 };
 
@@ -157,9 +168,9 @@ bool HasRowIds(const Table& table) {
 }
 
 std::map<RowId, RowFate> FatesOf(const TableNode& node, const std::vector<RowId>& rows,
-                                 Workbench& bench) {
+                                 DraftTables& tables, Engines& engines, Catalog& catalog) {
   if (rows.empty()) return {};
-  return FateFinder(node, rows, bench).Find();
+  return FateFinder(node, rows, tables, engines, catalog).Find();
 }
 
 }  // namespace cupel

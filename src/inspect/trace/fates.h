@@ -19,6 +19,6 @@ bool HasRowIds(const Table& table);
 // Rows that never reached the table's input are left out. The origins in the result have only
 // their load and row. REQUIRES: the table has `from`, and it and its input exist, with row ids.
 std::map<RowId, RowFate> FatesOf(const TableNode& node, const std::vector<RowId>& rows,
-                                 Workbench& bench);
+                                 DraftTables& tables, Engines& engines, Catalog& catalog);
 
 }  // namespace cupel

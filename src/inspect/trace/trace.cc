@@ -4,47 +4,51 @@
 
 #include <algorithm>
 
+#include "base/json.h"
 #include "catalog/load_search.h"
-#include "ingest/ingest.h"
 #include "inspect/trace/behind.h"
 #include "inspect/trace/fates.h"
 #include "sql/compose.h"
-#include "sql/facts.h"
-#include "sql/json_members.h"
-#include "sql/sql_tree.h"
+#include "sql/functions.h"
+#include "sql/members.h"
 #include "table/json_columns.h"
-#include "transform/rules/row_query.h"
+#include "table/provenance.h"
 #include "transform/side_tables.h"
+#include "transform/user_sql.h"
 
 namespace cupel {
 namespace {
 
 // The condition may come from someone who can read this table and nothing else.
-std::string ConditionSql(const std::string& text, const Table& table, duck::Session& session) {
-  Json tree = duck::ParseExpression(session, text);
-  const Json* refused = FindOutsideSubqueries(tree, [](const Json& node) {
-    const std::string function = FunctionName(node);
-    return IsClass(node, "SUBQUERY") || function.starts_with("json_serialize") ||
-           HasName({"current_setting", "getvariable", "getenv", "sleep_ms", "pg_sleep", "write_log",
-                    "setseed"},
-                   function);
-  });
-  if (refused != nullptr) {
+std::string ConditionSql(const std::string& text, const Table& table, duck::Planner& planner) {
+  const Snippet condition = ParseSnippet(planner.session(), text);
+  const auto refused = [](const syntax::Node& node) {
+    return node.kind == syntax::Node::Kind::kSubquery ||
+           sql::Has(node.function(), sql::Trait::kInspects);
+  };
+  if (syntax::Find(condition.tree, refused) != nullptr) {
     throw Error(ErrorKind::kUsage, "the condition may read only the table's own columns",
                 "find the values with `cupel sql`, then name them here");
   }
-  ReadJsonFields(tree, JsonColumns(table));
-  return duck::PrintExpression(session, tree);
+  const TableName& name = table.name();
+  planner.Declare({{name, ColumnsOf(table)}});
+  const std::string lead =
+      fmt::format("FROM {}.{} WHERE ", QuoteName(name.schema), QuoteName(name.name));
+  return sql::WithJsonMembers(planner.session(), lead + "(" + condition.text + ")",
+                              JsonColumns(table))
+      .substr(lead.size());
 }
 
 class Tracer {
  public:
   Tracer(Lakehouse& lakehouse, const TraceRequest& request)
       : request_(request),
-        bench_(lakehouse, false),
+        catalog_(lakehouse.catalog()),
+        tables_(lakehouse),
+        engines_(lakehouse),
         table_(lakehouse.warehouse().Get(request.table)) {
-    for (TableNode& node : OrderTables(bench_).derived) {
-      const auto exists = [&](const TableName& name) { return bench_.Find(name) != nullptr; };
+    for (TableNode& node : OrderTables(tables_, engines_).derived) {
+      const auto exists = [&](const TableName& name) { return tables_.Find(name) != nullptr; };
       if (exists(node.table->name) && std::ranges::all_of(node.inputs, exists))
         nodes_.push_back(std::move(node));
     }
@@ -54,8 +58,8 @@ class Tracer {
   }
 
   TraceResult Trace() {
-    const std::string condition = ConditionSql(request_.where, *table_, bench_.session());
-    const std::string stored = bench_.Relation(*table_, table_->PlanScan());
+    const std::string condition = ConditionSql(request_.where, *table_, engines_.planner());
+    const std::string stored = RelationOf(engines_.engine(), *table_, table_->PlanScan());
     std::string traced = Pick(stored, condition);
     const bool is_silver =
         node_ != nullptr && node_->table->name == table_->name() && node_->table->from;
@@ -65,7 +69,7 @@ class Tracer {
     }
     if (HasRowIds(*table_)) FollowIds();
     if (node_ != nullptr && node_->table->sql && !result_.rows.empty()) {
-      FindRowsBehind(*node_, traced, request_, bench_, result_.rows);
+      FindRowsBehind(*node_, traced, request_, tables_, engines_, catalog_, result_.rows);
     }
     return std::move(result_);
   }
@@ -80,11 +84,11 @@ class Tracer {
     const std::string order =
         HasRowIds(*table_) ? fmt::format("ORDER BY {}, {}", kLoadIdColumn, kRowColumn) : "";
     const std::string number = QuoteName(kTracedColumn);
-    const std::string picked = bench_.engine().Stage(fmt::format(
+    const std::string picked = engines_.engine().Stage(fmt::format(
         "SELECT *, row_number() OVER ({0}) - 1 AS {1} FROM (FROM {2} AS {3} WHERE {4} {0} LIMIT "
         "{5}) AS picked",
         order, number, relation, QuoteName(table_->name().name), condition, request_.limit + 1));
-    Rows rows = bench_.engine().Fetch(
+    Rows rows = engines_.engine().Fetch(
         fmt::format("SELECT * EXCLUDE ({0}) FROM {1} AS picked ORDER BY {0}", number, picked));
     result_ = {.table = table_->name(), .truncated = std::cmp_greater(rows.size(), request_.limit)};
     if (result_.truncated) rows.cells.pop_back();
@@ -94,12 +98,14 @@ class Tracer {
 
   std::string AllRowsComputed() {
     const DerivedTable& table = *node_->table;
-    const RowSource source = BindSource(table, StateNow(table, node_->inputs, bench_), bench_);
-    const RowQuery query = BuildRowQuery(table, source, bench_, {.guarded = true});
-    const TablePtr input = bench_.Find(*table.from);
-    const std::string rows = bench_.Relation(*input, input->PlanScan());
-    return bench_.engine().Stage(
-        Select(Quoted(query.kept.Names()), Named(query.Over(rows), "judged")));
+    const Inputs inputs = tables_.InputsFor(table.name, node_->inputs);
+    const RowQuery query = GuardedRules(
+        BindModel(table, inputs, engines_.options(), engines_.planner()), engines_.planner());
+    const TablePtr input = tables_.Find(*table.from);
+    const std::string rows = RelationOf(engines_.engine(), *input, input->PlanScan());
+    return engines_.engine().Stage(
+        {Select(Quoted(query.kept.Names()), Named(query.Over(rows), "judged")),
+         RelationsOf(engines_.engine(), inputs)});
   }
 
   void FollowIds() {
@@ -113,11 +119,11 @@ class Tracer {
     }
     for (const TableNode& node : nodes_) {
       const DerivedTable& table = *node.table;
-      if (!table.from || !HasRowIds(*bench_.Find(*table.from)) ||
-          !HasRowIds(*bench_.Find(table.name)))
+      if (!table.from || !HasRowIds(*tables_.Find(*table.from)) ||
+          !HasRowIds(*tables_.Find(table.name)))
         continue;
       if (&node != node_ && !MayRead(table.name)) continue;
-      const std::map<RowId, RowFate> fates = FatesOf(node, ids, bench_);
+      const std::map<RowId, RowFate> fates = FatesOf(node, ids, tables_, engines_, catalog_);
       for (TracedRow& row : result_.rows) {
         const auto fate =
             row.origin ? fates.find({row.origin->load, row.origin->row}) : fates.end();
@@ -129,13 +135,17 @@ class Tracer {
   }
 
   RowOrigin Completed(RowOrigin origin) {
-    const std::vector<Load> found = FindLoads(bench_.lakehouse().catalog(), {origin.load});
+    if (!loads_.contains(origin.load)) loads_[origin.load] = FindLoads(catalog_, {origin.load});
+    const std::vector<Load>& found = loads_.at(origin.load);
     if (found.empty()) return origin;
     return {origin.load, origin.row, found[0].source, found[0].run, found[0].ingested_at};
   }
 
   const TraceRequest& request_;
-  Workbench bench_;
+  Catalog& catalog_;
+  DraftTables tables_;
+  Engines engines_;
+  std::map<LoadId, std::vector<Load>> loads_;  // The one with that id, or none.
   TablePtr table_;
   std::vector<TableNode> nodes_;  // Those that have been built.
   const TableNode* node_ = nullptr;

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "catalog/record_json.h"
 #include "run/graph.h"
+#include "transform/references.h"
 #include "transform/side_tables.h"
 
 namespace cupel::server::pages {
@@ -48,7 +49,7 @@ std::set<TableName> Backend::Inputs(const TableName& table) {
     duck::Session session(lakehouse().duckdb());
     for (const DerivedTable& derived : project().derived) {
       try {
-        for (TableName& input : TablesNamed(derived, session))
+        for (TableName& input : ReferencesOf(derived, session).tables)
           inputs_[derived.name].insert(std::move(input));
       } catch (const Error& error) {
         if (error.kind() != ErrorKind::kProject) throw;

@@ -166,7 +166,7 @@ Json TableData(Backend& backend, Caller& caller, const TableName& table) {
                {"question", derived != nullptr ? derived->question : ""},
                {"description", bronze != nullptr ? bronze->description : ""},
                {"footnotes", derived != nullptr ? Json(derived->footnotes) : Json::array()},
-               {"has_quality", derived != nullptr && IsRefined(*derived)},
+               {"has_quality", derived != nullptr && HasRules(*derived)},
                {"has_charts",
                 table.layer() == Layer::kGold || (derived != nullptr && !derived->charts.empty())},
                {"definition", DefinitionJson(backend, caller, table)},

@@ -4,276 +4,300 @@
 
 #include <algorithm>
 
-#include "base/lists.h"
+#include "base/overloaded.h"
 #include "base/text.h"
-#include "sql/facts.h"
-#include "sql/sql_tree.h"
-#include "transform/incremental/select_shape.h"
 
 namespace cupel {
 namespace {
 
-using duck::TextOf;
+using bound::ColumnId;
+using bound::Expr;
+using bound::Plan;
+using bound::Rel;
+using bound::RelId;
+using JoinOp = bound::Join;
+using Number = ValueNumbers::Number;
 
-struct Obstacle {
-  std::string reason;
-};
-
-struct Column {
-  std::string name;
-  std::optional<Json> key;          // Its expression in Flow::rows, if it is a key.
-  std::optional<KeyColumn> rounds;  // The driver's column that it is, or rounds down.
-};
-
-// The driving rows on their way up through a query.
-struct Flow {
-  std::vector<TableName> drivers;
-  const Json* meeting = nullptr;  // The lowest SELECT in which they meet.
-  Json rows;                      // That SELECT, or else the last, up to where rows meet.
-  std::vector<Column> columns;    // None when they are not known.
-  std::string alias;              // Of the relation that holds them, in a FROM.
-  bool joined = false;
-
-  const Column* Find(const Json& reference) const {
-    const std::vector<std::string> parts = ReferenceParts(reference);
-    if (parts.empty() || parts.size() > 2 || (parts.size() == 2 && !SameName(parts[0], alias))) {
-      return nullptr;
-    }
-    const auto found = std::ranges::find_if(
-        columns, [&](const Column& column) { return SameName(column.name, parts.back()); });
-    return found == columns.end() ? nullptr : &*found;
-  }
-};
-
-bool IsPlainStar(const Json& star) {
-  return !star.at("columns").get<bool>() && star.at("expr").is_null() &&
-         star.at("replace_list").empty() && star.at("rename_list").empty() &&
-         star.at("qualified_exclude_list").empty();
+// Whether each row of one side counts on its own, whatever other rows that side has.
+bool Keeps(const JoinOp& join, size_t side) {
+  using Kind = JoinOp::Kind;
+  if (join.pairing == JoinOp::Pairing::kByPosition) return false;
+  if (side == 0) return join.kind != Kind::kRight && join.kind != Kind::kFull;
+  return (join.kind == Kind::kInner || join.kind == Kind::kRight) && !join.correlated &&
+         join.pairing == JoinOp::Pairing::kEveryMatch;
 }
 
-// The select list up to the first star that does not stand for the driving relation's columns.
-std::vector<Json> KnownItems(const Json& select, const Flow& input) {
-  std::vector<Json> items;
-  for (const Json& item : select.at("select_list")) {
-    const auto is_star = [](const Json& node) { return IsClass(node, "STAR"); };
-    if (FindOutsideSubqueries(item, is_star) == nullptr) {
-      items.push_back(item);
-      continue;
-    }
-    const std::string relation = TextOf(item, "relation_name");
-    if (!is_star(item) || !IsPlainStar(item) || input.columns.empty() ||
-        (relation.empty() ? input.joined : !SameName(relation, input.alias))) {
-      return {};
-    }
-    for (const Column& column : input.columns) {
-      if (column.name.empty()) return {};
-      if (HasName(item.at("exclude_list").get<std::vector<std::string>>(), column.name)) continue;
-      items.push_back(Reference(column.name));
-      if (!relation.empty()) items.back()["column_names"] = Json::array({relation, column.name});
+// For each relation, those of `tables` that it reads at any depth.
+std::vector<std::set<TableName>> TablesUnder(const Plan& plan, const std::set<TableName>& tables) {
+  std::vector<std::set<TableName>> under(plan.rels.size());
+  for (size_t id = 0; id < plan.rels.size(); ++id) {
+    const auto* read = plan.rels[id].As<bound::Read>();
+    if (read != nullptr && tables.contains(read->table)) under[id].insert(read->table);
+    for (const RelId input : plan.rels[id].inputs) {
+      under[id].insert(under[input].begin(), under[input].end());
     }
   }
-  return items;
+  return under;
 }
 
-Json BeforeRowsMeet(Json select, const std::vector<Json>& items,
-                    const std::vector<bool>& row_level) {
-  for (const char* list : {"select_list", "group_expressions", "group_sets", "modifiers"}) {
-    select[list] = Json::array();
+// The table that a relation's rows would come from, if it were driven at all.
+std::optional<TableName> FirstTable(const Plan& plan, RelId id) {
+  while (!plan[id].inputs.empty()) {
+    const auto* join = plan[id].As<JoinOp>();
+    const bool right = join != nullptr && join->kind == JoinOp::Kind::kRight;
+    id = plan[id].inputs[right ? 1 : 0];
   }
-  select["aggregate_handling"] = "STANDARD_HANDLING";
-  select["having"] = select["qualify"] = nullptr;
-  // WHERE, and other items, may name these by their aliases.
-  for (size_t i = 0; i < items.size(); ++i) {
-    if (row_level[i] && !TextOf(items[i], "alias").empty())
-      select["select_list"].push_back(items[i]);
-  }
-  return select;
+  const auto* read = plan[id].As<bound::Read>();
+  return read == nullptr ? std::nullopt : std::optional(read->table);
 }
 
+// The query is run with only the changed rows in its drivers. So a part of a UNION ALL that reads
+// none of them needs a driver too, or its rows would come out again.
+std::set<TableName> FindDrivers(const Plan& plan, const std::set<TableName>& changed) {
+  std::set<TableName> drivers = TablesUnder(plan, changed)[plan.root];
+  for (size_t known = 0; known != drivers.size();) {
+    known = drivers.size();
+    const std::vector<std::set<TableName>> under = TablesUnder(plan, drivers);
+    for (size_t id = 0; id < plan.rels.size(); ++id) {
+      if (plan.rels[id].As<bound::SetOperation>() == nullptr || under[id].empty()) continue;
+      for (const RelId part : plan.rels[id].inputs) {
+        const std::optional<TableName> table = FirstTable(plan, part);
+        if (under[part].empty() && table) drivers.insert(*table);
+      }
+    }
+  }
+  return drivers;
+}
+
+// The aggregate that makes one result of a call's results over two sets of rows; empty if none
+// does.
+std::string MergerOf(const Expr& call) {
+  if (call.options->distinct) return {};
+  if (HasName({"count", "count_star", "count_if", "countif"}, call.name)) return "sum";
+  // Only the types that are stored as themselves: an interval's text neither adds nor sorts.
+  const bound::Type& type = call.type;
+  if (call.name == "sum") return type.numeric() ? "sum" : "";
+  const bool ordered =
+      type.numeric() || type.timestamp() ||
+      (HasName({"BOOLEAN", "DATE", "VARCHAR", "BLOB"}, type.id) && type.collation.empty());
+  const bool itself = HasName({"min", "max", "bool_and", "bool_or"}, call.name);
+  return itself && ordered && call.args.size() == 1 ? call.name : "";
+}
+
+// Follows the driving rows up the plan. Each step returns its obstacle, if it has one.
 class Follower {
  public:
-  explicit Follower(const ChangeQuestion& question) : question_(question) {}
+  Follower(const Plan& plan, std::set<TableName> drivers, Purpose purpose)
+      : plan_(plan),
+        drivers_(std::move(drivers)),
+        under_(TablesUnder(plan, drivers_)),
+        purpose_(purpose),
+        numbers_(plan) {}
 
-  Flow Query(Json& node) {
-    for (const Json& modifier : node.at("modifiers")) {
-      if (TextOf(modifier, "type").starts_with("LIMIT")) throw Obstacle{"its LIMIT spans all rows"};
+  ChangeAnalysis Run() {
+    std::set<RelId> reached = {plan_.root};
+    for (RelId id = plan_.root; id >= 0; --id) {
+      if (!reached.contains(id) || under_[id].empty()) continue;
+      path_.insert(id);
+      reached.insert(plan_[id].inputs.begin(), plan_[id].inputs.end());
     }
-    if (!node.at("cte_map").at("map").empty()) throw Obstacle{"it is recursive"};
-    const std::string type = TextOf(node, "type");
-    if (type == "SELECT_NODE") return Select(node);
-    const bool union_all =
-        TextOf(node, "setop_type").starts_with("UNION") && node.value("setop_all", false);
-    if (!union_all || question_.with_driving_row)
-      throw Obstacle{"its set operation compares all rows"};
-    Flow flow;
-    for (const char* side : {"left", "right"}) {
-      const Flow branch = Query(node.at(side));
-      if (branch.meeting != nullptr) throw Obstacle{"it unites groups"};
-      Append(flow.drivers, branch.drivers);
+    for (const RelId id : path_) {
+      at_ = id;
+      std::string obstacle = std::visit([&](const auto& op) { return Step(op); }, plan_[id].op);
+      if (!obstacle.empty()) return {.obstacle = std::move(obstacle)};
     }
-    return flow;
+    return Conclude();
   }
 
  private:
-  bool ReadsChanged(const Json& tree) const {
-    return std::ranges::any_of(duck::TablesRead(tree), [&](const TableName& table) {
-      return std::ranges::count(question_.changed, table) > 0;
+  // A place where rows meet.
+  struct Meeting {
+    RelId rel = 0;
+    std::set<Number> agreed;  // What all rows that meet there are equal in.
+    std::map<Number, bool> known;
+  };
+
+  const Rel& rel() const { return plan_[at_]; }
+  bool met() const { return !meetings_.empty(); }
+
+  std::string Meet(const std::vector<Expr>& agreed) {
+    if (limited_) return "its LIMIT spans all rows";
+    Meeting& meeting = meetings_.emplace_back(Meeting{.rel = at_});
+    for (const Expr& expression : agreed) meeting.agreed.insert(numbers_.Of(expression));
+    return {};
+  }
+
+  // Of a step that may leave a row out, or make several of it.
+  std::string ChoosesRows() {
+    chooses_among_groups_ = chooses_among_groups_ || met();
+    return {};
+  }
+
+  static std::string Step(const bound::Opaque& opaque) { return opaque.why; }
+  static std::string Step(const bound::Values& /*reads_no_table*/) { return {}; }
+  static std::string Step(const bound::OuterValues& /*reads_no_table*/) { return {}; }
+  static std::string Step(const bound::Sort& /*sort*/) { return {}; }
+  std::string Step(const bound::Filter& /*filter*/) { return ChoosesRows(); }
+  std::string Step(const bound::Unnest& /*unnest*/) { return ChoosesRows(); }
+  std::string Step(const bound::Distinct& distinct) { return Meet(distinct.on); }
+
+  static std::string Step(const bound::Generate& generate) {
+    return fmt::format("it gives its rows to {}()", generate.function);
+  }
+
+  std::string Step(const bound::Read& read) {
+    for (int i = 0; i < std::ssize(read.columns); ++i) {
+      if (read.columns[i].place >= 0) numbers_.Store({at_, i}, read.columns[i].name);
+    }
+    return {};
+  }
+
+  std::string Step(const bound::Project& project) {
+    for (int i = 0; i < std::ssize(project.items); ++i) {
+      const Expr& item = project.items[i];
+      const Number number = numbers_.Of(item);
+      numbers_.Give({at_, i}, number);
+      // sum(n)::BIGINT is the same number, or fails as its merger then does.
+      if (item.kind == Expr::Kind::kCast && !item.try_cast && item.args[0].type.integer() &&
+          HasName({"INTEGER", "BIGINT"}, item.type.id)) {
+        mergers_[number] = mergers_[numbers_.Of(item.args[0])];
+      }
+    }
+    return {};
+  }
+
+  std::string Step(const bound::Reuse& /*reuse*/) {
+    const std::vector<ColumnId>& given = plan_[rel().inputs[0]].columns;
+    for (int i = 0; i < std::ssize(given); ++i) numbers_.Give({at_, i}, numbers_.Of(given[i]));
+    return {};
+  }
+
+  std::string Step(const JoinOp& join) {
+    const std::set<TableName>& left = under_[rel().inputs[0]];
+    const std::set<TableName>& right = under_[rel().inputs[1]];
+    for (const TableName& table : right) {
+      if (!left.contains(table)) continue;
+      return fmt::format("it compares the rows of {} with each other", table.ToString());
+    }
+    if (!Keeps(join, 0) && !Keeps(join, 1)) return "its join depends on all rows of both sides";
+    const auto lookup = [](const std::set<TableName>& side) {
+      return fmt::format("the lookup {} changed", side.begin()->ToString());
+    };
+    if (!right.empty() && !(Keeps(join, 1) && (left.empty() || !Keeps(join, 0))))
+      return lookup(right);
+    if (!left.empty() && !Keeps(join, 0)) return lookup(left);
+    return ChoosesRows();
+  }
+
+  std::string Step(const bound::Aggregate& aggregate) {
+    if (!aggregate.sets.empty()) return "its grouping sets span groups";
+    const auto groups = static_cast<int>(aggregate.groups.size());
+    for (int i = 0; i < groups; ++i) numbers_.Give({at_, i}, numbers_.Of(aggregate.groups[i]));
+    for (int i = 0; i < std::ssize(aggregate.calls); ++i) {
+      mergers_[numbers_.Of(ColumnId{at_, groups + i})] = MergerOf(aggregate.calls[i]);
+    }
+    return Meet(aggregate.groups);
+  }
+
+  std::string Step(const bound::Window& window) {
+    if (window.tags_rows) return {};
+    std::string obstacle;
+    for (const Expr& call : window.calls) obstacle = Meet(call.options->partition_by);
+    return obstacle;
+  }
+
+  std::string Step(const bound::SetOperation& operation) {
+    if (!operation.all || operation.kind != bound::SetOperation::Kind::kUnion) {
+      return "its set operation compares all rows";
+    }
+    if (met() || limited_) return "it unites groups";
+    const auto idle = [&](RelId part) { return under_[part].empty(); };
+    if (std::ranges::any_of(rel().inputs, idle)) return "some of its rows do not come from a table";
+    united_ = true;
+    return {};
+  }
+
+  std::string Step(const bound::Limit& /*limit*/) {
+    if (purpose_ != Purpose::kTrace || limited_) return "its LIMIT spans all rows";
+    limited_ = rel().inputs[0];
+    return {};
+  }
+
+  bool Agreed(Number number) {
+    return std::ranges::all_of(meetings_, [&](Meeting& meeting) {
+      return numbers_.Follows(number, meeting.agreed, meeting.known);
     });
   }
 
-  Flow From(Json& from) {
-    if (!from.at("sample").is_null()) throw Obstacle{"it takes a sample"};
-    const std::string type = TextOf(from, "type");
-    if (type == "JOIN") return Join(from);
-    Flow flow;
-    if (type == "SUBQUERY") {
-      flow = Query(from.at("subquery").at("node"));
-    } else if (type == "BASE_TABLE" && !TextOf(from, "schema_name").empty()) {
-      flow.drivers = duck::TablesRead(from);
-      for (const Field& field : question_.inputs.at(flow.drivers[0]).fields) {
-        flow.columns.push_back({.name = field.name, .rounds = KeyColumn{field}});
+  bool IsKey(Number number) {
+    const bound::Type& type = numbers_.TypeOf(number);
+    if (numbers_.IsConstant(number) || !(EqualMeansSame(type) || type.floating())) return false;
+    // A lookup may give a row other values on another run, as a sum of doubles does.
+    return met() ? Agreed(number) : united_ || numbers_.IsFromStored(number);
+  }
+
+  std::optional<std::vector<std::string>> FindMergers(const std::vector<Number>& result) {
+    if (meetings_.size() != 1 || chooses_among_groups_ ||
+        plan_[meetings_[0].rel].As<bound::Window>() != nullptr) {
+      return std::nullopt;
+    }
+    for (const Number group : meetings_[0].agreed) {
+      const bool shown = std::ranges::count(result, group) > 0 && IsKey(group);
+      if (!shown && !numbers_.IsConstant(group)) return std::nullopt;
+    }
+    std::vector<std::string> mergers;
+    for (const Number number : result) {
+      const std::string& merger = mergers.emplace_back(mergers_[number]);
+      if (merger.empty() && !Agreed(number)) return std::nullopt;
+    }
+    return mergers;
+  }
+
+  ChangeAnalysis Conclude() {
+    ChangeAnalysis analysis{
+        .drivers = drivers_, .row_wise = !met(), .shows_every_key = !chooses_among_groups_};
+    const RelId before = met() ? plan_[meetings_[0].rel].inputs[0] : limited_.value_or(plan_.root);
+    analysis.rows = {.rel = before, .path = path_};
+    std::vector<Number> result;
+    for (const ColumnId column : plan_[plan_.root].columns) result.push_back(numbers_.Of(column));
+    for (size_t place = 0; place < result.size(); ++place) {
+      if (!IsKey(result[place])) continue;
+      std::optional<Expr> key = numbers_.Express(result[place], plan_[before].columns);
+      if (!key) analysis.rows.reset();
+      if (analysis.rows) {
+        analysis.rows->items.emplace_back(KeyName(analysis.keys.size()), *std::move(key));
       }
-    } else {
-      throw Obstacle{type == "PIVOT" ? "it pivots" : "its rows do not come from a table"};
-    }
-    const Json& names = from.at("column_name_alias");
-    for (size_t i = 0; i < names.size() && i < flow.columns.size(); ++i)
-      flow.columns[i].name = names[i];
-    flow.alias = TextOf(from, TextOf(from, "alias").empty() ? "table_name" : "alias");
-    flow.joined = false;
-    return flow;
-  }
-
-  Flow Join(Json& join) {
-    const std::string type = TextOf(join, "join_type");
-    const std::string kind = TextOf(join, "ref_type");
-    const bool keeps_left =
-        HasName({"INNER", "LEFT", "SEMI", "ANTI"}, type) && kind != "POSITIONAL";
-    const bool keeps_right =
-        HasName({"INNER", "RIGHT"}, type) && kind != "POSITIONAL" && kind != "ASOF";
-    if (!keeps_left && !keeps_right) throw Obstacle{"its join depends on all rows of both sides"};
-    const bool left = keeps_left && (!keeps_right || ReadsChanged(join.at("left")) ||
-                                     !ReadsChanged(join.at("right")));
-    Flow flow = From(join.at(left ? "left" : "right"));
-    flow.joined = true;
-    return flow;
-  }
-
-  Flow Select(Json& select) {
-    if (!select.at("sample").is_null()) throw Obstacle{"it takes a sample"};
-    if (select.at("group_sets").size() > 1) throw Obstacle{"its grouping sets span groups"};
-    const Flow input = From(select.at("from_table"));
-    const SelectShape shape = ShapeOf(select);
-    const std::vector<Json> items = KnownItems(select, input);
-    const std::vector<bool> row_level = RowLevelItems(items);
-
-    Flow flow{.drivers = input.drivers, .meeting = input.meeting, .rows = input.rows};
-    if (input.meeting == nullptr) {
-      flow.rows = BeforeRowsMeet(select, items, row_level);
-      if (!shape.row_wise()) flow.meeting = &select;
-      if (question_.with_driving_row) CarryRow(input, select, flow);
-    }
-    for (size_t i = 0; i < items.size(); ++i) {
-      Column& column = flow.columns.emplace_back(Column{.name = ItemName(items[i])});
-      if (!row_level[i] || !shape.Partitions(items[i])) continue;
-      if (input.meeting == nullptr) {
-        column.key = items[i];
-        column.rounds = Rounds(items[i], input);
-      } else if (const Column* passed = input.Find(items[i])) {
-        column.key = passed->key;
-        column.rounds = passed->rounds;
+      analysis.keys.push_back(place);
+      if (const auto rounding = numbers_.RoundingOf(result[place])) {
+        analysis.shared.push_back(*rounding);
       }
     }
-    return flow;
+    analysis.mergers = FindMergers(result);
+    return analysis;
   }
 
-  static std::optional<KeyColumn> Rounds(const Json& item, const Flow& input) {
-    const std::optional<Rounding> rounding = RoundingOf(item);
-    const Column* column = rounding ? input.Find(*rounding->column) : nullptr;
-    if (column == nullptr || !column->rounds) return std::nullopt;
-    if (rounding->grain == Grain::kExact) return column->rounds;
-    const bool moment = IsMoment(column->rounds->field.type);
-    if (!moment || column->rounds->grain > Grain::kDay) return std::nullopt;
-    return KeyColumn{column->rounds->field, rounding->grain};
-  }
-
-  static void CarryRow(const Flow& input, Json& select, Flow& flow) {
-    Json row = Reference(kDrivingRowColumn);
-    if (input.rows.is_null()) {
-      Json members = Json::array();
-      for (const Column& column : input.columns) {
-        members.push_back(Reference(column.name));
-        members.back()["column_names"] = Json::array({input.alias, column.name});
-        members.back()["alias"] = column.rounds->field.name;
-      }
-      row = Call("struct_pack", std::move(members));
-    }
-    row["alias"] = kDrivingRowColumn;
-    flow.rows["select_list"].push_back(row);
-    if (flow.meeting == nullptr) select["select_list"].push_back(row);
-  }
-
-  const ChangeQuestion& question_;
+  const Plan& plan_;
+  const std::set<TableName> drivers_;
+  const std::vector<std::set<TableName>> under_;
+  const Purpose purpose_;
+  ValueNumbers numbers_;
+  std::set<RelId> path_;  // The relations that the driving rows pass, from the bottom up.
+  RelId at_ = 0;
+  std::vector<Meeting> meetings_;
+  std::map<Number, std::string> mergers_;  // Of each aggregate's result.
+  bool chooses_among_groups_ = false;
+  bool united_ = false;
+  std::optional<RelId> limited_;  // What a LIMIT picks from.
 };
-
-void RequireSingleUse(const Json& query, const Flow& flow, const std::vector<TableName>& changed) {
-  const std::vector<TableName> mentions = duck::TablesRead(query);
-  for (const TableName& table : changed) {
-    if (std::ranges::count(flow.drivers, table) == 0) {
-      throw Obstacle{fmt::format("the lookup {} changed", table.ToString())};
-    }
-  }
-  for (const TableName& table : flow.drivers) {
-    if (std::ranges::count(mentions, table) != std::ranges::count(flow.drivers, table)) {
-      throw Obstacle{fmt::format("it compares the rows of {} with each other", table.ToString())};
-    }
-  }
-}
-
-std::vector<std::string> AllInputNames(const ChangeQuestion& question, const Json& query) {
-  std::vector<std::string> names;
-  for (const auto& [table, schema] : question.inputs) {
-    for (const Field& field : schema.fields) names.push_back(field.name);
-  }
-  duck::Walk(query.at("from_table"), [&](const Json& node) {
-    names.push_back(TextOf(node, "alias"));
-    for (const Json& name : node.value("column_name_alias", Json::array())) names.push_back(name);
-  });
-  return names;
-}
-
-ChangeAnalysis Follow(const ChangeQuestion& question) {
-  if (const std::string call = VolatileCall(question.query);
-      !call.empty() && !question.with_driving_row) {
-    throw Obstacle{fmt::format("it calls {}, whose value changes from run to run", call)};
-  }
-  Json query = InlineCommonTables(question.query);
-  const Flow flow = Follower(question).Query(query);
-  RequireSingleUse(query, flow, question.changed);
-
-  ChangeAnalysis locality{
-      .drivers = flow.drivers, .row_wise = flow.meeting == nullptr, .keys_query = flow.rows};
-  for (size_t i = 0; i < flow.columns.size() && i < question.columns.size(); ++i) {
-    const Column& column = flow.columns[i];
-    if (!column.key) continue;
-    locality.keys_query["select_list"].push_back(*column.key);
-    locality.keys_query["select_list"].back()["alias"] = KeyName(locality.keys.size());
-    locality.keys.push_back(question.columns[i]);
-    if (column.rounds && HasKeyRange(column.rounds->field.type))
-      locality.shared.push_back(*column.rounds);
-  }
-  if (flow.meeting == &query) locality.merge = MergeOf(query, AllInputNames(question, query));
-  return locality;
-}
 
 }  // namespace
 
-ChangeAnalysis AnalyseChange(const ChangeQuestion& question) {
-  try {
-    return Follow(question);
-  } catch (const Obstacle& obstacle) {
-    return {.obstacle = obstacle.reason};
-  }
+ChangeAnalysis AnalyseChange(const Plan& plan, const std::set<TableName>& changed,
+                             Purpose purpose) {
+  if (!plan.known()) return {.obstacle = plan[plan.root].As<bound::Opaque>()->why};
+  std::set<TableName> drivers = FindDrivers(plan, changed);
+  if (drivers.empty()) return {.row_wise = true};
+  return Follower(plan, std::move(drivers), purpose).Run();
 }
 
 std::string KeyName(size_t place) { return fmt::format("cupel:key{}", place); }

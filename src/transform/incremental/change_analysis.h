@@ -1,50 +1,51 @@
-// How far a change to some inputs reaches in a query's result, read from the query's tree.
+// How far a change to some inputs reaches in a query's result, read from its bound plan.
 //
-// The changed inputs drive the query when each of their rows counts on its own: through filters,
-// joins that keep its side, and UNION ALL. Where rows then meet, in groups, windows or DISTINCT,
-// the result's key columns are those on which all rows that meet agree. The result's rows with one
-// key depend on the driving rows with that key alone.
+// An input drives the query when each of its rows counts on its own: through filters, joins that
+// keep its side, and UNION ALL. Where rows then meet, in groups, windows or DISTINCT, the result's
+// keys are the columns on which all rows that meet agree. The result's rows with one key depend on
+// the driving rows with that key alone.
 #pragma once
 
-#include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
-#include "base/json.h"
-#include "table/schema.h"
-#include "table/table_name.h"
-#include "transform/keys/key_range_filter.h"
+#include "sql/print_rows.h"
+#include "transform/incremental/value_numbers.h"
 
 namespace cupel {
 
-// With ChangeAnalysis::keys_query, the driving row whole, as a struct.
-inline constexpr const char* kDrivingRowColumn = "cupel:row";
-
 struct ChangeAnalysis {
   std::string obstacle;  // Why any row may change any other. If set, nothing else is.
-  std::vector<TableName> drivers;
+
+  // The changed inputs that the query reads, and any others that a UNION ALL puts beside them.
+  std::set<TableName> drivers;
   bool row_wise = false;  // No rows meet: new rows in give new rows out.
 
-  std::vector<std::string> keys;  // Columns of the result.
-  // The keys of each driving row, as the columns KeyName(0), KeyName(1) and so on, among others.
-  Json keys_query;
+  // Places in the result. Each is equal as stored just when it is equal in the query.
+  std::vector<size_t> keys;
   // Rows with the same key agree on these columns of the one driver, to their grain.
-  std::vector<KeyColumn> shared;
+  std::vector<Rounding> shared;
+  // Whether the query, given any driving rows, shows every key that they have. HAVING may not.
+  bool shows_every_key = true;
+  // The driving rows just before they meet, with an item KeyName(i) for each key.
+  std::optional<bound::RowsRequest> rows;
+
   // Set when the result for new rows can be merged into the stored one. For each of its columns,
-  // the aggregate that merges it, or "" for a key.
-  std::optional<std::vector<std::string>> merge;
+  // the aggregate that merges it, or "" for one that is grouped by.
+  std::optional<std::vector<std::string>> mergers;
 };
 
-struct ChangeQuestion {
-  Json query;
-  std::vector<std::string> columns;    // Of its result.
-  std::map<TableName, Schema> inputs;  // Every table that it reads.
-  std::vector<TableName> changed;
-  bool with_driving_row = false;
+enum class Purpose {
+  kUpdate,
+  // To find the rows behind a row of the result. A last LIMIT picks among them, and changes none.
+  kTrace,
 };
 
-ChangeAnalysis AnalyseChange(const ChangeQuestion& question);
+// Pure. It takes no notice of volatile functions.
+ChangeAnalysis AnalyseChange(const bound::Plan& plan, const std::set<TableName>& changed,
+                             Purpose purpose = Purpose::kUpdate);
 
 std::string KeyName(size_t place);
 

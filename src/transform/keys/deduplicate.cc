@@ -4,8 +4,9 @@
 
 #include <algorithm>
 
-#include "ingest/ingest.h"
 #include "sql/compose.h"
+#include "table/provenance.h"
+#include "transform/layout.h"
 
 namespace cupel {
 namespace {
@@ -15,47 +16,47 @@ constexpr int kNew = -1;  // In place of a stored row's file.
 // Only the columns that decide are ranked, into the standings. The wide rows are joined to them.
 class Deduplicator {
  public:
-  Deduplicator(const Deduplication& job, std::vector<KeyedTable>& grounds, Workbench& bench)
+  Deduplicator(const Deduplication& job, std::vector<KeyedTable>& tables, Engine& engine)
       : job_(job),
         query_(job.query),
-        grounds_(grounds),
-        bench_(bench),
-        engine_(bench.engine()),
-        entrants_(job.entrants) {}
+        tables_(tables),
+        engine_(engine),
+        candidates_(job.candidates) {}
 
   void Deduplicate() {
-    if (!job_.has_arrival) NumberEntrants();
+    if (!job_.has_arrival) NumberCandidates();
     standings_ = engine_.Stage(job_.unique.history ? VersionsSql() : WinnersSql());
     const Rows counts = engine_.Fetch(fmt::format(
-        "SELECT ground, file, count(*) FILTER (WHERE stands), count(*) FILTER (WHERE NOT stands)\n"
-        "FROM {} AS standings GROUP BY ground, file",
+        "SELECT side, file, count(*) FILTER (WHERE stands), count(*) FILTER (WHERE NOT stands)\n"
+        "FROM {} AS standings GROUP BY side, file",
         standings_));
-    std::vector<std::vector<size_t>> touched(grounds_.size());
+    std::vector<std::vector<size_t>> touched(tables_.size());
     for (size_t i = 0; i < counts.size(); ++i) {
       const auto place = static_cast<size_t>(counts.Integer(i, 0));
       if (counts.Integer(i, 1) == kNew) {
-        grounds_[place].won += counts.Integer(i, 2);
+        tables_[place].won += counts.Integer(i, 2);
+        tables_[place].lost += counts.Integer(i, 3);
       } else {
-        grounds_[place].displaced += counts.Integer(i, 3);
+        tables_[place].displaced += counts.Integer(i, 3);
         touched[place].push_back(static_cast<size_t>(counts.Integer(i, 1)));
       }
     }
-    for (size_t place = 0; place < grounds_.size(); ++place) Write(place, touched[place]);
+    for (size_t place = 0; place < tables_.size(); ++place) Write(place, touched[place]);
   }
 
  private:
   // Rows of a query have no order of arrival, so their own values stand in for it.
-  void NumberEntrants() {
+  void NumberCandidates() {
     std::vector<std::string> order;
     for (const char* name : {kLoadIdColumn, kRowColumn}) {
       if (query_.kept.Find(name) != nullptr) order.emplace_back(name);
     }
     for (const Field& field : query_.kept.fields) order.push_back(field.name);
     arrival_ = {Inner("load"), Inner("row")};
-    entrants_ = engine_.Stage(
+    candidates_ = engine_.Stage(
         Select({"*", As("0", arrival_[0]),
                 As("row_number() OVER (ORDER BY " + Join(Quoted(order), ", ") + ")", arrival_[1])},
-               entrants_ + " AS entrants"));
+               candidates_ + " AS candidates"));
   }
 
   // Without order_by, a version that says nothing new is a duplicate. These are what it says.
@@ -73,8 +74,8 @@ class Deduplicator {
   }
 
   // The deciding columns, under names of our own: k0… for the key, o0… for the order, c0….
-  std::vector<std::string> Deciding(const std::string& ground, const std::string& file) const {
-    std::vector<std::string> items = {As(ground, "ground"), As(file, "file"),
+  std::vector<std::string> Deciding(const std::string& side, const std::string& file) const {
+    std::vector<std::string> items = {As(side, "side"), As(file, "file"),
                                       As("r." + QuoteName(arrival_[0]), "load_id"),
                                       As("r." + QuoteName(arrival_[1]), "place")};
     const auto add = [&](char letter, const std::vector<std::string>& names) {
@@ -93,17 +94,17 @@ class Deduplicator {
   }
 
   std::string FieldSql() {
-    const std::string ground = fmt::format("CASE WHEN r.{} = {} THEN 1 ELSE 0 END",
-                                           QuoteName(RowQuery::FateColumn()), +RowQuery::kDeleted);
+    const std::string side = fmt::format("CASE WHEN r.{} = {} THEN 1 ELSE 0 END",
+                                         QuoteName(RowQuery::FateColumn()), +RowQuery::kDeleted);
     std::vector<std::string> parts = {
-        Select(Deciding(ground, std::to_string(kNew)), entrants_ + " AS r")};
-    for (size_t i = 0; i < grounds_.size(); ++i) {
-      if (grounds_[i].stored.tasks.empty()) continue;
+        Select(Deciding(side, std::to_string(kNew)), candidates_ + " AS r")};
+    for (size_t i = 0; i < tables_.size(); ++i) {
+      if (tables_[i].stored.tasks.empty()) continue;
       parts.push_back(
           Select(Deciding(std::to_string(i), "r." + QuoteName(Inner("file"))),
                  fmt::format("{} AS r\nSEMI JOIN {} AS e ON {}",
-                             engine_.Relation(grounds_[i].stored, {.file = Inner("file")}),
-                             entrants_, SameKey(query_.key, "r", "e"))));
+                             engine_.Relation(tables_[i].stored, {.file = Inner("file")}),
+                             candidates_, SameKey(query_.key, "r", "e"))));
     }
     return Named(Join(parts, "\nUNION ALL\n"), "field");
   }
@@ -127,15 +128,15 @@ class Deduplicator {
     return order + (reversed ? "load_id DESC, place DESC" : "load_id, place");
   }
 
-  // The standings hold the new rows that stand, and the stored rows that change.
+  // The standings hold the new rows, and the stored rows that change.
   std::string WinnersSql() {
     const std::string stands =
         fmt::format("row_number() OVER (PARTITION BY {} ORDER BY {}) = 1",
                     Numbered('k', query_.key.size()), Order(job_.unique.keep_last, false));
     return Select({"*"},
-                  Named(Select({"ground, file, load_id, place", As(stands, "stands")}, FieldSql()),
+                  Named(Select({"side, file, load_id, place", As(stands, "stands")}, FieldSql()),
                         "ranked")) +
-           fmt::format("\nWHERE stands = (file = {})", kNew);
+           fmt::format("\nWHERE file = {} OR NOT stands", kNew);
   }
 
   // Each moment of a key has one version, the last to arrive. It is valid until the next.
@@ -148,20 +149,18 @@ class Deduplicator {
                                                key, Numbered('o', query_.order.size()))},
                              FieldSql());
     if (const size_t columns = Content().size(); columns > 0) {
-      std::string news = fmt::format("ground IS DISTINCT FROM lag(ground) {}", timeline);
+      std::string news = fmt::format("side IS DISTINCT FROM lag(side) {}", timeline);
       for (size_t i = 0; i < columns; ++i)
         news += fmt::format(" OR c{0} IS DISTINCT FROM lag(c{0}) {1}", i, timeline);
       sql = Select({fmt::format("* REPLACE (stands AND ({}) AS stands)", news)},
                    Named(sql, "moments"));
     }
-    sql = Select({"ground, file, load_id, place, stands, was_valid_to",
+    sql = Select({"side, file, load_id, place, stands, was_valid_to",
                   fmt::format("lead(o0) {} AS valid_to", timeline)},
                  Named(sql, "versions"));
     return Select({"*"}, Named(sql, "timed")) +
-           fmt::format(
-               "\nWHERE CASE WHEN file = {} THEN stands "
-               "ELSE NOT stands OR valid_to IS DISTINCT FROM was_valid_to END",
-               kNew);
+           fmt::format("\nWHERE file = {} OR NOT stands OR valid_to IS DISTINCT FROM was_valid_to",
+                       kNew);
   }
 
   std::string RowsSql(const std::string& relation, const char* join,
@@ -181,44 +180,43 @@ class Deduplicator {
   }
 
   void Write(size_t place, const std::vector<size_t>& touched) {
-    KeyedTable& ground = grounds_[place];
+    KeyedTable& keyed = tables_[place];
     std::vector<std::string> parts;
-    if (ground.won > 0 || place == 0) {
-      parts.push_back(
-          RowsSql(entrants_, "JOIN", fmt::format("ground = {} AND file = {}", place, kNew)));
+    if (keyed.won > 0 || place == 0) {
+      parts.push_back(RowsSql(candidates_, "JOIN",
+                              fmt::format("side = {} AND file = {} AND stands", place, kNew)));
     }
     if (!touched.empty()) {
-      Scan scan = ground.stored;
+      Scan scan = keyed.stored;
       scan.tasks.clear();
       for (const size_t file : touched) {
-        scan.tasks.push_back(ground.stored.tasks.at(file));
-        ground.change.removed.push_back(scan.tasks.back().file);
+        scan.tasks.push_back(keyed.stored.tasks.at(file));
+        keyed.change.removed.push_back(scan.tasks.back().file);
       }
       parts.push_back(RowsSql(engine_.Relation(scan, {}), "LEFT JOIN",
-                              fmt::format("ground = {} AND file <> {}", place, kNew)) +
+                              fmt::format("side = {} AND file <> {}", place, kNew)) +
                       "\nWHERE s.stands IS NOT FALSE");
     }
     if (parts.empty()) return;
-    for (DataFile& file : engine_.Write(Join(parts, "\nUNION ALL\n"), WriteSpecOf(*ground.table))) {
-      bench_.draft().Own(file.location);
-      ground.change.added.push_back(std::move(file));
+    for (DataFile& file : engine_.Write(Join(parts, "\nUNION ALL\n"), WriteSpecOf(*keyed.table))) {
+      job_.written(file);
+      keyed.change.added.push_back(std::move(file));
     }
   }
 
   const Deduplication& job_;
   const RowQuery& query_;
-  std::vector<KeyedTable>& grounds_;
-  Workbench& bench_;
+  std::vector<KeyedTable>& tables_;
   Engine& engine_;
-  std::string entrants_;
+  std::string candidates_;
   std::vector<std::string> arrival_ = {kLoadIdColumn, kRowColumn};
   std::string standings_;
 };
 
 }  // namespace
 
-void Deduplicate(const Deduplication& job, std::vector<KeyedTable>& grounds, Workbench& bench) {
-  Deduplicator(job, grounds, bench).Deduplicate();
+void Deduplicate(const Deduplication& job, std::vector<KeyedTable>& tables, Engine& engine) {
+  Deduplicator(job, tables, engine).Deduplicate();
 }
 
 }  // namespace cupel

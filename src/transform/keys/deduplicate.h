@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "table/table.h"
 #include "transform/rules/row_query.h"
-#include "transform/workbench.h"
 
 namespace cupel {
 
@@ -15,6 +15,7 @@ struct KeyedTable {
   TablePtr table;
   Scan stored;            // The files that may hold a key of the new rows.
   int64_t won = 0;        // New rows that stand here.
+  int64_t lost = 0;       // New rows that would have, but are duplicates.
   int64_t displaced = 0;  // Stored rows that a new one beat.
   Change change;
 };
@@ -23,13 +24,14 @@ struct Deduplication {
   const Unique& unique;
   const RowQuery& query;
   // A relation of new rows, with the columns of RowQuery::kept and the fate.
-  std::string entrants;
+  std::string candidates;
   // Whether _load_id and _row tell every row apart. REQUIRES: if not, nothing is stored.
   bool has_arrival = false;
+  std::function<void(const DataFile&)> written;
 };
 
-// `grounds` are the table, then its deleted keys if it has them. Adds to their counts and changes.
+// `tables` are the table, then its deleted keys if it has them. Adds to their counts and changes.
 // It always writes to the first, if only no rows: see RouteJob::Branch::keep_open.
-void Deduplicate(const Deduplication& job, std::vector<KeyedTable>& grounds, Workbench& bench);
+void Deduplicate(const Deduplication& job, std::vector<KeyedTable>& tables, Engine& engine);
 
 }  // namespace cupel

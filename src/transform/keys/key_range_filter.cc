@@ -15,6 +15,17 @@ using Op = Predicate::Op;
 constexpr size_t kMostColumns = 4;
 constexpr size_t kMostDays = 500;
 
+// A date or a timestamp, which alone can have a grain.
+bool IsMoment(const Type& type) {
+  return type.id == TypeId::kDate || type.id == TypeId::kTimestamp ||
+         type.id == TypeId::kTimestampTz;
+}
+
+bool HasKeyRange(const Type& type) {
+  return IsMoment(type) || type.id == TypeId::kInt || type.id == TypeId::kLong ||
+         type.id == TypeId::kString;
+}
+
 // The first day of the period that holds `day`, and the first of the next.
 std::pair<int64_t, int64_t> PeriodOf(int64_t day, Grain grain) {
   if (grain == Grain::kDay) return {day, day + 1};
@@ -48,6 +59,8 @@ Value BoundOf(const std::string& text, const KeyColumn& column, bool upper) {
 // `cells` are the least value, the greatest, and the number of NULLs.
 Predicate RangeOf(const KeyColumn& column, const Rows::Cell* cells) {
   const int id = column.field.id;
+  // The year of an infinite date is NULL too.
+  if (cells[2] != "0" && column.grain == Grain::kYear) return {};
   Predicate any{.op = Op::kOr};
   if (cells[2] != "0") any.children.push_back({.op = Op::kIsNull, .field_id = id});
   if (!cells[0] || !cells[1]) return any;
@@ -64,17 +77,7 @@ Predicate RangeOf(const KeyColumn& column, const Rows::Cell* cells) {
 
 }  // namespace
 
-bool IsMoment(const Type& type) {
-  return type.id == TypeId::kDate || type.id == TypeId::kTimestamp ||
-         type.id == TypeId::kTimestampTz;
-}
-
-bool HasKeyRange(const Type& type) {
-  return IsMoment(type) || type.id == TypeId::kInt || type.id == TypeId::kLong ||
-         type.id == TypeId::kString;
-}
-
-Predicate KeyRangeFilter(Engine& engine, const std::string& query, std::vector<KeyColumn> columns) {
+Predicate KeyRangeFilter(Engine& engine, const Query& query, std::vector<KeyColumn> columns) {
   std::erase_if(columns, [](const KeyColumn& column) { return !HasKeyRange(column.field.type); });
   std::ranges::stable_partition(columns, [](const auto& key) { return IsMoment(key.field.type); });
   if (columns.empty()) return {};
@@ -88,13 +91,15 @@ Predicate KeyRangeFilter(Engine& engine, const std::string& query, std::vector<K
     items.push_back(
         fmt::format("min({0}), max({0}), count(*) - count({0})", QuoteName(column.field.name)));
   }
-  const std::string select = Select(items, Named(query, "keys"));
+  const std::string select = Select(items, Named(query.sql, "keys"));
   Rows ranges;
   if (by_day) {
-    ranges = engine.Fetch(fmt::format("{}\nGROUP BY CAST({} AS DATE) LIMIT {}", select,
-                                      QuoteName(columns[0].field.name), kMostDays + 1));
+    ranges = engine.Fetch({fmt::format("{}\nGROUP BY CAST({} AS DATE) LIMIT {}", select,
+                                       QuoteName(columns[0].field.name), kMostDays + 1),
+                           query.inputs});
   }
-  if (!by_day || ranges.size() > kMostDays) ranges = engine.Fetch(select + "\nHAVING count(*) > 0");
+  if (!by_day || ranges.size() > kMostDays)
+    ranges = engine.Fetch({select + "\nHAVING count(*) > 0", query.inputs});
   if (ranges.empty()) return {.op = Op::kFalse};
 
   Predicate any{.op = Op::kOr};

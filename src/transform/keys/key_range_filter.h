@@ -18,13 +18,8 @@ struct KeyColumn {
   Grain grain = Grain::kExact;
 };
 
-// A date or a timestamp, which alone can have a grain.
-bool IsMoment(const Type& type);
-// Whether a column of this type helps to prune.
-bool HasKeyRange(const Type& type);
-
 // Ranges are kept apart day by day, so one stray date does not let in the years between. It is
 // kFalse when `query` has no rows, and kTrue, unasked, when no column helps.
-Predicate KeyRangeFilter(Engine& engine, const std::string& query, std::vector<KeyColumn> columns);
+Predicate KeyRangeFilter(Engine& engine, const Query& query, std::vector<KeyColumn> columns);
 
 }  // namespace cupel

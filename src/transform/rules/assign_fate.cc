@@ -6,6 +6,7 @@
 #include "engine/duckdb/types.h"
 #include "ingest/ingest.h"
 #include "sql/compose.h"
+#include "table/provenance.h"
 #include "transform/side_tables.h"
 #include "transform/user_sql.h"
 

@@ -4,17 +4,23 @@
 #include <string>
 #include <vector>
 
+#include "base/error.h"
 #include "transform/rules/row_query.h"
-#include "transform/workbench.h"
 
 namespace cupel {
 
-// REQUIRES: the lookup's table is bound.
-void RequireUniqueLookup(const Lookup& lookup, Workbench& bench);
+// Its message begins with the file and line that it is about.
+class PlacedError : public Error {
+ public:
+  using Error::Error;
+};
+
+// `rows` is a relation of the lookup's table.
+void RequireUniqueLookup(const Lookup& lookup, const std::string& rows, Engine& engine);
 
 // If a `fail` rule has a count in `ledger`, names the first of `rows` that it matches.
-void RequireNoFailRule(const DerivedTable& table, const RowQuery& query, const std::string& rows,
-                       const Ledger& ledger, Workbench& bench);
+void RequireNoFailRule(const DerivedTable& table, const RowQuery& query, const Query& rows,
+                       const Ledger& ledger, Engine& engine);
 
 // The columns of bronze that the table neither reads nor ignores. Under `on_unmapped: fail` there
 // must be none.

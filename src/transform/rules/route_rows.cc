@@ -2,12 +2,15 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "base/lists.h"
 #include "catalog/ledger.h"
-#include "ingest/ingest.h"
 #include "sql/compose.h"
+#include "table/provenance.h"
 #include "transform/keys/deduplicate.h"
 #include "transform/keys/key_range_filter.h"
+#include "transform/layout.h"
 #include "transform/side_tables.h"
 
 namespace cupel {
@@ -18,20 +21,21 @@ std::string KeysSql(const RowQuery& query, const std::string& from) {
 }
 
 // Finds the stored files that the new rows' keys may be in, and the keys that occur twice.
-RepeatedKeys FindRivals(const RoutingJob& job, std::vector<KeyedTable>& grounds, Workbench& bench) {
-  Engine& engine = bench.engine();
-  const std::string fresh = KeysSql(job.query, Named(job.query.Over(job.rows), "fresh"));
+RepeatedKeys FindRepeats(const RoutingJob& job, StoredRows stored_rows,
+                         std::vector<KeyedTable>& keyed, Engine& engine) {
+  const Query fresh = {KeysSql(job.query, Named(job.query.Over(job.rows.sql), "fresh")),
+                       job.rows.inputs};
   std::vector<std::string> stored;
-  for (KeyedTable& ground : grounds) {
-    if (!job.meets_stored) break;
+  for (KeyedTable& each : keyed) {
+    if (stored_rows == StoredRows::kReplaced) break;
     std::vector<KeyColumn> key;
     key.reserve(job.query.key.size());
-    for (const std::string& name : job.query.key)
-      key.push_back({*ground.table->schema().Find(name)});
-    ground.stored = ground.table->PlanScan({.filter = KeyRangeFilter(engine, fresh, key)});
-    if (ground.stored.tasks.empty()) continue;
-    stored.push_back(KeysSql(job.query, engine.Relation(ground.stored, {}) + " AS stored"));
+    for (const std::string& name : job.query.key) key.push_back({*each.table->schema().Find(name)});
+    each.stored = each.table->PlanScan({.filter = KeyRangeFilter(engine, fresh, key)});
+    if (each.stored.tasks.empty()) continue;
+    stored.push_back(KeysSql(job.query, engine.Relation(each.stored, {}) + " AS stored"));
   }
+  if (job.compares_every_key) return {.count = 1, .condition = "true"};
   return engine.FindRepeatedKeys(fresh, Join(stored, "\nUNION ALL\n"), job.query.key);
 }
 
@@ -58,26 +62,27 @@ bool ReadsEveryColumn(const RowQuery& query) {
 }
 
 // The tables that rows can reach. Leaving out quarantine spares the query a copy of each column.
-std::vector<TableName> Reachable(const RoutingJob& job) {
-  std::vector<TableName> names = TablesOf(job.table);
-  const bool quarantines = std::ranges::any_of(
-      job.query.conditions,
-      [](const Condition& condition) { return condition.outcome == Rule::Outcome::kQuarantine; });
-  if (!quarantines && ReadsEveryColumn(job.query) && names.size() == RowQuery::kQuarantined + 1)
-    names.pop_back();
-  return names;
+std::vector<TablePtr> Reachable(const RowQuery& query, std::vector<TablePtr> tables) {
+  const bool quarantines = std::ranges::any_of(query.conditions, [](const Condition& condition) {
+    return condition.outcome == Rule::Outcome::kQuarantine;
+  });
+  if (!quarantines && ReadsEveryColumn(query) && tables.size() == RowQuery::kQuarantined + 1) {
+    tables.pop_back();
+  }
+  return tables;
 }
 
-// The branches are numbered as the fates are; the contested rows go to one more.
-RouteJob PlanRoute(const RoutingJob& job, const RepeatedKeys& repeated, Workbench& bench) {
+// The branches are numbered as the fates are; the rows whose key repeats go to one more.
+RouteJob PlanRoute(const RoutingJob& job, const std::vector<TablePtr>& tables,
+                   const RepeatedKeys& repeated) {
   const RowQuery& query = job.query;
-  RouteJob route{.query = query.Over(job.rows),
+  RouteJob route{.query = {query.Over(job.rows.sql), job.rows.inputs},
                  .route_column = RowQuery::FateColumn(),
                  .tally_columns = query.masks};
-  for (const TableName& name : Reachable(job)) {
-    const TablePtr table = bench.Find(name);
+  for (const TablePtr& table : tables) {
+    const bool quarantine = route.branches.size() == RowQuery::kQuarantined;
     route.branches.push_back(
-        {WriteSpecOf(*table), name == QuarantineOf(job.table.name)
+        {WriteSpecOf(*table), quarantine
                                   ? ColumnsFor(*table, query.quarantine, query.quarantine_columns)
                                   : ColumnsFor(*table, query.kept, query.kept.Names())});
   }
@@ -96,17 +101,17 @@ RouteJob PlanRoute(const RoutingJob& job, const RepeatedKeys& repeated, Workbenc
   return route;
 }
 
-Ledger CountRules(const RoutingJob& job, const RouteResult& result) {
-  Ledger ledger = EmptyLedger(job.table);
-  for (const auto& [masks, rows] : result.tally) {
-    Ledger part{.rows_in = rows};
-    for (const Condition* condition : ConditionsMet(job.query, masks)) {
-      const bool counted = std::ranges::count(part.rules, std::pair(condition->name, rows)) > 0;
-      if (!counted) part.rules.emplace_back(condition->name, rows);
-    }
-    ledger = ledger + part;
-  }
-  return ledger;
+// The ledger's count for a row that meets these conditions; null if it deletes its key.
+int64_t Ledger::* FateOf(const std::vector<const Condition*>& met) {
+  const auto leads = [&](Rule::Outcome outcome) {
+    return std::ranges::any_of(met, [&](const Condition* condition) {
+      return condition->kind != Condition::Kind::kDelete && condition->outcome == outcome;
+    });
+  };
+  if (leads(Rule::Outcome::kQuarantine)) return &Ledger::quarantined;
+  if (leads(Rule::Outcome::kDrop)) return &Ledger::dropped;
+  return std::ranges::count(met, Condition::Kind::kDelete, &Condition::kind) > 0 ? nullptr
+                                                                                 : &Ledger::kept;
 }
 
 }  // namespace
@@ -118,40 +123,58 @@ Ledger EmptyLedger(const DerivedTable& table) {
   return ledger;
 }
 
-RoutedRows RouteRows(const RoutingJob& job, Workbench& bench) {
-  const std::vector<TableName> names = Reachable(job);
-  std::vector<KeyedTable> grounds = {{.table = bench.Find(job.table.name)}};
-  if (names.size() > RowQuery::kDeleted)
-    grounds.push_back({.table = bench.Find(names[RowQuery::kDeleted])});
-  const RepeatedKeys repeated = job.table.unique ? FindRivals(job, grounds, bench) : RepeatedKeys();
+Ledger LedgerOf(const DerivedTable& table, const RowQuery& query, const Tally& tally) {
+  Ledger ledger = EmptyLedger(table);
+  for (const auto& [masks, rows] : tally) {
+    Ledger part{.rows_in = rows};
+    const std::vector<const Condition*> met = ConditionsMet(query, masks);
+    if (const auto fate = FateOf(met)) part.*fate = rows;
+    for (const Condition* condition : met) {
+      const bool counted = std::ranges::count(part.rules, std::pair(condition->name, rows)) > 0;
+      if (!counted) part.rules.emplace_back(condition->name, rows);
+    }
+    ledger = ledger + part;
+  }
+  return ledger;
+}
 
-  const RouteResult result = bench.engine().Route(PlanRoute(job, repeated, bench));
-  RoutedRows routed{.ledger = CountRules(job, result)};
+RoutedRows RouteRows(const RoutingJob& job, const Destinations& destinations, Engine& engine) {
+  const std::vector<TablePtr> tables = Reachable(job.query, destinations.tables);
+  std::vector<KeyedTable> keyed = {{.table = tables[RowQuery::kKept]}};
+  if (tables.size() > RowQuery::kDeleted) keyed.push_back({.table = tables[RowQuery::kDeleted]});
+  const RepeatedKeys repeated =
+      job.table.unique ? FindRepeats(job, destinations.stored, keyed, engine) : RepeatedKeys();
+  const RouteResult result = engine.Route(PlanRoute(job, tables, repeated));
+
+  RoutedRows routed{.ledger = LedgerOf(job.table, job.query, result.tally),
+                    .changes = std::vector<Change>(tables.size())};
+  for (size_t i = 0; i < tables.size(); ++i) {
+    routed.changes[i].added = result.branches[i].files;
+    std::ranges::for_each(result.branches[i].files, destinations.written);
+  }
+  const auto written = [&](size_t fate) {
+    return fate < tables.size() ? result.branches[fate].rows : 0;
+  };
   Ledger& ledger = routed.ledger;
-  for (size_t i = 0; i < names.size(); ++i) {
-    routed.changes[names[i]].added = result.branches[i].files;
-    for (const DataFile& file : result.branches[i].files) bench.draft().Own(file.location);
-  }
-  ledger.kept = result.branches[RowQuery::kKept].rows;
-  if (names.size() > RowQuery::kQuarantined) {
-    ledger.quarantined = result.branches[RowQuery::kQuarantined].rows;
-  }
-  ledger.duplicates = repeated.count > 0 ? result.branches.back().rows : 0;
-  ledger.dropped = ledger.rows_in - ledger.kept - ledger.quarantined - ledger.duplicates;
+  ledger.kept = written(RowQuery::kKept);
+  ledger.quarantined = written(RowQuery::kQuarantined);
+  // A change that deletes its key is dropped: it leaves no row in the table.
+  ledger.dropped += written(RowQuery::kDeleted);
   if (repeated.count == 0) return routed;
 
-  Deduplicate({*job.table.unique, job.query, result.branches.back().relation, job.has_arrival},
-              grounds, bench);
-  for (KeyedTable& ground : grounds) {
-    // A change that deletes its key is dropped: it leaves no row in the table.
-    const auto fate = &ground == grounds.data() ? &Ledger::kept : &Ledger::dropped;
-    ledger.*fate += ground.won;
-    ledger.duplicates -= ground.won;
-    routed.displaced.*fate -= ground.displaced;
-    routed.displaced.duplicates += ground.displaced;
-    Change& change = routed.changes[ground.table->name()];
-    Append(change.added, ground.change.added);
-    change.removed = std::move(ground.change.removed);
+  Deduplicate({*job.table.unique, job.query, result.branches.back().relation, job.has_arrival,
+               destinations.written},
+              keyed, engine);
+  for (KeyedTable& each : keyed) {
+    const bool own = &each == keyed.data();
+    const auto fate = own ? &Ledger::kept : &Ledger::dropped;
+    ledger.*fate += each.won;
+    ledger.duplicates += each.lost;
+    routed.displaced.*fate -= each.displaced;
+    routed.displaced.duplicates += each.displaced;
+    Change& change = routed.changes[own ? RowQuery::kKept : RowQuery::kDeleted];
+    Append(change.added, each.change.added);
+    change.removed = std::move(each.change.removed);
   }
   return routed;
 }

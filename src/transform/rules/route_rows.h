@@ -2,32 +2,47 @@
 // deleted keys, or nowhere.
 #pragma once
 
-#include <string>
+#include <functional>
+#include <map>
+#include <vector>
 
+#include "table/table.h"
 #include "transform/rules/row_query.h"
-#include "transform/workbench.h"
 
 namespace cupel {
+
+enum class StoredRows { kStay, kReplaced };  // Those that stay keep their keys.
+
+struct Destinations {
+  std::vector<TablePtr> tables;  // For each of TablesOf, with the query's columns.
+  StoredRows stored = StoredRows::kStay;
+  std::function<void(const DataFile&)> written;
+};
 
 struct RoutingJob {
   const DerivedTable& table;
   const RowQuery& query;
-  std::string rows;           // A relation of the input's rows.
-  bool has_arrival = false;   // See Deduplication.
-  bool meets_stored = false;  // The table's rows stay, and their keys count.
+  Query rows;                // Its SQL is a relation: it can stand after FROM.
+  bool has_arrival = false;  // See Deduplication.
+  // Otherwise keys are hashed first, and only the rows whose hash repeats are compared.
+  bool compares_every_key = false;
 };
 
 struct RoutedRows {
-  Ledger ledger;     // Of the new rows.
+  // Of the new rows. Each fate is counted where it befalls, and none is what the others leave over.
+  Ledger ledger;
   Ledger displaced;  // To add to the table's total, for the stored rows that became duplicates.
-  std::map<TableName, Change> changes;
+  std::vector<Change> changes;  // For each destination.
 };
 
 // It writes files and changes no table. Throws kData when an expression fails on a value.
-// REQUIRES: the draft has the table and its side tables, with the query's columns.
-RoutedRows RouteRows(const RoutingJob& job, Workbench& bench);
+RoutedRows RouteRows(const RoutingJob& job, const Destinations& destinations, Engine& engine);
 
 // A ledger with no rows, and every rule of the table.
 Ledger EmptyLedger(const DerivedTable& table);
+
+using Tally = std::map<std::vector<int64_t>, int64_t>;  // Rows, by the values of their masks.
+// The fates that the rules give, before any key is compared. A row that deletes its key has none.
+Ledger LedgerOf(const DerivedTable& table, const RowQuery& query, const Tally& tally);
 
 }  // namespace cupel

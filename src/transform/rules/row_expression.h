@@ -5,9 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "base/json.h"
-#include "engine/duckdb/session.h"
-#include "project/project.h"
+#include "transform/user_sql.h"
 
 namespace cupel {
 
@@ -34,12 +32,13 @@ struct ExpressionForm {
 };
 
 // TRUE or FALSE, never NULL; and an AND stops at its first false term.
-ExpressionForm ConditionForm(bool on_trino);
+ExpressionForm ConditionForm(bool native);
 
-// REQUIRES: `parsed` names the columns as the layer below has them, and no other expression has
-// this prefix.
-RowExpression CompileExpression(duck::Session& session, const Json& parsed, const UserSql& written,
-                                const std::string& what, const ExpressionForm& form,
-                                const std::string& probe_prefix);
+// With no `probe_prefix`, it is not guarded. REQUIRES: `resolved` names the columns as the layer
+// below has them, and no other expression has this prefix.
+RowExpression CompileExpression(sql::Frontend& frontend, const Snippet& resolved,
+                                const UserSql& written, const std::string& what,
+                                const ExpressionForm& form,
+                                const std::optional<std::string>& probe_prefix);
 
 }  // namespace cupel

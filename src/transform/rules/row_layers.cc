@@ -4,7 +4,6 @@
 
 #include "base/lists.h"
 #include "sql/compose.h"
-#include "transform/user_sql.h"
 
 namespace cupel {
 namespace {

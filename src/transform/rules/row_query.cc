@@ -4,16 +4,15 @@
 
 #include <algorithm>
 
+#include "base/ids.h"
 #include "base/lists.h"
 #include "engine/duckdb/types.h"
-#include "ingest/ingest.h"
 #include "project/yaml.h"
 #include "sql/compose.h"
-#include "sql/facts.h"
-#include "sql/sql_tree.h"
+#include "sql/kernels.h"
+#include "table/provenance.h"
 #include "transform/rules/assign_fate.h"
 #include "transform/rules/row_layers.h"
-#include "transform/user_sql.h"
 
 namespace cupel {
 namespace {
@@ -24,12 +23,12 @@ using NamedExpressions = std::vector<std::pair<std::string, RowExpression>>;
 // Stacks the layers: input, lookups, selected, each fix, rules, masks, judged.
 class Builder {
  public:
-  Builder(const DerivedTable& table, const RowSource& source, Workbench& bench,
-          const RowOptions& options)
+  Builder(const DerivedTable& table, const RowSource& source, const RowOptions& options,
+          duck::Session& session)
       : table_(table),
         source_(source),
-        bench_(bench),
-        session_(bench.session()),
+        session_(session),
+        native_(options.native),
         guarded_(options.guarded),
         layers_(session_, source.stand_in, query_),
         scope_(source.alias, InputNames(), source.json_columns),
@@ -37,7 +36,8 @@ class Builder {
 
   RowQuery Build() {
     ReadInput();
-    for (const Lookup& lookup : table_.lookups) LookUp(lookup);
+    for (size_t i = 0; i < table_.lookups.size(); ++i)
+      LookUp(table_.lookups[i], source_.lookups.at(i));
     SelectColumns();
     for (const Rule& rule : table_.rules) {
       if (rule.then == Outcome::kFix) Fix(rule);
@@ -79,10 +79,11 @@ class Builder {
     return expression.guarded;
   }
 
-  RowExpression Compile(const Json& tree, const UserSql& written, const std::string& what,
+  RowExpression Compile(const Snippet& resolved, const UserSql& written, const std::string& what,
                         const ExpressionForm& form) {
-    RowExpression expression = CompileExpression(session_, tree, written, what, form,
-                                                 Inner(fmt::format("try {}", expressions_++)));
+    const std::string prefix = Inner(fmt::format("try {}", expressions_++));
+    RowExpression expression = CompileExpression(session_, resolved, written, what, form,
+                                                 guarded_ ? std::optional(prefix) : std::nullopt);
     for (const std::string& name : expression.reads) {
       expression.is_volatile |= HasName(volatile_, name);
       if (HasName(selected_, name)) continue;
@@ -94,7 +95,8 @@ class Builder {
 
   RowExpression CompileText(const UserSql& sql, const std::string& what,
                             const ExpressionForm& form) {
-    return Compile(scope_.Resolve(ParseUserExpression(session_, sql, what)), sql, what, form);
+    return Compile(scope_.Resolve(session_, ParseUserExpression(session_, sql, what)), sql, what,
+                   form);
   }
 
   // True of the rows on which the expression means something: those that could be read, and whose
@@ -141,23 +143,22 @@ class Builder {
     }
   }
 
-  void LookUp(const Lookup& lookup) {
-    const TablePtr other = bench_.Find(lookup.table);
+  void LookUp(const Lookup& lookup, const Schema& other) {
     const std::string what = "the lookup of " + lookup.table.ToString();
     std::vector<std::string> keys = {"*"};
     std::vector<std::string> matches;
     for (const auto& [value, column] : lookup.on) {
-      const Field* field = other->schema().Find(column);
+      const Field* field = other.Find(column);
       if (field == nullptr) {
         FailAt(lookup.origin,
                fmt::format("{} has no column \"{}\"", lookup.table.ToString(), column),
-               DidYouMean(column, other->schema().Names()));
+               DidYouMean(column, other.Names()));
       }
-      RowExpression key = CompileText(value, what, {.native = bench_.on_trino()});
+      RowExpression key = CompileText(value, what, {.native = native_});
       if (layers_.Check({{"key", key}}, scope_.VisibleNames())[0] == "VARCHAR" &&
           field->type.id != TypeId::kString) {
-        key = CompileText(value, what,
-                          {"CAST(", " AS " + duck::SqlType(field->type) + ")", bench_.on_trino()});
+        key =
+            CompileText(value, what, {"CAST(", " AS " + duck::SqlType(field->type) + ")", native_});
       }
       const std::string name = Inner(fmt::format("{} key {}", lookup.alias, matches.size()));
       keys.push_back(As(Value(key), name));
@@ -167,7 +168,7 @@ class Builder {
     }
     layers_.Push(keys, "input");
     std::vector<std::string> items = {"keyed.*"};
-    for (const InputColumn& column : scope_.AddLookup(lookup, other->schema())) {
+    for (const InputColumn& column : scope_.AddLookup(lookup, other)) {
       items.push_back(As("looked." + QuoteName(column.name), column.carried()));
       if (column.visible) items.push_back(As("looked." + QuoteName(column.name), column.name));
     }
@@ -201,9 +202,8 @@ class Builder {
     NamedExpressions named;
     std::vector<std::string> names;
     for (const SelectItem& item : items) {
-      const RowExpression expression =
-          Compile(item.tree, {written.text, item.trino, written.origin}, "select",
-                  {.native = bench_.on_trino()});
+      const RowExpression expression = Compile(
+          item.value, {written.text, item.trino, written.origin}, "select", {.native = native_});
       if (HasName(generated, item.name)) {
         if (item.from_star || (expression.is_column && SameName(expression.reads[0], item.name)))
           continue;
@@ -218,6 +218,9 @@ class Builder {
       if (!item.from_star || !expression.is_column) Append(query_.names_at_stake, expression.reads);
       if (!item.from_star) query_.names_at_stake.push_back(item.name);
       if (expression.is_volatile) volatile_.push_back(item.name);
+      if (expression.is_column && SameName(expression.reads[0], item.name) && Has(item.name)) {
+        query_.unchanged.push_back(item.name);
+      }
       named.emplace_back(item.name, expression);
     }
     selected_ = std::move(names);
@@ -281,8 +284,7 @@ class Builder {
   }
 
   RowExpression CompileWhen(const Rule& rule) {
-    return CompileText(rule.when, fmt::format("rule \"{}\"", rule.name),
-                       ConditionForm(bench_.on_trino()));
+    return CompileText(rule.when, fmt::format("rule \"{}\"", rule.name), ConditionForm(native_));
   }
 
   void Fix(const Rule& rule) {
@@ -291,9 +293,9 @@ class Builder {
     std::map<size_t, RowExpression> values;
     for (const auto& [column, sql] : rule.set) {
       const size_t place = RequireSelected(column, sql.origin, when.what + " sets");
-      values[place] =
-          CompileText(sql, when.what, {"CAST(", " AS " + types_[place] + ")", bench_.on_trino()});
+      values[place] = CompileText(sql, when.what, {"CAST(", " AS " + types_[place] + ")", native_});
       checked.emplace_back(Inner(column), values[place]);
+      std::erase(query_.unchanged, selected_[place]);
     }
     layers_.Check(checked, Readable());
     std::vector<std::string> items = {"*"};
@@ -331,8 +333,8 @@ class Builder {
     }
     for (size_t i = 0; i < terms.size(); ++i) {
       const OrderTerm term = ParseUserOrderTerm(session_, terms[i]);
-      const RowExpression value = Compile(scope_.Resolve(term.expression), terms[i], "order_by",
-                                          {.native = bench_.on_trino() && !term.descending});
+      const RowExpression value = Compile(scope_.Resolve(session_, term.value), terms[i],
+                                          "order_by", {.native = native_ && !term.descending});
       query_.volatile_rows |= value.is_volatile;
       const bool valid_from = unique.history && i == 0;
       if (!valid_from && value.is_column && HasName(selected_, value.reads[0])) {
@@ -366,7 +368,7 @@ class Builder {
       AddOrder(unique, checked, items);
       if (unique.delete_when) {
         checked.emplace_back(Inner("delete_when"), CompileText(*unique.delete_when, "delete_when",
-                                                               ConditionForm(bench_.on_trino())));
+                                                               ConditionForm(native_)));
         AddCondition({.name = "delete_when", .kind = Condition::Kind::kDelete},
                      checked.back().second, items);
       }
@@ -391,8 +393,8 @@ class Builder {
 
   const DerivedTable& table_;
   const RowSource& source_;
-  Workbench& bench_;
   duck::Session& session_;
+  const bool native_;
   const bool guarded_;
   RowQuery query_;
   RowLayers layers_;
@@ -409,9 +411,16 @@ class Builder {
 
 }  // namespace
 
-RowQuery BuildRowQuery(const DerivedTable& table, const RowSource& source, Workbench& bench,
-                       const RowOptions& options) {
-  return Builder(table, source, bench, options).Build();
+RowQuery BuildRowQuery(const DerivedTable& table, const RowSource& source,
+                       const RowOptions& options, duck::Session& session) {
+  RowQuery query = Builder(table, source, options, session).Build();
+  if (!options.kernels) return query;
+  // The marks show where the input stood, whatever becomes of the text around it.
+  const std::string mark = "/*" + Hex(RandomBytes(8)) + "*/";
+  const std::string faster = sql::WithKernels(session, query.Over(mark + source.stand_in + mark));
+  query.before = faster.substr(0, faster.find(mark));
+  query.after = faster.substr(faster.rfind(mark) + mark.size());
+  return query;
 }
 
 std::vector<const Condition*> ConditionsMet(const RowQuery& query,

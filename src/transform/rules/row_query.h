@@ -9,13 +9,21 @@
 #include "catalog/records.h"
 #include "engine/engine.h"
 #include "transform/rules/row_scope.h"
-#include "transform/rules/row_source.h"
-#include "transform/workbench.h"
 
 namespace cupel {
 
 inline constexpr const char* kValidFromColumn = "_valid_from";
 inline constexpr const char* kValidToColumn = "_valid_to";
+
+// What the rules are given: another table's rows, or a query's.
+struct RowSource {
+  std::string alias;
+  std::vector<Field> columns;
+  std::vector<std::string> json_columns;
+  std::string stand_in;  // A relation with those columns, which is described and never run.
+  bool is_bronze = false;
+  std::vector<Schema> lookups;  // For each of the table's.
+};
 
 // Something that can be true of a row: a rule's match, or a failure to compute a value.
 struct Condition {
@@ -55,6 +63,7 @@ struct RowQuery {
 
   std::vector<std::string> names_read;  // Of input columns, or of none.
   std::vector<std::string> names_excluded;
+  std::vector<std::string> unchanged;  // The input's columns that `kept` has just as they came.
   // Names that would mean something else, on rows already stored, if the input gained them.
   std::vector<std::string> names_at_stake;
   std::vector<std::string> volatile_columns;
@@ -65,13 +74,15 @@ struct RowOptions {
   // Quarantines a row on which an expression fails, where the plain form fails the query. The two
   // agree on all other rows, and the plain one is faster.
   bool guarded = false;
+  bool native = false;  // Use the texts that were written for Trino.
+  bool kernels = false;
   std::vector<std::string> volatile_inputs;
 };
 
-// Throws kProject, at its file and line, for SQL that does not fit the input. REQUIRES: the tables
-// of lookups and subqueries are bound.
-RowQuery BuildRowQuery(const DerivedTable& table, const RowSource& source, Workbench& bench,
-                       const RowOptions& options = {});
+// Throws kProject, at its file and line, for SQL that does not fit the input. REQUIRES: `session`
+// has the tables that the stand-in, the lookups and subqueries name.
+RowQuery BuildRowQuery(const DerivedTable& table, const RowSource& source,
+                       const RowOptions& options, duck::Session& session);
 
 // The conditions that a row with these masks meets.
 std::vector<const Condition*> ConditionsMet(const RowQuery& query,

@@ -6,83 +6,97 @@
 
 #include "base/lists.h"
 #include "engine/trino/native_sql.h"
-#include "ingest/ingest.h"
 #include "project/yaml.h"
 #include "sql/compose.h"
-#include "sql/facts.h"
-#include "sql/json_members.h"
-#include "sql/sql_tree.h"
-#include "transform/user_sql.h"
+#include "sql/edits.h"
+#include "sql/members.h"
+#include "table/provenance.h"
 
 namespace cupel {
 namespace {
 
-using duck::TextOf;
+using sql::Span;
+using sql::TextEdits;
+using syntax::Node;
+using syntax::Role;
+using Kind = Node::Kind;
 
-bool IsStar(const Json& node) { return IsClass(node, "STAR"); }
+bool IsStar(const Node& node) { return node.kind == Kind::kStar; }
+
+Snippet Edited(sql::Frontend& frontend, const Snippet& snippet, const TextEdits& edits) {
+  return edits.changed() ? ParseSnippet(frontend, edits.Text()) : snippet;
+}
 
 // The names of the tables in a subquery, which hide ours inside it.
-std::vector<std::string> AliasesIn(const Json& tree) {
+std::vector<std::string> AliasesIn(const Node& query) {
   std::vector<std::string> aliases;
-  duck::Walk(tree, [&](const Json& node) {
-    if (!node.contains("column_name_alias")) return;
-    aliases.push_back(TextOf(node, TextOf(node, "alias").empty() ? "table_name" : "alias"));
+  syntax::Walk(query, [&](const Node& node) {
+    const bool named = node.kind == Kind::kTable && node.alias.empty();
+    if (named || node.kind == Kind::kTable || node.kind == Kind::kTableFunction ||
+        node.kind == Kind::kRelation) {
+      aliases.push_back(named ? node.name.back() : node.alias);
+    }
+    return true;
   });
   return aliases;
 }
 
-void Qualify(Json& tree, const std::vector<InputColumn>& columns,
-             const std::vector<std::string>& hidden) {
-  Rewrite(tree, [&](Json& node) {
-    if (IsClass(node, "SUBQUERY") && hidden.empty()) {
-      std::vector<std::string> aliases = AliasesIn(node["subquery"]);
-      aliases.emplace_back();
-      Qualify(node["subquery"], columns, aliases);
-      Qualify(node["child"], columns, {});
-      return true;
-    }
-    std::vector<std::string> parts = ReferenceParts(node);
-    if (parts.size() < 2 || HasName(hidden, parts[0])) return false;
-    const auto column = std::ranges::find_if(columns, [&](const InputColumn& candidate) {
-      return SameName(candidate.table, parts[0]) && SameName(candidate.name, parts[1]);
-    });
-    if (column == columns.end()) return false;
-    parts.erase(parts.begin());
-    parts[0] = column->carried();
-    node["column_names"] = parts;
-    return true;
-  });
-}
-
 // An item may name an earlier one, unless a column of the input has that name. DuckDB allows this
 // too, but not inside TRY.
-void PutInEarlierItems(Json& tree, const std::vector<SelectItem>& earlier,
-                       const std::vector<std::string>& taken) {
-  Rewrite(tree, [&](Json& node) {
-    if (IsClass(node, "LAMBDA") && !IsClass(node["expr"], "CONSTANT")) {
-      std::vector<std::string> inside = NamesMentioned(node["lhs"]);
+void PutInEarlierItems(const Node& tree, const std::vector<SelectItem>& earlier,
+                       const std::vector<std::string>& taken, TextEdits& edits) {
+  syntax::Walk(tree, [&](const Node& node) {
+    // x -> 'a' reads a member of JSON, and parses as a lambda.
+    const std::vector<const Node*> body = node.Children(Role::kBody);
+    if (node.kind == Kind::kLambda && body.at(0)->kind != Kind::kConstant) {
+      std::vector<std::string> inside = NamesMentioned(*node.Children(Role::kParameter).at(0));
       Append(inside, taken);
-      PutInEarlierItems(node["expr"], earlier, inside);
-      return true;
+      PutInEarlierItems(*body[0], earlier, inside, edits);
+      return false;
     }
-    if (node.contains("select_list")) return true;
-    const std::vector<std::string> parts = ReferenceParts(node);
-    if (parts.size() != 1 || HasName(taken, parts[0])) return false;
+    if (node.kind != Kind::kColumn) return node.role != Role::kQuery;
+    const std::optional<Span> span = edits.NameOf(node);
+    if (node.name.size() != 1 || HasName(taken, node.name[0]) || !span) return false;
     for (const SelectItem& item : earlier) {
-      if (!SameName(item.name, parts[0])) continue;
-      const std::string alias = TextOf(node, "alias");
-      node = item.tree;
-      node["alias"] = alias;
+      if (SameName(item.name, node.name[0])) edits.Replace(*span, "(" + item.value.text + ")");
     }
-    return true;
+    return false;
   });
 }
 
-std::vector<std::string> ExcludedBy(const Json& star) {
-  auto names = star.at("exclude_list").get<std::vector<std::string>>();
-  for (const Json& name : star.at("qualified_exclude_list"))
-    names.push_back(TextOf(name, "column"));
-  return names;
+// COLUMNS(…), or a * with the table before it. One that stands `alone` has its EXCLUDE and the
+// like.
+Span SpanOfStar(const TextEdits& edits, const Node& star, bool alone) {
+  const sql::Tokens& tokens = edits.tokens();
+  if (alone) return {0, tokens.size() - 1};
+  size_t first = edits.TokenAt(star.location).value_or(0);
+  if (first >= 2 && tokens[first - 2].Is("COLUMNS")) first -= 2;
+  if (tokens[first].Is("COLUMNS")) return {first, ClosingBracket(tokens, first + 1)};
+  return {first, std::min(first + (2 * star.name.size()), tokens.size() - 1)};
+}
+
+// What a star's REPLACE gives, by column.
+std::vector<std::pair<std::string, std::string>> ReplacementsOf(const TextEdits& edits, Span star) {
+  const sql::Tokens& tokens = edits.tokens();
+  size_t at = star.first;
+  while (at < star.last && !tokens[at].Is("REPLACE")) ++at;
+  Span list{at + 1, at + 1};
+  if (tokens.at(at + 1).Is("(") && tokens[ClosingBracket(tokens, at + 1) - 2].Is("AS")) {
+    list = {at + 2, ClosingBracket(tokens, at + 1) - 1};
+  } else {
+    for (; !tokens.at(list.last - 1).Is("AS"); ++list.last) {
+      if (tokens.at(list.last).Is("(")) list.last = ClosingBracket(tokens, list.last);
+    }
+  }
+  std::vector<std::pair<std::string, std::string>> values;
+  for (const Span entry : edits.SplitList(list)) {
+    values.emplace_back(tokens[entry.last].text, edits.Written({entry.first, entry.last - 2}));
+  }
+  return values;
+}
+
+Snippet Reference(const std::string& column) {
+  return {QuoteName(column), {.kind = Kind::kColumn, .name = {column}, .location = 0}};
 }
 
 }  // namespace
@@ -117,56 +131,97 @@ std::vector<std::string> RowScope::VisibleNames() const {
   return names;
 }
 
-Json RowScope::Resolve(Json tree) const {
-  ReadJsonFields(tree, json_columns_);
-  Qualify(tree, columns_, {});
-  return tree;
+std::optional<std::string> RowScope::ResolveName(std::vector<std::string> parts) const {
+  if (parts.size() < 2) return std::nullopt;
+  const auto column = std::ranges::find_if(columns_, [&](const InputColumn& candidate) {
+    return SameName(candidate.table, parts[0]) && SameName(candidate.name, parts[1]);
+  });
+  const bool qualified = column != columns_.end();
+  const bool json = qualified
+                        ? column->table == columns_[0].table && HasName(json_columns_, parts[1])
+                        : HasName(json_columns_, parts[0]);
+  if (qualified) {
+    parts.erase(parts.begin());
+    parts[0] = column->carried();
+  }
+  if (json && parts.size() > 1) {
+    return sql::JsonMemberSql(QuoteName(parts[0]), {parts.begin() + 1, parts.end()});
+  }
+  return qualified ? std::optional(Join(Quoted(parts), ".")) : std::nullopt;
 }
 
-std::vector<InputColumn> RowScope::StarColumns(duck::Session& session, const Json& star) const {
-  const std::string table = TextOf(star, "relation_name");
-  const std::vector<std::string> excluded = ExcludedBy(star);
+Snippet RowScope::Resolve(sql::Frontend& frontend, const Snippet& snippet) const {
+  TextEdits edits(snippet.text);
+  const std::function<void(const Node&, const std::vector<std::string>&)> resolve =
+      [&](const Node& tree, const std::vector<std::string>& hidden) {
+        syntax::Walk(tree, [&](const Node& node) {
+          if (node.role == Role::kQuery && &tree == &snippet.tree) {
+            resolve(node, AliasesIn(node));
+            return false;
+          }
+          if (node.kind != Kind::kColumn || HasName(hidden, node.name[0])) return true;
+          const std::optional<std::string> sql = ResolveName(node.name);
+          const std::optional<Span> span = edits.NameOf(node);
+          if (sql && span) edits.Replace(*span, *sql);
+          return true;
+        });
+      };
+  resolve(snippet.tree, {});
+  return Edited(frontend, snippet, edits);
+}
+
+std::vector<InputColumn> RowScope::StarColumns(duck::Session& session, const Node& star,
+                                               const std::string& written) const {
+  const std::string table = star.name.empty() ? "" : star.name.back();
   std::vector<InputColumn> found;
   std::vector<std::string> stand_ins;
   for (const InputColumn& column : columns_) {
     const bool own = column.table == columns_[0].table;
     const bool taken = table.empty() || own ? column.starred : !column.name.starts_with("_");
     if (!taken || (!table.empty() && !SameName(table, column.table))) continue;
-    if (HasName(excluded, column.name)) continue;
+    if (HasName(star.excluded, column.name)) continue;
     found.push_back(column);
     stand_ins.push_back(As("NULL", column.name));
   }
   if (found.empty() && !table.empty()) {
     throw Error(ErrorKind::kSql, fmt::format("{}.* names neither the input nor a lookup", table));
   }
-  if (star.at("expr").is_null()) return found;
+  if (star.Children(Role::kPattern).empty()) return found;
   std::vector<std::string> matched;
-  for (const duck::ColumnType& column :
-       session.Describe(fmt::format("SELECT {} FROM (SELECT {})",
-                                    duck::PrintExpression(session, star), Join(stand_ins, ", ")))) {
+  for (const duck::ColumnType& column : session.Describe(
+           fmt::format("SELECT {} FROM (SELECT {})", written, Join(stand_ins, ", ")))) {
     matched.push_back(column.name);
   }
   std::erase_if(found, [&](const InputColumn& column) { return !HasName(matched, column.name); });
   return found;
 }
 
-void RowScope::ExpandStar(duck::Session& session, const Json& item, const Json& star,
+void RowScope::ExpandStar(duck::Session& session, const Snippet& item, const Node& star,
                           std::vector<SelectItem>& items) const {
-  for (const InputColumn& column : StarColumns(session, star)) {
-    Json value = Reference(column.visible ? column.name : column.carried());
-    for (const Json& entry : star.at("replace_list")) {
-      if (SameName(TextOf(entry, "key"), column.name)) value = Resolve(entry.at("value"));
+  const TextEdits text(item.text);
+  const bool alone = &star == &item.tree;
+  const Span span = SpanOfStar(text, star, alone);
+  std::vector<std::pair<std::string, std::string>> replacements;
+  if (!star.Children(Role::kReplacement).empty()) replacements = ReplacementsOf(text, span);
+  for (const InputColumn& column : StarColumns(session, star, text.Written(span))) {
+    SelectItem expanded{.name = column.name,
+                        .value = Reference(column.visible ? column.name : column.carried()),
+                        .from_star = true};
+    for (const auto& [name, value] : replacements) {
+      if (SameName(name, column.name)) expanded.value = ParseSnippet(session, value);
     }
-    SelectItem expanded{.name = column.name, .tree = item, .from_star = true};
-    for (const Json& entry : star.at("rename_list")) {
-      if (SameName(TextOf(entry.at("key"), "column"), column.name))
-        expanded.name = entry.at("value");
+    for (const auto& [name, renamed] : star.renamed) {
+      if (SameName(name, column.name)) expanded.name = renamed;
     }
-    Rewrite(expanded.tree, [&](Json& node) {
-      if (!IsStar(node)) return IsClass(node, "SUBQUERY");
-      node = value;
-      return true;
-    });
+    if (!alone) {
+      TextEdits edits = text;
+      syntax::Walk(item.tree, [&](const Node& node) {
+        if (IsStar(node))
+          edits.Replace(SpanOfStar(text, node, false), "(" + expanded.value.text + ")");
+        return !IsStar(node) && node.role != Role::kQuery;
+      });
+      expanded.value = Edited(session, item, edits);
+    }
     items.push_back(std::move(expanded));
   }
 }
@@ -181,7 +236,7 @@ std::vector<SelectItem> RowScope::Expand(duck::Session& session,
     }
     return items;
   }
-  const Json list = ParseUserSelectList(session, *select);
+  const std::vector<Node> list = ParseUserSelectList(session, *select);
   const std::vector<std::string> native =
       select->trino ? trino::SplitSelectList(*select->trino) : std::vector<std::string>();
   if (select->trino && native.size() != list.size()) {
@@ -190,19 +245,27 @@ std::vector<SelectItem> RowScope::Expand(duck::Session& session,
         fmt::format("select has {} items for duckdb and {} for trino", list.size(), native.size()),
         "write the same columns, in the same order, for both");
   }
+  const TextEdits text(sql::Trimmed(select->text));
+  const std::vector<Span> spans = text.SplitList({0, text.tokens().size() - 1});
   const std::vector<std::string> visible = VisibleNames();
   for (size_t i = 0; i < list.size(); ++i) {
-    Json item = Resolve(list[i]);
-    PutInEarlierItems(item, items, visible);
-    if (const Json* star = FindOutsideSubqueries(item, IsStar)) {
-      for (std::string& name : ExcludedBy(*star)) excluded.push_back(std::move(name));
+    const Node& written = list[i];
+    const Span span = written.alias.empty() ? spans.at(i) : text.WithoutAlias(spans.at(i));
+    Snippet item = Resolve(session, ParseSnippet(session, text.Written(span)));
+    TextEdits edits(item.text);
+    PutInEarlierItems(item.tree, items, visible, edits);
+    item = Edited(session, item, edits);
+    if (const Node* star = FindOutsideSubqueries(item.tree, IsStar)) {
+      Append(excluded, star->excluded);
       ExpandStar(session, item, *star, items);
       continue;
     }
-    std::string name = ItemName(list[i]);
-    if (name.empty()) name = duck::PrintExpression(session, list[i]);
-    items.push_back({std::move(name), item});
-    if (select->trino && !IsClass(list[i], "COLUMN_REF")) items.back().trino = native[i];
+    const bool column = written.kind == Kind::kColumn;
+    items.push_back({!written.alias.empty() ? written.alias
+                     : column               ? written.name.back()
+                                            : Spelling(session, written),
+                     std::move(item)});
+    if (select->trino && !column) items.back().trino = native[i];
   }
   return items;
 }

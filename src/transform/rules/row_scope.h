@@ -5,10 +5,10 @@
 #include <string>
 #include <vector>
 
-#include "base/json.h"
 #include "engine/duckdb/session.h"
 #include "project/project.h"
 #include "table/schema.h"
+#include "transform/user_sql.h"
 
 namespace cupel {
 
@@ -26,7 +26,7 @@ struct InputColumn {
 
 struct SelectItem {
   std::string name;
-  Json tree;
+  Snippet value;
   std::optional<std::string> trino;
   bool from_star = false;
 };
@@ -43,15 +43,18 @@ class RowScope {
   std::vector<std::string> VisibleNames() const;
 
   // Turns alias.column into the carried column, and dots after a JSON column into its members.
-  Json Resolve(Json tree) const;
+  Snippet Resolve(sql::Frontend& frontend, const Snippet& snippet) const;
   // One item for each column, stars expanded, each resolved. `excluded` gains the names that a star
   // leaves out.
   std::vector<SelectItem> Expand(duck::Session& session, const std::optional<UserSql>& select,
                                  std::vector<std::string>& excluded) const;
 
  private:
-  std::vector<InputColumn> StarColumns(duck::Session& session, const Json& star) const;
-  void ExpandStar(duck::Session& session, const Json& item, const Json& star,
+  // SQL for a name with dots in it; empty if it stays as it is.
+  std::optional<std::string> ResolveName(std::vector<std::string> parts) const;
+  std::vector<InputColumn> StarColumns(duck::Session& session, const syntax::Node& star,
+                                       const std::string& written) const;
+  void ExpandStar(duck::Session& session, const Snippet& item, const syntax::Node& star,
                   std::vector<SelectItem>& items) const;
 
   std::vector<InputColumn> columns_;

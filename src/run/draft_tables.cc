@@ -1,0 +1,147 @@
+#include "run/draft_tables.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/lists.h"
+#include "base/text.h"
+#include "project/yaml.h"
+#include "transform/side_tables.h"
+
+namespace cupel {
+namespace {
+
+bool SameColumns(const Schema& a, const Schema& b) {
+  return std::ranges::equal(a.fields, b.fields, [](const Field& x, const Field& y) {
+    return x.name == y.name && SameType(x.type, y.type);
+  });
+}
+
+}  // namespace
+
+DraftTables::DraftTables(Lakehouse& lakehouse, Lakehouse* source)
+    : lakehouse_(lakehouse),
+      source_(source != nullptr ? *source : lakehouse),
+      draft_(lakehouse.warehouse().Begin()),
+      last_steps_(lakehouse.catalog().StepsAsOf()) {}
+
+void DraftTables::Pin() {
+  std::vector<TableName> names;
+  names.reserve(project().bronze.size());
+  for (const BronzeTable& table : project().bronze) names.push_back(table.name);
+  for (const DerivedTable& table : project().derived) Append(names, TablesOf(table));
+  for (const TableName& name : names) before_[name] = draft_.Find(name);
+}
+
+TablePtr DraftTables::Find(const TableName& name) {
+  if (&source_ != &lakehouse_ && ProducerOf(project(), name) == nullptr) return Before(name);
+  return draft_.Find(name);
+}
+
+TablePtr DraftTables::Before(const TableName& name) {
+  const auto [entry, added] = before_.try_emplace(name);
+  if (added) entry->second = HolderOf(name).warehouse().Find(name);
+  return entry->second;
+}
+
+bool DraftTables::Existed(const TableName& name) {
+  if (!before_.contains(name) && !existing_.contains(name) &&
+      HolderOf(name).catalog().Pointer(name)) {
+    existing_.insert(name);
+  }
+  return existing_.contains(name) || Before(name);
+}
+
+Lakehouse& DraftTables::HolderOf(const TableName& name) {
+  return ProducerOf(project(), name) == nullptr ? source_ : lakehouse_;
+}
+
+const RunStep* DraftTables::LastStep(const TableName& name) {
+  const auto step = last_steps_.find(name);
+  return step == last_steps_.end() || !Existed(name) ? nullptr : &step->second;
+}
+
+void DraftTables::AddLoads(const std::vector<Load>& loads) {
+  Append(new_loads_, loads);
+  superseded_.clear();
+}
+
+std::vector<Load> DraftTables::Loads(const TableName& bronze) {
+  std::map<LoadId, Load> by_id;
+  for (Load& load : source_.catalog().Loads(bronze)) by_id[load.id] = std::move(load);
+  for (const Load& load : new_loads_) {
+    if (load.table == bronze) by_id[load.id] = load;
+  }
+  std::vector<Load> loads;
+  for (auto& [id, load] : by_id) {
+    if (!load.undone) loads.push_back(std::move(load));
+  }
+  return loads;
+}
+
+const std::set<LoadId>& DraftTables::Superseded(const TableName& table) {
+  const auto [entry, added] = superseded_.try_emplace(table);
+  const BronzeTable* bronze = project().FindBronze(table);
+  if (added && bronze != nullptr && bronze->supersede) {
+    std::map<std::string, LoadId> latest;
+    for (const Load& load : Loads(table)) {
+      const auto [last, first] = latest.try_emplace(load.source, load.id);
+      if (!first) entry->second.insert(std::exchange(last->second, load.id));
+    }
+  }
+  return entry->second;
+}
+
+Inputs DraftTables::InputsFor(const TableName& reader, const std::vector<TableName>& names) {
+  Inputs inputs;
+  for (const TableName& name : names) {
+    inputs[name] = {Find(name),
+                    reader.layer() == Layer::kSilver ? Superseded(name) : std::set<LoadId>()};
+  }
+  return inputs;
+}
+
+TablePtr DraftTables::DefineAnew(const TableName& name, const TableDefinition& definition) {
+  // Replacing it spares readers the features that renamed and retyped columns would need.
+  const TablePtr old = draft_.Find(name);
+  if (old && !SameColumns(old->schema(), definition.schema)) draft_.Drop(name);
+  return draft_.Define(name, definition);
+}
+
+void DraftTables::Apply(const TableName& name, Change change) {
+  const TablePtr table = draft_.Find(name);
+  const Snapshot* current = table->current_snapshot();
+  const bool empty = current == nullptr || (current->summary.contains("total-data-files") &&
+                                            current->summary.at("total-data-files") == "0");
+  change.remove_all = change.remove_all && !empty;
+  const bool removes = change.remove_all || !change.removed.empty();
+  if (current != nullptr && !removes && change.added.empty()) return;
+  change.operation = !removes               ? Operation::kAppend
+                     : change.added.empty() ? Operation::kDelete
+                                            : Operation::kOverwrite;
+  draft_.Apply(name, change);
+}
+
+void DraftTables::CloseStep(const TableName& name, RunStep& step) {
+  step.table = name;
+  step.ended_at = std::max(Now(), step.started_at);
+  const TablePtr table = draft_.Find(name);
+  const Snapshot* snapshot = table ? table->current_snapshot() : nullptr;
+  if (snapshot == nullptr) return;
+  step.snapshot = snapshot->id;
+  const TablePtr before = Before(name);
+  if (before && before->FindSnapshot(snapshot->id) != nullptr) return;
+  const auto added = snapshot->summary.find("added-files-size");
+  if (added != snapshot->summary.end())
+    step.bytes_written = ParseInteger(added->second).value_or(0);
+}
+
+void DraftTables::RequireOwnName(const TableName& name, const Origin& origin) {
+  const TablePtr table = Before(name);
+  if (!table || table->pipeline_owned()) return;
+  FailAt(origin, fmt::format("{} is a table that was made by hand", name.ToString()),
+         "rename this file, or drop that table");
+}
+
+}  // namespace cupel

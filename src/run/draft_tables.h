@@ -1,0 +1,66 @@
+// The warehouse as a run sees it: a draft over the published tables, and what the catalog remembers
+// of how they came to be.
+#pragma once
+
+#include <map>
+#include <set>
+#include <vector>
+
+#include "catalog/draft.h"
+#include "lakehouse/lakehouse.h"
+#include "transform/inputs.h"
+
+namespace cupel {
+
+class DraftTables {
+ public:
+  // With `source`, the tables that the project does not derive are read from there.
+  explicit DraftTables(Lakehouse& lakehouse, Lakehouse* source = nullptr);
+
+  const Project& project() const { return lakehouse_.project(); }
+  Draft& draft() { return draft_; }
+
+  // Opens every table of the pipeline now, so that later commits by others do not show.
+  void Pin();
+
+  // As the run leaves it so far, and as it was before the run. Null when absent.
+  TablePtr Find(const TableName& name);
+  TablePtr Before(const TableName& name);
+  // These two open no table that the catalog has.
+  bool Existed(const TableName& name);
+  bool Exists(const TableName& name) { return Existed(name) || Find(name); }
+  // The table's last published step. Null when it has none, or no longer exists.
+  const RunStep* LastStep(const TableName& name);
+
+  void AddLoads(const std::vector<Load>& loads);
+  // Those that are not undone, this run's included, ascending.
+  std::vector<Load> Loads(const TableName& bronze);
+  // What `reader` is given for these tables. REQUIRES: they exist.
+  Inputs InputsFor(const TableName& reader, const std::vector<TableName>& names);
+
+  // Makes a table fit a definition, for a change that replaces all its rows.
+  TablePtr DefineAnew(const TableName& name, const TableDefinition& definition);
+  // Applies a change, unless it changes nothing in a table that has a snapshot already. Its
+  // operation follows from what it adds and removes.
+  void Apply(const TableName& name, Change change);
+  // Fills in a step's table, snapshot, end and bytes written, from what the draft now holds.
+  void CloseStep(const TableName& name, RunStep& step);
+  // Throws kProject if the name is taken by a table that was made by hand.
+  void RequireOwnName(const TableName& name, const Origin& origin);
+
+ private:
+  Lakehouse& HolderOf(const TableName& name);
+  // The loads whose source was published again, if the table is one that supersedes.
+  const std::set<LoadId>& Superseded(const TableName& table);
+
+  Lakehouse& lakehouse_;
+  Lakehouse& source_;
+  Draft draft_;
+  std::map<TableName, RunStep> last_steps_;
+  std::map<TableName, TablePtr> before_;
+  std::set<TableName> existing_;  // Known to the catalog, whether opened or not.
+  std::vector<Load> new_loads_;
+  std::map<TableName, std::set<LoadId>> superseded_;
+};
+
+}  // namespace cupel

@@ -1,0 +1,44 @@
+// Starts the planner and the engine on first use, so that a run with nothing to do needs neither.
+#pragma once
+
+#include <memory>
+
+#include "lakehouse/lakehouse.h"
+#include "transform/model.h"
+
+namespace cupel {
+
+class Spool;
+
+class Engines {
+ public:
+  explicit Engines(Lakehouse& lakehouse, EngineKind kind = EngineKind::kDuckDb,
+                   Method method = Method::kFastest);
+  ~Engines();
+
+  Context& context() { return lakehouse_.context(); }
+  Storage& storage() { return lakehouse_.storage(); }
+  ModelOptions options() const { return {.engine = kind_, .method = method_}; }
+  duck::Planner& planner();
+  Engine& engine();
+
+  // Has the embedded engine's files for a remote warehouse sent in the background. The caller must
+  // then Wait for the spool before publishing. Null when there is no use for one.
+  // REQUIRES: the engine has not started.
+  Spool* StartSpool();
+
+ private:
+  duck::Instance& instance();
+  void LookInProject(duck::Session& session) const;
+
+  Lakehouse& lakehouse_;
+  EngineKind kind_;
+  Method method_;
+  std::unique_ptr<Spool> spool_;
+  std::unique_ptr<duck::Instance> plain_;  // For a proof: kernels cannot be taken out again.
+  std::unique_ptr<duck::Planner> planner_;
+  std::unique_ptr<duck::Session> session_;
+  std::unique_ptr<Engine> engine_;
+};
+
+}  // namespace cupel

@@ -1,0 +1,15 @@
+// One model's step in a run: decide, execute, and put the result in the draft.
+#pragma once
+
+#include "run/draft_tables.h"
+#include "run/engines.h"
+#include "transform/incremental/decide.h"
+
+namespace cupel {
+
+// Changes the model's tables in the draft. Returns the step's action, reason, ledgers and bytes
+// read. REQUIRES: the model was the last to be bound in the planner.
+RunStep TakeStep(const Model& model, const Inputs& inputs, const Standing& standing,
+                 DraftTables& tables, Engines& engines);
+
+}  // namespace cupel

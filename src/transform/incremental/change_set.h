@@ -1,0 +1,23 @@
+// What happened to a table's rows in force between two versions: new loads, upserts, deletes and
+// superseded loads alike.
+#pragma once
+
+#include <optional>
+
+#include "transform/table_state.h"
+
+namespace cupel {
+
+// The rows now are the rows before, less `deleted`, plus `inserted`. Both are whole files, so a row
+// that was only written again is in both.
+struct ChangeSet {
+  Scan inserted;
+  Scan deleted;
+};
+
+// `published` is the table as the last run left it, if there was one. Empty when the files alone
+// cannot tell: the old snapshot has expired, or delete files differ.
+std::optional<ChangeSet> ChangeSince(const InputState& before, const TableInput& now,
+                                     const Table* published);
+
+}  // namespace cupel

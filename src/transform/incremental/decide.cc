@@ -1,0 +1,151 @@
+#include "transform/incremental/decide.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace cupel {
+namespace {
+
+// Why the stored rows cannot stand, as far as an input's columns tell.
+std::string WhyColumnsDiffer(const Model& model, const Standing& standing, const TableName& input) {
+  const auto& before = standing.before->inputs.at(input).types;
+  const auto& now = standing.now.inputs.at(input).types;
+  for (const auto& [column, type] : before) {
+    if (!now.contains(column))
+      return fmt::format("{} lost its column {}", input.ToString(), column);
+    if (now.at(column) != type) {
+      return fmt::format("{}.{} has another type", input.ToString(), column);
+    }
+  }
+  const auto at_stake = model.names_at_stake.find(input);
+  for (const auto& [column, type] : now) {
+    if (before.contains(column) || at_stake == model.names_at_stake.end()) continue;
+    if (HasName(at_stake->second, column)) {
+      return fmt::format("{} has a new column {}", input.ToString(), column);
+    }
+  }
+  return {};
+}
+
+// Whether rows stored under `stored` are what `wanted` gives for them: any new column is NULL.
+bool Extends(const Schema& wanted, const Schema& stored) {
+  return std::ranges::all_of(stored.fields, [&](const Field& field) {
+    const Field* same = wanted.Find(field.name);
+    return same != nullptr && SameType(same->type, field.type);
+  });
+}
+
+// Why the change cannot be followed, whatever the query is like.
+std::string WhyUnfollowed(const Model& model, const Standing& standing,
+                          const std::vector<TableName>& changed) {
+  for (const TableName& input : changed) {
+    if (!model.row_inputs.contains(input)) continue;
+    return input == model.definition->from ? "it also looks up its own input, " + input.ToString()
+                                           : "the lookup " + input.ToString() + " changed";
+  }
+  for (const TableName& input : changed) {
+    std::string reason = WhyColumnsDiffer(model, standing, input);
+    if (!reason.empty()) return reason;
+  }
+  if (!Extends(model.schema(), standing.stored)) return "its columns changed";
+  if (model.query.volatile_call.empty()) return {};
+  return fmt::format("it calls {}, whose value changes from run to run", model.query.volatile_call);
+}
+
+// The ledger of the rows that go is found by running the rules over them again, and the rows
+// themselves by their keys.
+std::string WhyRulesNeedRebuild(const Model& model, const ChangeAnalysis& analysis) {
+  const RowQuery& rules = *model.rules;
+  if (rules.volatile_rows || !rules.volatile_columns.empty()) {
+    return "its rules depend on the clock or on chance";
+  }
+  for (const size_t key : analysis.keys) {
+    const std::string& name = model.query.schema.fields.at(key).name;
+    if (!HasName(rules.unchanged, name) || rules.quarantine.Find(name) == nullptr) {
+      return fmt::format("a rule changes {}, by which its rows are found", name);
+    }
+  }
+  return {};
+}
+
+Strategy ForTable(const Model& model, const Standing& standing, const ChangeSet& change) {
+  const TableName& from = *model.definition->from;
+  if (standing.before->inputs.at(from).superseded != standing.now.inputs.at(from).superseded) {
+    return Rebuild{"a file of " + from.ToString() + " was republished"};
+  }
+  if (!change.deleted.tasks.empty())
+    return Rebuild{"rows of " + from.ToString() + " were rewritten"};
+  return AppendRows{{from}};
+}
+
+}  // namespace
+
+std::string WhyStartOver(const Standing& standing) {
+  if (!standing.before) return "it is new";
+  const TableState& before = *standing.before;
+  if (before.definition != standing.now.definition) return "its definition changed";
+  if (!standing.void_reason.empty()) return standing.void_reason;
+  const OutsideState& outside = standing.now.outside;
+  if (!outside.untracked.empty()) {
+    return fmt::format("it reads {}, whose changes cannot be seen", outside.untracked);
+  }
+  for (const auto& [file, version] : outside.files) {
+    const auto was = before.outside.files.find(file);
+    if (was == before.outside.files.end() || was->second != version) return file + " changed";
+  }
+  for (const auto& [name, input] : standing.now.inputs) {
+    if (!before.inputs.contains(name)) return name.ToString() + " was not known to be its input";
+  }
+  return {};
+}
+
+Strategy Decide(const Model& model, const Standing& standing,
+                const std::map<TableName, ChangeSet>& changes) {
+  if (std::string reason = WhyStartOver(standing); !reason.empty()) return Rebuild{reason};
+  const std::vector<TableName> changed = ChangedInputs(*standing.before, standing.now);
+  if (changed.empty()) return Skip{};
+  if (std::string reason = WhyUnfollowed(model, standing, changed); !reason.empty()) {
+    return Rebuild{reason};
+  }
+  ChangeAnalysis analysis = AnalyseChange(model.query.plan, {changed.begin(), changed.end()});
+  if (!analysis.obstacle.empty()) return Rebuild{analysis.obstacle};
+  if (analysis.drivers.empty()) return Skip{};
+
+  bool deletes = false;
+  for (const TableName& input : changed) {
+    if (!analysis.drivers.contains(input)) continue;
+    if (!changes.contains(input)) {
+      return Rebuild{"what changed in " + input.ToString() + " is no longer known"};
+    }
+    deletes = deletes || !changes.at(input).deleted.tasks.empty();
+  }
+  const DerivedTable& definition = *model.definition;
+  if (definition.unique && !model.source.is_bronze) {
+    return Rebuild{definition.from
+                       ? "its input is not bronze, so has no order of arrival"
+                       : "the rows of a query have no order of arrival, which its key needs"};
+  }
+  if (definition.from) return ForTable(model, standing, changes.at(*definition.from));
+  if (!deletes && analysis.row_wise) return AppendRows{analysis.drivers};
+  // Rules may have left a group out of the table, so there is nothing to merge into.
+  if (!deletes && analysis.mergers && !model.rules) return MergeGroups{std::move(analysis)};
+
+  if (analysis.row_wise && analysis.shared.empty()) {
+    return Rebuild{"rows were removed, and no column tells where they were"};
+  }
+  if (analysis.keys.empty()) return Rebuild{"a total or a window spans all its groups"};
+  if (!analysis.shows_every_key && !analysis.rows) {
+    return Rebuild{"its groups cannot be computed apart"};
+  }
+  if (model.rules) {
+    if (std::string reason = WhyRulesNeedRebuild(model, analysis); !reason.empty()) {
+      return Rebuild{reason};
+    }
+  }
+  return RecomputeKeys{std::move(analysis)};
+}
+
+}  // namespace cupel

@@ -1,0 +1,36 @@
+// The tables that a model reads, as values, and the ways to give them to an engine.
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "catalog/records.h"
+#include "engine/engine.h"
+#include "table/table.h"
+
+namespace cupel {
+
+struct TableInput {
+  TablePtr table;
+  std::set<LoadId> superseded;  // The loads whose rows are not in force.
+};
+using Inputs = std::map<TableName, TableInput>;
+
+// The files that hold its rows in force, and may match `filter`.
+Scan RowsInForce(const TableInput& input, const Predicate& filter = {});
+// SQL for after FROM, which gives a scan's rows: with _row if the table is bronze.
+std::string RelationOf(Engine& engine, const Table& table, const Scan& scan);
+// The rows in force of each.
+Relations RelationsOf(Engine& engine, const Inputs& inputs);
+// The columns that RelationOf gives.
+std::vector<Field> ColumnsOf(const Table& table);
+std::map<TableName, std::vector<Field>> ColumnsOf(const Inputs& inputs);
+
+// Takes the files of `loads` out of a scan of a bronze table, and returns them.
+std::vector<ScanTask> TakeLoads(Scan& scan, const std::set<LoadId>& loads);
+int64_t RowsOf(const Scan& scan);  // Deleted rows too.
+int64_t BytesOf(const Scan& scan);
+
+}  // namespace cupel
