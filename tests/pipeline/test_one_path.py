@@ -61,12 +61,11 @@ def test_silver_with_its_own_sql_appends(shop):
 
 
 def test_a_value_that_fails_on_part_of_a_group_makes_a_rebuild(shop):
-    sql = "SELECT shop, count(*) AS c FROM bronze.t GROUP BY shop HAVING ln(sum(n)) + c > 0"
+    sql = "SELECT DISTINCT shop, ln(sum(n) OVER (PARTITION BY shop)) > 0 AS up FROM bronze.t"
     shop.write("gold/logs.sql", sql)
-    shop.land("0.parquet", [{"id": 0, "shop": "b", "n": 5}, {"id": 1, "shop": "bb", "n": 5}])
-    land(shop, 1, (2, "a", 5), (3, "b", -1))
-    assert "apart" in land(shop, 2, (4, "a", 1))["gold.logs"]
-    assert shop.rows("FROM gold.logs ORDER BY shop") == [("a", 2), ("b", 2), ("bb", 1)]
+    land(shop, 1, (1, "a", 5))
+    assert "apart" in land(shop, 2, (2, "a", -2))["gold.logs"]
+    assert shop.rows("FROM gold.logs") == [("a", True)]
 
 
 def test_a_subquery_in_select_runs_as_written(shop):

@@ -1,0 +1,175 @@
+"""Takes a generated project through random steps, and compares it with the oracle after each."""
+
+import random
+
+import yaml
+
+from generated import data
+from generated.models import Design
+from generated.oracle import Oracle
+from generated.stored import stored_rows
+
+STEPS = 3  # After the first run.
+VERIFY_EVERY = 4  # Of this many seeds, one ends with `verify --deep`.
+
+
+class Mismatch(AssertionError):
+    """Cupel failed, or holds something other than it should. The text says how to see it again."""
+
+
+class History:
+    def __init__(self, project, seed):
+        self.project, self.seed = project, seed
+        self.project.args = ["--threads", "1"]
+        self.random = random.Random(seed)
+        self.design = Design(self.random)
+        self.oracle = Oracle(self.design.bronze)
+        self.files = {bronze.name: {} for bronze in self.design.bronze}  # Their rows, by name.
+        self.pending = {}  # What lands before the next run: a path's table and bytes.
+        self.serial = 0
+        self.runs = {}  # What was expected after each run that can still be rolled back to.
+        self.ledgers = {}  # The standing ledger that was last reported for each table.
+        self.log = []  # The moves of each step.
+        self.steps = []  # The steps of the reports of every run but the first.
+
+    def follow(self):
+        try:
+            self._start()
+            for _ in range(STEPS):
+                self._step()
+            if self.seed % VERIFY_EVERY == 0:
+                self._cupel("verify", "--deep")
+        finally:
+            self.oracle.close()
+
+    def _start(self):
+        self.log.append(["start"])
+        for bronze in self.design.bronze:
+            self.project.write(f"bronze/{bronze.name}.yml", bronze.definition())
+            self._stage(bronze, self._rows(4, 9))
+        for model in self.design.models:
+            self.project.write(model.path, model.definition())
+        self._run()
+
+    def _step(self):
+        moves = {
+            self.land: 12,
+            self.land_again: 2,
+            self.republish: 3,
+            self.drift: 2,
+            self.edit: 2,
+            self.maintain: 1,
+            self.rollback: 1.5 if len(self.runs) > 1 else 0,
+        }
+        count = self.random.choice([1, 1, 1, 2, 3])
+        chosen = self.random.choices(list(moves), list(moves.values()), k=count)
+        self.log.append([])
+        for move in chosen:
+            self.log[-1].append(move.__name__)
+            move()
+        if chosen == [self.maintain]:
+            self.land()
+        self.steps += self._run()["steps"]
+
+    def land(self):
+        """New keys, upserts, deletes and late rows: the rows' values make them so."""
+        self._stage(self._bronze(), self._rows())
+
+    def land_again(self):
+        bronze = self._bronze()
+        self._stage(bronze, self.random.choice(list(self.files[bronze.name].values()))[:3])
+
+    def republish(self):
+        bronze = self._bronze()
+        name, rows = self.random.choice(list(self.files[bronze.name].items()))
+        self._stage(bronze, rows[: self.random.randrange(4)] + self._rows(0, 3), name)
+
+    def drift(self):
+        self._stage(self._bronze(), self._rows(), drift=self.random.choice(data.DRIFTS))
+
+    def edit(self):
+        model = self.design.edit()
+        self.log[-1][-1] += f" {model.table}"
+        self.project.write(model.path, model.definition())
+
+    def maintain(self):
+        self._cupel("maintain", "--keep-snapshots", "1")
+        self.runs = {}
+
+    def rollback(self):
+        if not self.runs:
+            return
+        run = self.random.choice(list(self.runs)[:-1] or list(self.runs))
+        self._cupel("rollback", run)
+        self.ledgers = {}
+        for expected in self.runs[run]:
+            self._compare_rows(expected)
+
+    def _bronze(self):
+        return self.random.choice(self.design.bronze + 2 * self.design.bronze[-1:])
+
+    def _rows(self, least=1, most=6):
+        count = self.random.randint(least, most)
+        return [data.random_row(self.random, len(self.log) - 1) for _ in range(count)]
+
+    def _stage(self, bronze, rows, name=None, drift=None):
+        self.serial += 1
+        name = name or f"{bronze.name}/{self.serial:03}.parquet"
+        self.files[bronze.name][name] = rows
+        self.pending[name] = bronze, data.parquet(bronze, rows, self.serial, drift)
+
+    def _run(self):
+        for name, (bronze, content) in sorted(self.pending.items()):
+            self.oracle.load(bronze, self.project.land(name, content))
+        self.pending = {}
+        tables = [table for model in self.design.models for table in self.oracle.build(model)]
+        report = self._cupel("run", "--json").json
+        self.ledgers |= {step["table"]: step["total"] for step in report["steps"]}
+        for expected in tables:
+            self._compare_rows(expected, report)
+            self._compare_ledger(expected, report)
+        if report["run"]:
+            self.runs[report["run"]] = tables
+        return report
+
+    def _cupel(self, *args):
+        result = self.project.cupel(*args, code=None)
+        if result.code != 0:
+            output = result.stderr + ("" if args[0] == "run" else result.stdout)
+            self._fail(f"cupel {args[0]} exits with {result.code}", output, self.design.models)
+        return result
+
+    def _compare_rows(self, expected, report=None):
+        folder = self.project.table_path(expected.table)
+        found = stored_rows(self.oracle.database, folder, expected.columns)
+        if found != expected.rows:
+            lines = ["columns: " + ", ".join(column.sql for column in expected.columns)]
+            for title, rows in ("missing", expected.rows - found), ("extra", found - expected.rows):
+                lines += [f"{title}: {count} x {row}" for row, count in rows.most_common(8)]
+            self._differs(expected.table, "has the wrong rows", "\n".join(lines), report)
+
+    def _compare_ledger(self, expected, report):
+        found = self.ledgers.get(expected.table)
+        if found is None or expected.ledger is None:
+            return
+        counts = {name: found["rules"].get(name, 0) for name in expected.ledger["rules"]}
+        found = {key: found[key] for key in expected.ledger} | {"rules": counts}
+        if found != expected.ledger:
+            detail = f"expected: {expected.ledger}\nfound:    {found}"
+            self._differs(expected.table, "has the wrong ledger", detail, report)
+
+    def _differs(self, table, what, detail, report):
+        for step in report["steps"] if report else []:
+            if step["table"] == table:
+                what += f" after {step['action']} ({step['reason']})"
+        models = [m for m in self.design.models if m.table == table.removesuffix("_quarantine")]
+        self._fail(f"{table} {what}", detail, models)
+
+    def _fail(self, what, detail, models):
+        definitions = {model.table: model.definition() for model in models}
+        raise Mismatch(
+            f"seed {self.seed}, step {len(self.log) - 1}: {what}\n{detail.strip()}\n"
+            f"moves: {' | '.join(', '.join(moves) for moves in self.log)}\n"
+            f"project: {self.project.root}\n"
+            + yaml.safe_dump(definitions, sort_keys=False, width=10_000, default_flow_style=None)
+        )

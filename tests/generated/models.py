@@ -1,0 +1,177 @@
+"""The tables of a generated project."""
+
+from dataclasses import dataclass, field
+
+from generated.data import FACTS, LOOKUP, Bronze
+from generated.expressions import PLAIN, READABLE, Column, Kind, Scope
+from generated.joins import MAX_FANOUT, Relation
+from generated.queries import Queries
+
+UNIQUE = [
+    {"key": ["id"], "keep": "first"},
+    {"key": ["id"], "keep": "last"},
+    {"key": ["id"], "keep": "last", "order_by": ["t"]},
+    {"key": ["id"], "keep": "first", "order_by": ["v DESC"]},
+    {"key": ["id"], "keep": "last", "delete_when": "k = 3"},
+    {"key": ["id"], "keep": "last", "order_by": ["t"], "delete_when": "v > 8"},
+    {"key": ["k", "s"], "keep": "last"},
+    {"key": ["x"], "keep": "last", "order_by": ["v", "t DESC"]},
+]
+PARTITIONS = {
+    Kind.INT: ["{}", "bucket(2, {})", "truncate(4, {})"],
+    Kind.TEXT: ["{}", "bucket(2, {})"],
+    Kind.NOCASE: ["{}"],
+    Kind.TIME: ["month({})", "day({})"],
+    Kind.BOOL: ["{}"],
+}
+
+
+@dataclass
+class Model:
+    """A silver or gold table. It has either `sql`, or `source` and `select`."""
+
+    table: str
+    columns: list
+    sql: str | None = None
+    source: str | None = None
+    select: dict = field(default_factory=dict)
+    lookup: str | None = None  # A table that is joined on k, under the alias "found".
+    casts: bool = False  # Whether it has a column n, cast from text that may be no number.
+    rules: list = field(default_factory=list)
+    unique: dict | None = None
+    partition_by: list = field(default_factory=list)
+    fanout: int = 0
+
+    @property
+    def path(self):
+        return self.table.replace(".", "/") + ".yml"
+
+    def definition(self):
+        keys = {
+            "sql": self.sql,
+            "from": self.source,
+            "lookup": self.lookup and [{"table": self.lookup, "as": "found", "on": ["k"]}],
+            "select": self.select | ({"n": "amount::INTEGER"} if self.casts else {}),
+            "rules": self.rules,
+            "unique": self.unique,
+            "partition_by": self.partition_by,
+        }
+        return {key: value for key, value in keys.items() if value}
+
+    def relation(self):
+        readable = [column for column in self.columns if column.kind in READABLE]
+        return Relation(self.table, readable, self.fanout)
+
+
+class Design:
+    """Bronze tables, and models in an order in which each comes after what it reads."""
+
+    def __init__(self, random):
+        self.random = random
+        self.bronze, self.models = [], []
+        self.readable = []  # What a query may read.
+        self.lookup = None
+        if self._chance(0.35):
+            self._add_lookup()
+        if self._chance(0.3):
+            self._add_facts("b", silver=0.3)
+        self._add_facts("a", silver=0.75)
+        facts = self.readable[-1]
+        if facts.sql.startswith("silver") and self._chance(0.15):
+            self._add_refinement(facts)
+        for number in range(3):
+            self._add_query(number, facts)
+
+    def edit(self):
+        """Changes the rules, key or partitioning of a model, and returns it."""
+        model = self.random.choice([model for model in self.models if model.table != self.lookup])
+        edits = [self._choose_rules, self._choose_rules, self._choose_partitions]
+        if model.source and model.source.startswith("bronze"):
+            edits.append(self._choose_unique)
+        self.random.choice(edits)(model)
+        return model
+
+    def _chance(self, probability):
+        return self.random.random() < probability
+
+    def _add(self, model):
+        self.models.append(model)
+        if model.fanout <= MAX_FANOUT:
+            self.readable.append(model.relation())
+
+    def _add_lookup(self):
+        bronze = Bronze("c", LOOKUP, supersede=self._chance(0.5))
+        self.bronze.append(bronze)
+        self.lookup = "silver.c"
+        select = {name: name for name in LOOKUP}
+        unique = {"key": ["k"], "keep": "last"}
+        self._add(Model(self.lookup, bronze.columns, None, bronze.table, select, unique=unique))
+
+    def _add_facts(self, name, silver):
+        has_silver = self._chance(silver)
+        bronze = Bronze(name, FACTS, supersede=has_silver and self._chance(0.5))
+        self.bronze.append(bronze)
+        if not bronze.supersede:  # A query over bronze sees the superseded rows too.
+            self.readable.append(Relation(bronze.table, bronze.columns))
+        if not has_silver:
+            return
+        columns = [column for column in bronze.columns if column.sql != "amount"]
+        select = {column.sql: f"{name}.{column.sql}" for column in columns}
+        model = Model(f"silver.{name}", columns, source=bronze.table, select=select)
+        self._compute(model, [Column(select[column.sql], column.kind) for column in columns])
+        if self.lookup and self._chance(0.6):
+            model.lookup = self.lookup
+            model.select["w"] = "found.w"
+            model.columns.append(Column("w", Kind.INT))
+        if self._chance(0.4):
+            model.casts = True
+            model.columns.append(Column("n", Kind.INT))
+        self._choose_unique(model)
+        self._finish(model, rules=0.6)
+
+    def _add_refinement(self, facts):
+        columns = facts.columns[:6]
+        select = {column.sql: column.sql for column in columns}
+        model = Model("silver.refined", columns, source=facts.sql, select=select)
+        self._compute(model, list(columns))
+        self._finish(model, rules=0.8)
+
+    def _compute(self, model, inputs):
+        for number, item in enumerate(Scope(self.random, inputs).some(PLAIN, 0, 2)):
+            model.select[f"e{number}"] = item.sql
+            model.columns.append(Column(f"e{number}", item.kind))
+
+    def _add_query(self, number, facts):
+        driver = self.random.choice([facts, facts, self.readable[-1], *self.readable[-2:]])
+        query = Queries(self.random, list(self.readable), driver, "cdf"[number]).query()
+        after_gold = any(model.table.startswith("gold") for model in self.models)
+        layer = "silver" if not after_gold and self._chance(0.25) else "gold"
+        model = Model(f"{layer}.m{number}", query.columns, query.sql, fanout=query.fanout)
+        self._finish(model, rules=0.25)
+
+    def _finish(self, model, rules):
+        if self._chance(rules):
+            self._choose_rules(model)
+        if self._chance(0.25):
+            self._choose_partitions(model)
+        self._add(model)
+
+    def _choose_unique(self, model):
+        model.unique = self.random.choice(UNIQUE) if self._chance(0.55) else None
+
+    def _choose_partitions(self, model):
+        column = self.random.choice([c for c in model.columns if c.kind in PARTITIONS])
+        model.partition_by = [self.random.choice(PARTITIONS[column.kind]).format(column.sql)]
+
+    def _choose_rules(self, model):
+        scope = Scope(self.random, [column for column in model.columns if column.sql != "n"])
+        model.rules = []
+        for action in ("fix", "quarantine", "drop", "flag"):
+            if not self._chance(0.5):
+                continue
+            rare = scope.fill(self.random.choice(["{INT} = {n}", "{INT} % 4 = 2", "{INT} > 9"]))
+            when = scope.condition() if action in ("fix", "flag") or self._chance(0.2) else rare
+            rule = {"name": f"to_{action}", "when": when, "then": action}
+            if action == "fix":
+                rule["set"] = {scope.column(Kind.INT): scope.fill("coalesce({INT} % 3, {n})")}
+            model.rules.append(rule)

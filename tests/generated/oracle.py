@@ -1,0 +1,177 @@
+"""What every model should hold: plain DuckDB, from nothing, over all the files that have landed."""
+
+import datetime
+import math
+from collections import Counter
+from dataclasses import dataclass
+from decimal import Decimal
+
+import duckdb
+
+from generated.expressions import CANONICAL, Column, Kind
+
+FATES = ("kept", "quarantined", "dropped", "duplicates", "superseded")
+SQL_TYPES = {
+    Kind.INT: "BIGINT",
+    Kind.TEXT: "VARCHAR",
+    Kind.DOUBLE: "DOUBLE",
+    Kind.TIME: "TIMESTAMP",
+    Kind.LIST: "INTEGER[]",
+    Kind.STRUCT: "STRUCT(p INTEGER, q VARCHAR)",
+}
+
+
+@dataclass
+class Expected:
+    table: str
+    columns: list
+    rows: Counter
+    ledger: dict | None = None
+
+
+def comparable(value):
+    """A value that equals another where SQL's grouping would, with floats to nine digits."""
+    match value:
+        case float() if math.isnan(value):
+            return "NaN"
+        case float():
+            return float(f"{value:.9g}") if abs(value) > 1e-9 else 0.0
+        case Decimal():
+            return int(value) if value == int(value) else comparable(float(value))
+        case list() | tuple():
+            return tuple(map(comparable, value))
+        case dict():
+            return comparable(list(value.items()))
+        case datetime.date():
+            return value.isoformat()
+    return value
+
+
+def read_rows(database, columns, source):
+    items = ", ".join(CANONICAL.get(column.kind, "{}").format(column.sql) for column in columns)
+    return Counter(map(comparable, database.execute(f"SELECT {items} FROM {source}").fetchall()))
+
+
+def winner_first(unique):
+    """The order of a key's rows. NULL loses to any value, and arrival breaks ties."""
+    last = unique["keep"] == "last"
+    terms = []
+    for term in unique.get("order_by", []):
+        descending = term.endswith(" DESC") != last
+        terms.append(f"{term.removesuffix(' DESC')} {'DESC' if descending else 'ASC'} NULLS LAST")
+    return ", ".join([*terms, "_arrival DESC" if last else "_arrival"])
+
+
+class Oracle:
+    def __init__(self, bronze_tables):
+        self.database = duckdb.connect(config={"threads": 1, "autoinstall_known_extensions": False})
+        # With the optimizer off, a fault in it cannot be on both sides of the comparison.
+        self.database.execute(
+            "PRAGMA disable_optimizer;"
+            "CREATE SCHEMA bronze; CREATE SCHEMA silver; CREATE SCHEMA gold"
+        )
+        self.loads = 0
+        for bronze in bronze_tables:
+            columns = ", ".join(f"{name} {SQL_TYPES[kind]}" for name, kind in bronze.kinds.items())
+            self.database.execute(
+                f"CREATE TABLE {bronze.table} ({columns}, extra BIGINT, "
+                "_file VARCHAR, _arrival BIGINT, _old BOOLEAN)"
+            )
+
+    def close(self):
+        self.database.close()
+
+    def load(self, bronze, path):
+        """Takes in a landed file. Files arrive in the order of these calls."""
+        self.loads += 1
+        if bronze.supersede:
+            self.database.execute(f"UPDATE {bronze.table} SET _old = true WHERE _file = '{path}'")
+        self.database.execute(f"""
+            INSERT INTO {bronze.table} BY NAME
+            SELECT * EXCLUDE (file_row_number), '{path}' AS _file, false AS _old,
+              {self.loads} * 1000 + file_row_number AS _arrival
+            FROM read_parquet('{path}', file_row_number = true, hive_partitioning = false)""")
+
+    def build(self, model):
+        """Makes the model's table anew, and returns what it and its quarantine should hold."""
+        if model.sql and not model.rules:
+            self.database.execute(f"CREATE OR REPLACE TABLE {model.table} AS {model.sql}")
+            rows = read_rows(self.database, model.columns, model.table)
+            ledger = dict.fromkeys(FATES, 0) | {"kept": rows.total(), "rows_in": rows.total()}
+            return [Expected(model.table, model.columns, rows, ledger | {"rules": {}})]
+
+        names = ", ".join(column.sql for column in model.columns)
+        self.database.execute(f"""
+            CREATE OR REPLACE TABLE fates AS {self._fates(model)};
+            CREATE OR REPLACE TABLE {model.table} AS
+            SELECT {names} FROM fates WHERE _fate = 'kept'""")
+        columns, kept = model.columns, "fates WHERE _fate = 'kept'"
+        actions = {rule["then"] for rule in model.rules}
+        if "flag" in actions:
+            columns = [*columns, Column("dq_passed", Kind.BOOL)]
+            kept = f"(SELECT *, NOT _flag AS dq_passed FROM {kept})"
+        rows = read_rows(self.database, columns, kept)
+        tables = [Expected(model.table, columns, rows, self._ledger(model))]
+        if "quarantine" in actions or model.casts:
+            # A row is set aside as it came in, before any fix.
+            columns = model.columns if model.sql else model.columns[:6]
+            source = "(SELECT unnest(_original) FROM fates WHERE _fate = 'quarantined')"
+            rows = read_rows(self.database, columns, source)
+            tables.append(Expected(f"{model.table}_quarantine", columns, rows))
+        return tables
+
+    def _ledger(self, model):
+        counts = [f"count(*) FILTER (_fate = '{fate}')" for fate in FATES]
+        counts += [f"count(*) FILTER (_{rule['then']} AND NOT _old)" for rule in model.rules]
+        total, *found = self.database.execute(
+            f"SELECT count(*), {', '.join(counts)} FROM fates"
+        ).fetchone()
+        names = [rule["name"] for rule in model.rules]
+        rules = dict(zip(names, found[len(FATES) :], strict=True))
+        return dict(zip(FATES, found, strict=False)) | {"rows_in": total, "rules": rules}
+
+    def _input(self, model):
+        """The model's rows before any rule, with _old, _arrival and _failed."""
+        if model.sql:
+            return f"SELECT *, false AS _old, false AS _failed FROM ({model.sql})"
+        alias = model.source.split(".")[1]
+        items = [f"{sql} AS {name}" for name, sql in model.select.items()]
+        items.append("_old, _arrival" if model.source.startswith("bronze") else "false AS _old")
+        if model.casts:
+            items.append("TRY_CAST(amount AS INTEGER) AS n, amount = 'bad' AS _failed")
+        else:
+            items.append("false AS _failed")
+        join = f"LEFT JOIN {model.lookup} AS found ON found.k = {alias}.k" if model.lookup else ""
+        return f"SELECT {', '.join(items)} FROM {model.source} {join}"
+
+    def _fates(self, model):
+        """Every row of the input as fixed, with the rules that it matches and its _fate."""
+        rules = {rule["then"]: rule for rule in model.rules}
+
+        def matches(action):
+            return f"coalesce({rules[action]['when']}, false)" if action in rules else "false"
+
+        fixes = ", ".join(
+            f"CASE WHEN _fix THEN {sql} ELSE {name} END AS {name}"
+            for name, sql in rules.get("fix", {}).get("set", {}).items()
+        )
+        original = ", ".join(f"{column.sql} := {column.sql}" for column in model.columns)
+        beaten, deleted = "false", "false"
+        if model.unique:
+            key, order = ", ".join(model.unique["key"]), winner_first(model.unique)
+            beaten = f"row_number() OVER (PARTITION BY {key}, _ruling ORDER BY {order}) > 1"
+            deleted = model.unique.get("delete_when", "false")
+        return f"""
+            WITH taken AS (
+              SELECT *, struct_pack({original}) AS _original, {matches("fix")} AS _fix
+              FROM ({self._input(model)})),
+            fixed AS (SELECT * {f"REPLACE ({fixes})" if fixes else ""} FROM taken),
+            ruled AS (
+              SELECT *, {matches("quarantine")} AS _quarantine, {matches("drop")} AS _drop,
+                {matches("flag")} AS _flag,
+                CASE WHEN _old THEN 'superseded' WHEN _failed OR _quarantine THEN 'quarantined'
+                  WHEN _drop THEN 'dropped' END AS _ruling
+              FROM fixed)
+            SELECT *, coalesce(_ruling, CASE WHEN {beaten} THEN 'duplicates'
+              WHEN {deleted} THEN 'dropped' ELSE 'kept' END) AS _fate
+            FROM ruled"""

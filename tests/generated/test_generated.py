@@ -1,0 +1,63 @@
+"""Generated projects hold what plain DuckDB gives, after every step of a generated history.
+
+CUPEL_SEEDS=first-last, or one number, picks the seeds of the long test:
+
+    CUPEL_SEEDS=1234 ./dev test --long test_many_seeds
+"""
+
+import os
+import re
+import shutil
+
+import pytest
+from support.project import Project
+
+from generated.history import History, Mismatch
+
+QUICK_SEEDS = range(25)
+CHUNK = 50
+STRATEGIES = ["append the new rows", "merge the new rows into", r"recompute \d+", "rebuild"]
+
+
+def long_chunks():
+    first, _, last = os.environ.get("CUPEL_SEEDS", "25-2024").partition("-")
+    seeds = range(int(first), int(last or first) + 1)
+    return [seeds[start : start + CHUNK] for start in range(0, len(seeds), CHUNK)]
+
+
+def follow(folder, seeds):
+    """The failures and the reported steps of all the seeds. A project that fails is left."""
+    failures, steps = [], []
+    for seed in seeds:
+        history = History(Project.create(folder / str(seed)), seed)
+        try:
+            history.follow()
+        except Mismatch as mismatch:
+            failures.append(str(mismatch))
+        except Exception as error:
+            error.add_note(f"with seed {seed}")
+            raise
+        else:
+            shutil.rmtree(history.project.root)
+        steps += history.steps
+    return failures, steps
+
+
+def report(failures):
+    if failures:
+        pytest.fail(f"{len(failures)} seeds fail\n\n" + "\n".join(failures), pytrace=False)
+
+
+def test_a_few_seeds_agree_and_reach_every_strategy(tmp_path):
+    failures, steps = follow(tmp_path, QUICK_SEEDS)
+    report(failures)
+    done = [f"{s['action']} {s['reason']}" for s in steps if s["table"].startswith("gold")]
+    for strategy in STRATEGIES:
+        assert sum(bool(re.search(strategy, line)) for line in done) >= 3, strategy
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("seeds", long_chunks(), ids=lambda seeds: f"{seeds[0]}-{seeds[-1]}")
+def test_many_seeds(tmp_path, seeds):
+    failures, _ = follow(tmp_path, seeds)
+    report(failures)
