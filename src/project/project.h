@@ -82,7 +82,11 @@ struct BronzeTable {
   TableName name;
   std::string description;
   std::vector<SourceSpec> from;
-  bool supersede = false;  // on_republish
+  bool supersede = false;          // on_republish
+  bool says_on_republish = false;  // The key is written, so new content under a name is expected.
+  bool load_copies = false;        // on_copy: load
+  bool by_modified = false;        // arrival: modified
+  bool says_arrival = false;
   ReadSettings read;
   std::vector<Check> checks;
   Origin origin;
@@ -95,6 +99,7 @@ struct Rule {
   UserSql when;
   Outcome then = Outcome::kQuarantine;
   std::vector<std::pair<std::string, UserSql>> set;
+  bool skip_deletes = false;  // It does not match a change that deletes its key.
   Origin origin;
 };
 
