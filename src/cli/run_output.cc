@@ -52,6 +52,11 @@ void PrintRules(const LedgerReport& ledger) {
 void PrintWork(const RunRecord& run) {
   PrintSteps(run);
   LedgerReport ledger = LedgerOfSteps(run);
+  // After a rebuild, the difference from before would read as all that the table has.
+  for (auto& [table, counts] : ledger.tables) {
+    const auto step = std::ranges::find(run.steps, table, &RunStep::table);
+    if (step->action == StepAction::kRebuild) counts = step->total.value_or(counts);
+  }
   std::erase_if(ledger.tables, [](const auto& entry) { return entry.second.rows_in == 0; });
   if (ledger.tables.empty()) return;
   PrintLine();

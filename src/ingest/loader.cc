@@ -177,8 +177,12 @@ class Loader {
   }
 
   void NumberLoads() {
+    Micros arrived = 0;
     for (Entry* entry : Live()) {
-      if (entry->load.id == 0) entry->load.id = job_.first_load++;
+      if (entry->load.id != 0) continue;
+      entry->load.id = job_.first_load++;
+      // Each at a time of its own, so that a history tells them apart.
+      entry->load.ingested_at += arrived++;
     }
   }
 

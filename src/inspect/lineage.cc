@@ -7,6 +7,7 @@
 #include "run/draft_tables.h"
 #include "run/engines.h"
 #include "sql/dataflow.h"
+#include "table/row_view.h"
 #include "transform/references.h"
 #include "transform/side_tables.h"
 
@@ -20,7 +21,7 @@ Sources SourcesByName(const bound::Plan& plan, const std::vector<std::string>& n
   const std::vector<std::set<bound::TableColumn>> found = SourcesOf(plan);
   for (size_t i = 0; i < found.size(); ++i) {
     for (const auto& [table, column] : found[i])
-      sources[Lower(names.at(i))].insert({table, column});
+      sources[Lower(names.at(i))].insert({StoredName(table), column});
   }
   return sources;
 }
@@ -34,9 +35,9 @@ Sources StoredColumns(const TablePtr& table, Sources sources) {
 }
 
 // Fills in the columns of a model's tables, from the plan of all that a run computes for them.
-void AddColumns(const DerivedTable& table, DraftTables& tables, Engines& engines,
-                std::map<TableName, TableLineage>& lineage) {
-  const Inputs inputs = tables.InputsFor(table.name, lineage.at(table.name).reads);
+void AddColumns(const DerivedTable& table, const std::vector<TableName>& named, DraftTables& tables,
+                Engines& engines, std::map<TableName, TableLineage>& lineage) {
+  const Inputs inputs = tables.InputsFor(named);
   const Model model = BindModel(table, inputs, {.method = Method::kProof}, engines.planner());
   const Sources given = SourcesByName(model.query.plan, model.query.schema.Names());
   Sources kept = given;
@@ -62,15 +63,16 @@ std::map<TableName, TableLineage> ReadLineage(Lakehouse& lakehouse) {
   for (const DerivedTable& table : lakehouse.project().derived) {
     std::vector<TableName>& reads = lineage[table.name].reads;
     try {
-      for (const TableName& input : ReferencesOf(table, engines.planner().session()).tables) {
-        if (std::ranges::count(reads, input) == 0) reads.push_back(input);
+      const std::vector<TableName> named = ReferencesOf(table, engines.planner().session()).tables;
+      for (const TableName& input : named) {
+        if (std::ranges::count(reads, StoredName(input)) == 0) reads.push_back(StoredName(input));
       }
       for (const TableName& name : TablesOf(table)) {
         lineage[name] = {reads, StoredColumns(tables.Find(name), {})};
       }
       if (std::ranges::all_of(
               reads, [&](const TableName& name) { return tables.Find(name) != nullptr; })) {
-        AddColumns(table, tables, engines, lineage);
+        AddColumns(table, named, tables, engines, lineage);
       }
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::kInterrupted) throw;

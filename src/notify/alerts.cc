@@ -67,10 +67,16 @@ class Review {
            fmt::format(R"(The column "{}" has arrived, and {} neither selects nor ignores it.)",
                        column, table.ToString()));
     }
-    Close("unmapped", [&](const Alert& alert) {
-      return std::ranges::any_of(report_.record.steps, [&](const RunStep& step) {
-        return step.table.ToString() == alert.table;
-      });
+    Close("unmapped", [&](const Alert& alert) { return HasStep(alert.table); });
+  }
+
+  void Warnings() {
+    for (const auto& [table, subject, message] : report_.warnings)
+      Hold("warning", table.ToString(), subject, message);
+    // A stream's table has a step every second, so its warning would be gone before it was seen.
+    Close("warning", [&](const Alert& alert) {
+      return HasStep(alert.table) &&
+             (lakehouse_.project().streams.empty() || now_ - alert.seen_at > kQuietTime);
     });
   }
 
@@ -111,6 +117,11 @@ class Review {
   }
 
  private:
+  bool HasStep(const std::string& table) const {
+    return std::ranges::any_of(report_.record.steps,
+                               [&](const RunStep& step) { return step.table.ToString() == table; });
+  }
+
   // Rows are counted from the end of the table's last alert, so that a trickle is noticed too.
   void Quarantine(const std::string& table, const Ledger& run, const Ledger& total) {
     const std::string setting = "alerts.quarantined." + table;
@@ -227,6 +238,7 @@ void ReviewAlerts(Lakehouse& lakehouse, const RunReport& report) {
   if (report.failure) return;  // It says nothing sure about the data.
   review.SetAside();
   review.Unmapped();
+  review.Warnings();
   review.Quarantine();
 }
 

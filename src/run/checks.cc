@@ -8,10 +8,14 @@
 #include "project/yaml.h"
 #include "sql/compose.h"
 #include "sql/references.h"
+#include "table/row_view.h"
+#include "transform/rules/unreadable.h"
 #include "transform/user_sql.h"
 
 namespace cupel {
 namespace {
+
+constexpr int kRowsShown = 3;
 
 std::string Percent(double fraction) { return fmt::format("{:.4g}%", 100 * fraction); }
 
@@ -36,21 +40,29 @@ struct Examiner {
     sql::References references;
     AddReferences(session, query.tree, references);
     std::vector<TableName>& read = references.tables;
-    const auto changed = [&](const TableName& table) { return StepOf(table) != nullptr; };
+    for (const TableName& table : read) tables.RequireDefined(table, test.sql.origin, what);
+    const auto changed = [&](const TableName& table) {
+      return StepOf(StoredName(table)) != nullptr;
+    };
     if (!changed(name) && std::ranges::none_of(read, changed)) return {};
     std::erase_if(read, [&](const TableName& table) { return !tables.Find(table); });
-    Engine& engine = engines.engine();
-    const Relations inputs = RelationsOf(engine, tables.InputsFor({}, read));
-    const std::string sql = engines.options().engine == EngineKind::kTrino && test.sql.trino
-                                ? "FROM cupel_native_query(" + QuoteText(*test.sql.trino) + ")"
-                                : query.text;
+    Inputs inputs = tables.InputsFor(read);
+    SkipUnreadable(query.text, inputs);
     try {
-      const Rows first = engine.Fetch({"FROM " + Named(sql, "found") + " LIMIT 1", inputs});
+      const std::string sql = engines.options().engine == EngineKind::kTrino && test.sql.trino
+                                  ? "FROM cupel_native_query(" + QuoteText(*test.sql.trino) + ")"
+                                  : BindCheck(query.text, inputs, engines.planner());
+      Engine& engine = engines.engine();
+      const Relations relations = RelationsOf(engine, inputs);
+      const Rows first = engine.Fetch(
+          {fmt::format("FROM {} LIMIT {}", Named(sql, "found"), kRowsShown), relations});
       if (first.empty()) return {};
       const int64_t rows =
-          engine.Fetch({"SELECT count(*) FROM " + Named(sql, "found"), inputs}).Integer(0, 0);
+          engine.Fetch({"SELECT count(*) FROM " + Named(sql, "found"), relations}).Integer(0, 0);
+      std::vector<std::string> shown;
+      for (const Json& row : RowsAsJson(first)) shown.push_back(DumpJson(row));
       return fmt::format("its query returns {}, such as {}", Counted(rows, "row"),
-                         DumpJson(RowsAsJson(first).at(0)));
+                         Join(shown, ", "));
     } catch (const Error& error) {
       FailInSql(error, test.sql, what);
     }
@@ -58,8 +70,8 @@ struct Examiner {
 
   std::string operator()(const Check::RowCountChange& test) const {
     if (StepOf(name) == nullptr || !tables.Before(name)) return {};
-    const int64_t before = RowsOf(tables.Before(name)->PlanScan());
-    const int64_t after = RowsOf(tables.Find(name)->PlanScan());
+    const int64_t before = RowsOf(RowsInForce(tables.InputBefore(name)));
+    const int64_t after = RowsOf(RowsInForce(tables.InputsFor({name}).at(name)));
     if (before == 0) return {};
     const double change =
         static_cast<double>(std::abs(after - before)) / static_cast<double>(before);
@@ -79,9 +91,9 @@ struct Examiner {
                          check.name, test.column),
              field == nullptr ? DidYouMean(test.column, table->schema().Names()) : "");
     }
-    const Rows newest = engines.engine().Fetch(
-        fmt::format("SELECT CAST(max({}) AS TIMESTAMP) FROM {} AS t", QuoteName(field->name),
-                    RelationOf(engines.engine(), *table, table->PlanScan())));
+    const Rows newest = engines.engine().Fetch(fmt::format(
+        "SELECT CAST(max({}) AS TIMESTAMP) FROM {} AS t", QuoteName(field->name),
+        RelationOf(engines.engine(), *table, RowsInForce(tables.InputsFor({name}).at(name)))));
     if (!newest.cells[0][0]) return fmt::format("{} has no value", field->name);
     const std::optional<Micros> time = ParseTimestamp(newest.Text(0, 0));
     if (!time || Now() - *time <= test.max_age) return {};
@@ -121,8 +133,7 @@ CheckResults TryChecks(const Graph& graph, const std::vector<RunStep>& steps, Dr
       if (check.blocks && !merely_stale) {
         results.blocking.emplace_back(
             ErrorKind::kData, message,
-            "nothing is published; `cupel plan` shows the rows, and `then: warn` "
-            "lets them through");
+            "nothing is published; mend the data, or let it through with `then: warn`");
       } else {
         results.warnings.push_back(message);
       }

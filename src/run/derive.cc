@@ -8,6 +8,8 @@
 #include "base/lists.h"
 #include "run/outside_files.h"
 #include "run/step.h"
+#include "run/warnings.h"
+#include "table/row_view.h"
 #include "transform/rules/guards.h"
 #include "transform/side_tables.h"
 #include "transform/upgrade.h"
@@ -71,7 +73,7 @@ class Deriver {
     Derived::Facts facts;
     if (engines_.options().method != Method::kProof) return facts;
     for (const TableName& input : node.inputs) {
-      const DerivedTable* producer = ProducerOf(tables_.project(), input);
+      const DerivedTable* producer = ProducerOf(tables_.project(), StoredName(input));
       if (producer == nullptr || !derived_.built.contains(producer->name)) continue;
       const Derived::Facts& upstream = derived_.built.at(producer->name);
       Append(facts.volatile_columns, upstream.volatile_columns);
@@ -82,7 +84,7 @@ class Deriver {
 
   void Update(const TableNode& node) {
     const DerivedTable& table = *node.table;
-    const Inputs inputs = tables_.InputsFor(table.name, node.inputs);
+    const Inputs inputs = tables_.InputsFor(node.inputs);
     Standing standing = StandingOf(node, inputs, tables_, engines_);
     if (options_.full) standing.void_reason = "--full was given";
     const bool outdated = standing.before && standing.before->revision < kRevision;
@@ -102,16 +104,32 @@ class Deriver {
     if (outdated && WhyStartOver(standing).empty()) {
       standing.void_reason = WhyDoubted(model, *tables_.LastStep(table.name), engines_.planner());
       // That it is sound goes on record with the next run that has something to publish.
-      if (up_to_date && standing.void_reason.empty() && !options_.loaded) return;
+      const bool noted = ColumnNotes(DefinitionsOf(model)[0].properties).empty();
+      if (up_to_date && standing.void_reason.empty() && noted && !options_.loaded) return;
     }
 
-    RunStep step = TakeStep(model, inputs, standing, tables_, engines_);
+    RunStep step = TakeStep(model, standing, tables_, engines_);
+    if (options_.run != 0) Warn(model, standing);
     step.started_at = started_at;
     step.state = StateText(standing.now);
     derived_.built[table.name] = {model.volatile_columns,
                                   model.volatile_rows || upstream.volatile_rows, step.total};
     if (!model.unmapped.empty()) derived_.unmapped[table.name] = model.unmapped;
     AddSteps(table, std::move(step));
+  }
+
+  void Warn(const Model& model, const Standing& standing) {
+    const DerivedTable& table = *model.definition;
+    std::vector<Warning>& warnings = derived_.warnings;
+    const std::optional<TableState>& before = standing.before;
+    Append(warnings, TypeChanges(model, tables_.Before(table.name).get()));
+    if (table.name.layer() == Layer::kSilver)
+      Append(warnings, MissingColumns(model, options_.run, tables_));
+    const int64_t held = standing.now.held_deletes - (before ? before->held_deletes : 0);
+    if (held > 0) warnings.push_back(HeldBackDeletes(table, held));
+    if (!before || before->definition != standing.now.definition || before->revision < kRevision) {
+      Append(warnings, TextOrders(model, engines_.planner()));
+    }
   }
 
   // A definition that no longer has a side table leaves it empty, so that it misleads nobody.
@@ -159,8 +177,7 @@ void DeriveTables(const Graph& graph, const DeriveOptions& options, DraftTables&
 }
 
 std::string WhyBehind(const TableNode& node, DraftTables& tables, Engines& engines) {
-  const Standing standing =
-      StandingOf(node, tables.InputsFor(node.table->name, node.inputs), tables, engines);
+  const Standing standing = StandingOf(node, tables.InputsFor(node.inputs), tables, engines);
   if (std::string reason = WhyStartOver(standing); !reason.empty()) return reason;
   const std::vector<TableName> changed = ChangedInputs(*standing.before, standing.now);
   return changed.empty() ? "" : changed[0].ToString() + " changed";

@@ -6,10 +6,12 @@
 #include <vector>
 
 #include "run/graph.h"
+#include "run/run.h"
 
 namespace cupel {
 
 struct DeriveOptions {
+  RunId run = 0;  // With none, nobody is there to be warned.
   bool full = false;
   bool loaded = false;   // The run has taken in new rows.
   bool polling = false;  // With no new rows, it then leaves alone what it cannot see change.
@@ -27,6 +29,7 @@ struct Derived {
   std::map<TableName, Facts> built;
   std::map<TableName, std::vector<std::string>> unmapped;
   std::vector<std::string> notices;
+  std::vector<Warning> warnings;
 };
 
 // Adds to `derived` as it goes, so that a failure leaves what came before it.

@@ -38,8 +38,10 @@ class Attempt {
     for (const BronzeTable* table : graph_.bronze) Ingest(*table);
     const bool loaded = !record_.steps.empty();
     if (options_.full || loaded || preview_ || !IsIdle(graph_, lakehouse_)) {
-      DeriveTables(graph_, {.full = options_.full, .loaded = loaded, .polling = options_.polling},
-                   tables(), engines(), derived_);
+      DeriveTables(
+          graph_,
+          {.run = record_.id, .full = options_.full, .loaded = loaded, .polling = options_.polling},
+          tables(), engines(), derived_);
       TakeSteps();
       run_.idle_fingerprint =
           IdleFingerprint(graph_, record_.id - (record_.steps.empty() ? 1 : 0), tables());
@@ -58,6 +60,8 @@ class Attempt {
     const Derived derived = std::exchange(derived_, {});
     Append(record_.steps, derived.steps);
     Append(record_.notices, derived.notices);
+    Append(run_.report.warnings, derived.warnings);
+    for (const Warning& warning : derived.warnings) record_.notices.push_back(warning.message);
     for (const auto& [table, columns] : derived.unmapped) {
       for (const std::string& column : columns) run_.report.unmapped.push_back({table, column});
       record_.notices.push_back(fmt::format(

@@ -6,7 +6,9 @@
 
 #include "base/lists.h"
 #include "base/text.h"
+#include "catalog/superseded.h"
 #include "project/yaml.h"
+#include "table/row_view.h"
 #include "transform/side_tables.h"
 
 namespace cupel {
@@ -34,12 +36,14 @@ void DraftTables::Pin() {
   for (const TableName& name : names) before_[name] = draft_.Find(name);
 }
 
-TablePtr DraftTables::Find(const TableName& name) {
+TablePtr DraftTables::Find(const TableName& view) {
+  const TableName name = StoredName(view);
   if (&source_ != &lakehouse_ && ProducerOf(project(), name) == nullptr) return Before(name);
   return draft_.Find(name);
 }
 
-TablePtr DraftTables::Before(const TableName& name) {
+TablePtr DraftTables::Before(const TableName& view) {
+  const TableName name = StoredName(view);
   const auto [entry, added] = before_.try_emplace(name);
   if (added) entry->second = HolderOf(name).warehouse().Find(name);
   return entry->second;
@@ -84,22 +88,37 @@ const std::set<LoadId>& DraftTables::Superseded(const TableName& table) {
   const auto [entry, added] = superseded_.try_emplace(table);
   const BronzeTable* bronze = project().FindBronze(table);
   if (added && bronze != nullptr && bronze->supersede) {
-    std::map<std::string, LoadId> latest;
-    for (const Load& load : Loads(table)) {
-      const auto [last, first] = latest.try_emplace(load.source, load.id);
-      if (!first) entry->second.insert(std::exchange(last->second, load.id));
-    }
+    entry->second = SupersededLoads(Loads(table));
   }
   return entry->second;
 }
 
-Inputs DraftTables::InputsFor(const TableName& reader, const std::vector<TableName>& names) {
+Inputs DraftTables::InputsFor(const std::vector<TableName>& names) {
   Inputs inputs;
   for (const TableName& name : names) {
-    inputs[name] = {Find(name),
-                    reader.layer() == Layer::kSilver ? Superseded(name) : std::set<LoadId>()};
+    TableInput& input = inputs[name] = {.table = Find(name)};
+    if (!name.name.ends_with(kAllRows)) input.superseded = Superseded(StoredName(name));
+    input.types = SqlTypesOf(*input.table);
   }
   return inputs;
+}
+
+TableInput DraftTables::InputBefore(const TableName& name) {
+  TableInput input{.table = Before(name)};
+  if (!Superseded(name).empty()) input.superseded = SupersededLoads(source_.catalog().Loads(name));
+  return input;
+}
+
+void DraftTables::RequireDefined(const TableName& name, const Origin& place,
+                                 const std::string& reader) {
+  const TableName stored = StoredName(name);
+  if (project().FindBronze(stored) != nullptr || ProducerOf(project(), stored) != nullptr) return;
+  const TablePtr table = Before(stored);
+  if (!table || !table->pipeline_owned()) return;
+  FailAt(place,
+         fmt::format("{} reads {}, which the project no longer defines", reader, stored.ToString()),
+         "nothing brings that table up to date: read the one that took its place, or copy it with "
+         "CREATE TABLE … AS");
 }
 
 TablePtr DraftTables::DefineAnew(const TableName& name, const TableDefinition& definition) {

@@ -23,9 +23,10 @@ class DraftTables {
   // Opens every table of the pipeline now, so that later commits by others do not show.
   void Pin();
 
-  // As the run leaves it so far, and as it was before the run. Null when absent.
-  TablePtr Find(const TableName& name);
-  TablePtr Before(const TableName& name);
+  // As the run leaves it so far, and as it was before the run. Null when absent. A view such
+  // as "x$all" gives its table.
+  TablePtr Find(const TableName& view);
+  TablePtr Before(const TableName& view);
   // These two open no table that the catalog has.
   bool Existed(const TableName& name);
   bool Exists(const TableName& name) { return Existed(name) || Find(name); }
@@ -35,8 +36,13 @@ class DraftTables {
   void AddLoads(const std::vector<Load>& loads);
   // Those that are not undone, this run's included, ascending.
   std::vector<Load> Loads(const TableName& bronze);
-  // What `reader` is given for these tables. REQUIRES: they exist.
-  Inputs InputsFor(const TableName& reader, const std::vector<TableName>& names);
+  const std::vector<Load>& new_loads() const { return new_loads_; }
+  // What a model or a check is given for these tables. REQUIRES: they exist.
+  Inputs InputsFor(const std::vector<TableName>& names);
+  // The same of one table, as it was before the run. REQUIRES: it existed.
+  TableInput InputBefore(const TableName& name);
+  // Throws kProject for a table that the pipeline once built, and the project no longer defines.
+  void RequireDefined(const TableName& name, const Origin& place, const std::string& reader);
 
   // Makes a table fit a definition, for a change that replaces all its rows.
   TablePtr DefineAnew(const TableName& name, const TableDefinition& definition);

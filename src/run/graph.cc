@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "project/yaml.h"
+#include "table/row_view.h"
 #include "transform/references.h"
 #include "transform/side_tables.h"
 
@@ -62,7 +63,7 @@ class Sorter {
     TableNode node = NodeOf(table);
     for (const TableName& input : node.inputs) {
       RequireTable(table, input);
-      Add(input);
+      Add(StoredName(input));
     }
     path_.pop_back();
     done_.insert(table.name);
@@ -87,7 +88,9 @@ class Sorter {
   }
 
   void RequireTable(const DerivedTable& reader, const TableName& input) {
-    if (project_.FindBronze(input) != nullptr || ProducerOf(project_, input) != nullptr) return;
+    const TableName stored = StoredName(input);
+    if (project_.FindBronze(stored) != nullptr || ProducerOf(project_, stored) != nullptr) return;
+    tables_.RequireDefined(input, PlaceOfInput(reader, input), reader.name.ToString());
     if (tables_.Find(input)) return;
     FailAt(
         PlaceOfInput(reader, input),

@@ -6,6 +6,7 @@
 #include "base/json.h"
 #include "base/lists.h"
 #include "base/version.h"
+#include "table/row_view.h"
 #include "transform/side_tables.h"
 #include "transform/table_state.h"
 
@@ -23,7 +24,7 @@ std::string FingerprintOf(const Graph& graph, RunId last_run, const Project& pro
     words.push_back(DefinitionHash(*node.table));
     words.push_back(DescriptionHash(*node.table));
     std::vector<TableName> names = TablesOf(*node.table);
-    Append(names, node.inputs);
+    for (const TableName& input : node.inputs) names.push_back(StoredName(input));
     for (const TableName& name : names) {
       const std::string version = version_of(name);
       if (version.empty()) return {};

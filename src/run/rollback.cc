@@ -6,7 +6,9 @@
 #include "base/text.h"
 #include "eventlog/replay.h"
 #include "run/draft_run.h"
+#include "table/iceberg/metadata.h"
 #include "table/provenance.h"
+#include "transform/table_state.h"
 
 namespace cupel {
 namespace {
@@ -35,6 +37,13 @@ void Restore(const Table& table, const RunStep* then, RunId run, DraftTables& ta
                 "choose a later run; `cupel history TABLE` lists the snapshots that are kept");
   }
   if (snapshot != table.current_snapshot()) tables.draft().Restore(table.name(), snapshot->id);
+  const std::optional<TableState> state = StateOf(then);
+  const Properties notes = ColumnNotes(table.properties());
+  if (!state || state->column_notes == notes) return;
+  tables.draft().Edit(table.name(), [&](iceberg::TableMetadata& metadata) {
+    for (const auto& [key, value] : notes) metadata.properties.erase(key);
+    metadata.properties.insert(state->column_notes.begin(), state->column_notes.end());
+  });
 }
 
 // Marks a restored bronze table's loads as undone or not, and returns those whose mark changes.

@@ -24,6 +24,12 @@ struct UnmappedColumn {
   std::string column;
 };
 
+struct Warning {
+  TableName table;
+  std::string subject;  // What tells it from the table's others.
+  std::string message;
+};
+
 struct RunReport {
   // With nothing new to do it has no steps and is not recorded; its id is then the last run's.
   RunRecord record;
@@ -31,7 +37,8 @@ struct RunReport {
   std::vector<Load> loads;
   std::vector<Error> set_aside;
   std::vector<UnmappedColumn> unmapped;
-  std::optional<Error> failure;  // Set when the status is "failed".
+  std::vector<Warning> warnings;  // Among the record's notices too.
+  std::optional<Error> failure;   // Set when the status is "failed".
 };
 
 // Waits for any other run on the warehouse. A run that fails is recorded and reported, not thrown.

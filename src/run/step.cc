@@ -84,11 +84,10 @@ void Account(const StepResult& result, const Standing& standing, const RunStep* 
 
 }  // namespace
 
-RunStep TakeStep(const Model& model, const Inputs& inputs, const Standing& standing,
-                 DraftTables& tables, Engines& engines) {
-  const std::map<TableName, ChangeSet> changes = KnownChanges(standing, inputs, tables);
+RunStep TakeStep(const Model& model, Standing& standing, DraftTables& tables, Engines& engines) {
+  const std::map<TableName, ChangeSet> changes = KnownChanges(standing, model.inputs, tables);
   const auto execute = [&](const Strategy& strategy) {
-    const StepJob job{model, inputs, changes, DefineTargets(model, strategy, tables),
+    const StepJob job{model, changes, DefineTargets(model, strategy, tables),
                       [&](const DataFile& file) { tables.draft().Own(file.location); }};
     return Execute(strategy, job, engines.engine(), engines.planner());
   };
@@ -106,6 +105,9 @@ RunStep TakeStep(const Model& model, const Inputs& inputs, const Standing& stand
   RunStep step{.action = rebuild != nullptr ? StepAction::kRebuild : StepAction::kUpdate,
                .reason = rebuild != nullptr ? rebuild->reason : result.work,
                .bytes_read = result.bytes_read};
+  standing.now.column_notes = ColumnNotes(tables.Find(name)->properties());
+  standing.now.held_deletes =
+      result.held_deletes + (rebuild != nullptr ? 0 : standing.before->held_deletes);
   if (!model.rules) return step;
   const RunStep* last = tables.LastStep(name);
   Account(result, standing, last, step);

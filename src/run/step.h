@@ -8,8 +8,7 @@
 namespace cupel {
 
 // Changes the model's tables in the draft. Returns the step's action, reason, ledgers and bytes
-// read. REQUIRES: the model was the last to be bound in the planner.
-RunStep TakeStep(const Model& model, const Inputs& inputs, const Standing& standing,
-                 DraftTables& tables, Engines& engines);
+// read, and completes `standing.now`. REQUIRES: the model was the last to be bound in the planner.
+RunStep TakeStep(const Model& model, Standing& standing, DraftTables& tables, Engines& engines);
 
 }  // namespace cupel

@@ -10,7 +10,7 @@ namespace cupel {
 
 inline constexpr const char* kJsonColumnsProperty = "cupel.json-columns";  // A JSON array of names.
 
-// The string columns whose every value is valid JSON.
+// The string columns whose members are read with dots. In bronze, each value of one is valid JSON.
 std::vector<std::string> JsonColumns(const Table& table);
 
 }  // namespace cupel

@@ -1,5 +1,8 @@
 #include "transform/inputs.h"
 
+#include "catalog/superseded.h"
+#include "engine/duckdb/types.h"
+#include "sql/compose.h"
 #include "table/provenance.h"
 
 namespace cupel {
@@ -14,10 +17,23 @@ std::string RelationOf(Engine& engine, const Table& table, const Scan& scan) {
   return engine.Relation(scan, {.row = NumbersRowsByPlace(table) ? kRowColumn : ""});
 }
 
+std::string RelationOf(Engine& engine, const TableInput& input, const Scan& scan) {
+  std::string stored = RelationOf(engine, *input.table, scan);
+  if (input.types.empty() && !input.skips_unreadable) return stored;
+  std::vector<std::string> casts;
+  for (const auto& [column, type] : input.types) {
+    casts.push_back(As("CAST(" + QuoteName(column) + " AS " + type + ")", column));
+  }
+  return "(" +
+         Select({casts.empty() ? "*" : "* REPLACE (" + Join(casts, ", ") + ")"},
+                stored + " AS stored") +
+         (input.skips_unreadable ? " WHERE " + QuoteName(kProblemColumn) + " IS NULL)" : ")");
+}
+
 Relations RelationsOf(Engine& engine, const Inputs& inputs) {
   Relations relations;
   for (const auto& [name, input] : inputs) {
-    relations[name] = RelationOf(engine, *input.table, RowsInForce(input));
+    relations[name] = RelationOf(engine, input, RowsInForce(input));
   }
   return relations;
 }
@@ -30,23 +46,16 @@ std::vector<Field> ColumnsOf(const Table& table) {
   return columns;
 }
 
-std::map<TableName, std::vector<Field>> ColumnsOf(const Inputs& inputs) {
-  std::map<TableName, std::vector<Field>> columns;
-  for (const auto& [name, input] : inputs) columns[name] = ColumnsOf(*input.table);
-  return columns;
-}
-
-std::vector<ScanTask> TakeLoads(Scan& scan, const std::set<LoadId>& loads) {
-  std::vector<ScanTask> taken;
-  if (loads.empty()) return taken;
-  const int column = scan.schema.Find(kLoadIdColumn)->id;
-  for (ScanTask& task : std::exchange(scan.tasks, {})) {
-    const auto load = task.constants.find(column);
-    const bool wanted =
-        load != task.constants.end() && loads.contains(std::get<int64_t>(load->second));
-    (wanted ? taken : scan.tasks).push_back(std::move(task));
+std::map<TableName, std::vector<duck::ColumnType>> ColumnsOf(const Inputs& inputs) {
+  std::map<TableName, std::vector<duck::ColumnType>> columns;
+  for (const auto& [name, input] : inputs) {
+    for (const Field& field : ColumnsOf(*input.table)) {
+      const auto own = input.types.find(field.name);
+      columns[name].push_back(
+          {field.name, own == input.types.end() ? duck::SqlType(field.type) : own->second});
+    }
   }
-  return taken;
+  return columns;
 }
 
 int64_t RowsOf(const Scan& scan) {

@@ -7,7 +7,9 @@
 #include <vector>
 
 #include "catalog/records.h"
+#include "engine/duckdb/session.h"
 #include "engine/engine.h"
+#include "table/sql_types.h"
 #include "table/table.h"
 
 namespace cupel {
@@ -15,6 +17,8 @@ namespace cupel {
 struct TableInput {
   TablePtr table;
   std::set<LoadId> superseded;  // The loads whose rows are not in force.
+  SqlTypes types;               // The columns that are read as another type than they are stored.
+  bool skips_unreadable = false;
 };
 using Inputs = std::map<TableName, TableInput>;
 
@@ -22,14 +26,14 @@ using Inputs = std::map<TableName, TableInput>;
 Scan RowsInForce(const TableInput& input, const Predicate& filter = {});
 // SQL for after FROM, which gives a scan's rows: with _row if the table is bronze.
 std::string RelationOf(Engine& engine, const Table& table, const Scan& scan);
+// The same rows as a model is given them: with their own types, and no unreadable line.
+std::string RelationOf(Engine& engine, const TableInput& input, const Scan& scan);
 // The rows in force of each.
 Relations RelationsOf(Engine& engine, const Inputs& inputs);
 // The columns that RelationOf gives.
 std::vector<Field> ColumnsOf(const Table& table);
-std::map<TableName, std::vector<Field>> ColumnsOf(const Inputs& inputs);
+std::map<TableName, std::vector<duck::ColumnType>> ColumnsOf(const Inputs& inputs);
 
-// Takes the files of `loads` out of a scan of a bronze table, and returns them.
-std::vector<ScanTask> TakeLoads(Scan& scan, const std::set<LoadId>& loads);
 int64_t RowsOf(const Scan& scan);  // Deleted rows too.
 int64_t BytesOf(const Scan& scan);
 

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "base/json.h"
 #include "base/lists.h"
 #include "base/quote.h"
 #include "engine/duckdb/types.h"
@@ -13,6 +14,7 @@
 #include "transform/layout.h"
 #include "transform/references.h"
 #include "transform/rules/guards.h"
+#include "transform/rules/unreadable.h"
 #include "transform/side_tables.h"
 #include "transform/user_sql.h"
 
@@ -23,8 +25,78 @@ bool UsesKernels(const ModelOptions& options) {
   return options.engine == EngineKind::kDuckDb && options.method == Method::kFastest;
 }
 
-void BindTable(const Table& input, duck::Session& session, Model& model) {
+// By the names that dots can follow.
+std::vector<JsonColumn> JsonColumnsOf(const TableInput& input) {
+  std::vector<JsonColumn> columns;
+  for (std::string& name : JsonColumns(*input.table)) {
+    const bool typed = input.types.contains(name) && input.types.at(name) == "JSON";
+    columns.push_back({std::move(name), typed});
+  }
+  return columns;
+}
+
+// Leaves the inputs declared. Dots give text after a column of type JSON too, and DuckDB's own
+// would give JSON; so members are looked for while such a column stands as text.
+std::string WithMembers(const std::string& query, const Inputs& inputs, duck::Planner& planner) {
+  std::vector<std::string> all;
+  std::vector<std::string> typed;
+  Inputs as_text = inputs;
+  for (auto& [name, input] : as_text) {
+    for (const JsonColumn& column : JsonColumnsOf(input)) {
+      all.push_back(column.name);
+      if (!column.typed) continue;
+      typed.push_back(column.name);
+      input.types.erase(column.name);
+    }
+  }
+  planner.Declare(ColumnsOf(as_text));
+  std::string sql = sql::WithJsonMembers(planner.session(), query, all, typed);
+  planner.Declare(ColumnsOf(inputs));
+  return sql;
+}
+
+// SQL that was written for the text of a UUID or a time, such as length(id), binds only on text. So
+// if `bind` fails, it is called again with the inputs as they are stored.
+template <typename Bind>
+auto WithOwnOrStoredTypes(Inputs& inputs, const Bind& bind) {
+  try {
+    return bind();
+  } catch (const Error& first) {
+    const auto typed = [](const auto& input) { return !input.second.types.empty(); };
+    if (first.kind() == ErrorKind::kInterrupted || std::ranges::none_of(inputs, typed)) throw;
+    for (auto& [name, input] : inputs) input.types.clear();
+    try {
+      return bind();
+    } catch (const Error&) {
+      throw first;
+    }
+  }
+}
+
+// The text columns of the result that are JSON, or are computed from JSON.
+void NoteJsonColumns(Model& model) {
+  ModelQuery& query = model.query;
+  const std::vector<std::set<bound::TableColumn>> sources = SourcesOf(query.plan);
+  const auto is_json = [&](const bound::TableColumn& source) {
+    return HasName(JsonColumns(*model.inputs.at(source.table).table), source.column);
+  };
+  for (size_t i = 0; i < query.schema.fields.size(); ++i) {
+    const Field& field = query.schema.fields[i];
+    const auto own = query.own_types.find(field.name);
+    const bool typed = own != query.own_types.end() && own->second == "JSON";
+    const bool text = own == query.own_types.end() && field.type.id == TypeId::kString;
+    if (typed || (text && i < sources.size() && std::ranges::any_of(sources[i], is_json))) {
+      query.json_columns.push_back(field.name);
+      model.source.json_columns.push_back({field.name, typed});
+    }
+  }
+}
+
+void BindTable(duck::Planner& planner, Model& model) {
+  planner.Declare(ColumnsOf(model.inputs));
+  duck::Session& session = planner.session();
   const TableName& name = *model.definition->from;
+  const Table& input = *model.inputs.at(name).table;
   ModelQuery& query = model.query;
   query.sql = fmt::format("SELECT * FROM {}.{}", QuoteName(name.schema), QuoteName(name.name));
   query.plan = bound::Bind(session, query.sql);
@@ -32,7 +104,7 @@ void BindTable(const Table& input, duck::Session& session, Model& model) {
   query.storable = Quoted(query.schema.Names());
   model.source = {.alias = input.name().name,
                   .columns = query.schema.fields,
-                  .json_columns = JsonColumns(input),
+                  .json_columns = JsonColumnsOf(model.inputs.at(name)),
                   .stand_in = "(" + query.sql + ")",
                   .is_bronze = name.layer() == Layer::kBronze && input.pipeline_owned()};
 }
@@ -53,21 +125,20 @@ void NoteVolatility(const syntax::Node& tree, Model& model) {
   model.volatile_rows = found.rows || hidden || syntax::Find(tree, samples) != nullptr;
 }
 
-void BindQuery(const Inputs& inputs, duck::Session& session, Model& model) {
+void BindQuery(duck::Planner& planner, Model& model) {
+  duck::Session& session = planner.session();
   std::vector<std::string> columns;
-  std::vector<std::string> json_columns;
-  for (const auto& [name, input] : inputs) {
-    Append(columns, input.table->schema().Names());
-    Append(json_columns, JsonColumns(*input.table));
-  }
+  for (const auto& [name, input] : model.inputs) Append(columns, input.table->schema().Names());
   const UserSql& written = model.definition->sql.value();
   const Snippet parsed = ParseUserQuery(session, written, "the query");
   ModelQuery& query = model.query;
   try {
-    query.sql = sql::WithJsonMembers(session, parsed.text, json_columns);
+    query.sql = WithMembers(parsed.text, model.inputs, planner);
+    query.reads_members = query.sql != parsed.text;
     duck::StorableQuery storable = duck::DescribeStorable(session, query.sql);
     query.schema = std::move(storable.schema);
     query.storable = std::move(storable.expressions);
+    query.own_types = std::move(storable.own_types);
     query.plan = bound::Bind(session, query.sql);
   } catch (const Error& error) {
     FailInSql(error, written, "the query", columns);
@@ -82,6 +153,7 @@ void BindQuery(const Inputs& inputs, duck::Session& session, Model& model) {
   model.source = {.alias = model.definition->name.name,
                   .columns = query.schema.fields,
                   .stand_in = "(\n" + query.sql + "\n)"};
+  NoteJsonColumns(model);
   if (UsesKernels(model.options)) query.sql = sql::WithKernels(session, query.sql);
   if (model.options.engine == EngineKind::kTrino && written.trino) {
     query.sql = fmt::format("SELECT * FROM cupel_native_query({})", QuoteText(*written.trino));
@@ -96,23 +168,21 @@ RowOptions RowOptionsOf(const Model& model) {
   return options;
 }
 
-}  // namespace
+void NoteColumns(const SqlTypes& types, const std::vector<std::string>& json,
+                 TableDefinition& table) {
+  if (!types.empty()) table.properties[kSqlTypesProperty] = DumpJson(types);
+  if (!json.empty()) table.properties[kJsonColumnsProperty] = DumpJson(json);
+}
 
-Model BindModel(const DerivedTable& definition, const Inputs& inputs, const ModelOptions& options,
-                duck::Planner& planner) {
-  planner.Declare(ColumnsOf(inputs));
-  duck::Session& session = planner.session();
-  if (UsesKernels(options)) session.instance().functions();
-  Model model{.definition = &definition, .options = options};
-  if (definition.from) {
-    BindTable(*inputs.at(*definition.from).table, session, model);
-  } else {
-    BindQuery(inputs, session, model);
-  }
-  if (!HasRules(definition)) return model;
-
+void BindRules(duck::Session& session, Model& model) {
+  const DerivedTable& definition = *model.definition;
   for (const Lookup& lookup : definition.lookups) {
-    model.source.lookups.push_back(inputs.at(lookup.table).table->schema());
+    const TableInput& input = model.inputs.at(lookup.table);
+    model.source.lookups.push_back({input.table->schema(), JsonColumnsOf(input)});
+  }
+  const auto skips = [](const auto& input) { return input.second.skips_unreadable; };
+  if (definition.sql && std::ranges::any_of(model.inputs, skips)) {
+    model.source.quarantine_only = UnreadableColumns(model.query.schema);
   }
   const std::vector<TableName> named = RowReferencesOf(definition, session).tables;
   model.row_inputs = {named.begin(), named.end()};
@@ -122,7 +192,28 @@ Model BindModel(const DerivedTable& definition, const Inputs& inputs, const Mode
   if (definition.from) model.names_at_stake[*definition.from] = rules.names_at_stake;
   model.volatile_columns = rules.volatile_columns;
   model.volatile_rows = model.volatile_rows || rules.volatile_rows;
-  return model;
+}
+
+}  // namespace
+
+Model BindModel(const DerivedTable& definition, Inputs inputs, const ModelOptions& options,
+                duck::Planner& planner) {
+  if (UsesKernels(options)) planner.session().instance().functions();
+  SkipUnreadable(definition, inputs);
+  return WithOwnOrStoredTypes(inputs, [&] {
+    Model model{.definition = &definition, .options = options, .inputs = inputs};
+    (definition.from ? BindTable : BindQuery)(planner, model);
+    if (HasRules(definition)) BindRules(planner.session(), model);
+    return model;
+  });
+}
+
+std::string BindCheck(const std::string& query, Inputs& inputs, duck::Planner& planner) {
+  return WithOwnOrStoredTypes(inputs, [&] {
+    std::string sql = WithMembers(query, inputs, planner);
+    planner.session().Describe(sql);
+    return sql;
+  });
 }
 
 RowQuery GuardedRules(const Model& model, duck::Planner& planner) {
@@ -133,12 +224,20 @@ RowQuery GuardedRules(const Model& model, duck::Planner& planner) {
 
 std::vector<TableDefinition> DefinitionsOf(const Model& model) {
   std::vector<TableDefinition> definitions = {DefinitionOf(*model.definition, model.schema())};
-  if (!model.rules) return definitions;
+  if (!model.rules) {
+    NoteColumns(model.query.own_types, model.query.json_columns, definitions[0]);
+    return definitions;
+  }
+  NoteColumns(model.rules->own_types, model.rules->json_columns, definitions[0]);
   const std::string name = model.definition->name.ToString();
   definitions.push_back(SideDefinition(model.rules->quarantine,
                                        "The rows that the rules of " + name + " set aside."));
   definitions.push_back(
       SideDefinition(model.rules->kept, "The changes that deleted a key of " + name + "."));
+  std::vector<std::string> json;
+  json.reserve(model.source.json_columns.size());
+  for (const JsonColumn& column : model.source.json_columns) json.push_back(column.name);
+  NoteColumns(model.rules->quarantine_types, json, definitions[1]);
   definitions.resize(TablesOf(*model.definition).size());
   return definitions;
 }

@@ -32,13 +32,17 @@ struct ModelQuery {
   bound::Plan plan;
   Schema schema;                      // Of its result, as that can be stored.
   std::vector<std::string> storable;  // For each column, what makes it from the query's own.
-  std::string volatile_call;          // Empty if it makes none.
+  SqlTypes own_types;
+  std::vector<std::string> json_columns;
+  bool reads_members = false;
+  std::string volatile_call;  // Empty if it makes none.
 };
 
 // A definition, bound to its inputs as they now stand.
 struct Model {
   const DerivedTable* definition = nullptr;
   ModelOptions options;
+  Inputs inputs;  // As it reads them.
   ModelQuery query;
 
   // Set when its rows go through rules and get a ledger.
@@ -53,13 +57,20 @@ struct Model {
   std::vector<std::string> volatile_columns;
   bool volatile_rows = false;
 
+  // Whether it quarantines the unreadable lines of an input, apart from its rules.
+  bool SetsAside(const TableName& input) const {
+    return rules && definition->sql && inputs.contains(input) && inputs.at(input).skips_unreadable;
+  }
   const Schema& schema() const { return rules ? rules->kept : query.schema; }
 };
 
 // Opens no file, and leaves the inputs declared in `planner`. Throws kProject, at its file and
 // line, for SQL that does not fit them.
-Model BindModel(const DerivedTable& definition, const Inputs& inputs, const ModelOptions& options,
+Model BindModel(const DerivedTable& definition, Inputs inputs, const ModelOptions& options,
                 duck::Planner& planner);
+
+// A check's query, bound in the same way. It may change how `inputs` are read.
+std::string BindCheck(const std::string& query, Inputs& inputs, duck::Planner& planner);
 
 // Its rules in the form that quarantines a row on which an expression fails. REQUIRES: it has
 // rules, and its inputs are declared.

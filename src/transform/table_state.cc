@@ -6,6 +6,7 @@
 #include "base/json.h"
 #include "base/overloaded.h"
 #include "base/text.h"
+#include "table/json_columns.h"
 
 namespace cupel {
 namespace {
@@ -48,6 +49,7 @@ int CodeOf(const Check& check) {
 
 Json Words(const Rule& rule) {
   Json words = Json::array({rule.name, Words(rule.when), CodeOf(rule.then)});
+  if (rule.skip_deletes) words.push_back("skip_deletes");
   for (const auto& [column, value] : rule.set) words.push_back(Json::array({column, Words(value)}));
   return words;
 }
@@ -71,6 +73,13 @@ Json Words(const Check& check) {
 std::string ShortHash(const Json& words) { return Sha256::Of(DumpJson(words)).substr(0, 32); }
 
 }  // namespace
+
+Properties ColumnNotes(Properties properties) {
+  std::erase_if(properties, [](const auto& property) {
+    return property.first != kSqlTypesProperty && property.first != kJsonColumnsProperty;
+  });
+  return properties;
+}
 
 std::string DefinitionHash(const DerivedTable& table) {
   Json words = {{"from", table.from ? table.from->ToString() : ""},
@@ -105,6 +114,8 @@ TableState StateOf(const DerivedTable& table, const Inputs& inputs, OutsideState
     // The field id tells a column that was dropped and added again from the one before it.
     for (const Field& field : input.table->schema().fields) {
       entry.types[Lower(field.name)] = fmt::format("{} {}", field.id, TypeName(field.type));
+      if (input.types.contains(field.name))
+        entry.types[Lower(field.name)] += " " + input.types.at(field.name);
     }
   }
   return state;
@@ -124,6 +135,8 @@ std::string StateText(const TableState& state) {
                    {"inputs", inputs},
                    {"files", state.outside.files},
                    {"untracked", state.outside.untracked},
+                   {"column_notes", state.column_notes},
+                   {"held_deletes", state.held_deletes},
                    {"revision", state.revision}});
 }
 
@@ -135,6 +148,8 @@ std::optional<TableState> StateOf(const RunStep* step) {
                    .described = json.at("described"),
                    .outside = {json.value("files", decltype(OutsideState::files)()),
                                json.value("untracked", "")},
+                   .column_notes = json.value("column_notes", Properties()),
+                   .held_deletes = json.value("held_deletes", int64_t{0}),
                    .revision = json.value("revision", 0)};
   for (const Json& input : json.at("inputs")) {
     state.inputs[{input.at("schema"), input.at("table")}] = {

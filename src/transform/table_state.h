@@ -38,8 +38,13 @@ struct TableState {
   std::string described;   // A hash of the rest: its words, its checks, what it ignores.
   std::map<TableName, InputState> inputs;
   OutsideState outside;
+  Properties column_notes;   // The properties that go with its columns, for a rollback to restore.
+  int64_t held_deletes = 0;  // Rows in its quarantine that would have deleted their key.
   int revision = kRevision;  // Of the program that built it.
 };
+
+// Those of a table's properties that say how its columns are read.
+Properties ColumnNotes(Properties properties);
 
 std::string DefinitionHash(const DerivedTable& table);
 std::string DescriptionHash(const DerivedTable& table);

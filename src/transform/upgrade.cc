@@ -127,11 +127,25 @@ std::string WhyDoubted(const Model& model, const RunStep& last, duck::Planner& p
     return rel.As<bound::Aggregate>() != nullptr && !rel.As<bound::Aggregate>()->sets.empty();
   };
   const bool updated = table.sql && !model.rules && last.action != StepAction::kRebuild;
-  const bool doubted = std::ranges::any_of(trees, misprinted) ||
-                       (table.unique && std::ranges::any_of(trees, collates)) ||
-                       (std::ranges::any_of(plan.rels, has_sets) &&
-                        Holds(plan, [](const Expr& call) { return call.Calls("md5"); })) ||
-                       (updated && MisleadsUpdates(trees.back(), model));
+  const auto skips = [](const auto& input) { return input.second.skips_unreadable; };
+  // len() and [i] took an array for text, and the files of one run made one version of a key.
+  const auto lists = [](const std::string& sql) {
+    return sql.find("starts_with(") != std::string::npos;
+  };
+  const bool doubted =
+      std::ranges::any_of(model.inputs, skips) ||
+      (model.query.reads_members && lists(model.query.sql)) ||
+      (model.rules && model.rules->reads_members && lists(model.rules->before)) ||
+      (table.unique && table.unique->history && table.unique->order_by.empty()) ||
+      (model.rules && std::ranges::any_of(model.rules->order,
+                                          [&](const SortKey& term) {
+                                            return model.rules->own_types.contains(term.column);
+                                          })) ||
+      std::ranges::any_of(trees, misprinted) ||
+      (table.unique && std::ranges::any_of(trees, collates)) ||
+      (std::ranges::any_of(plan.rels, has_sets) &&
+       Holds(plan, [](const Expr& call) { return call.Calls("md5"); })) ||
+      (updated && MisleadsUpdates(trees.back(), model));
   return doubted ? "an earlier release could get this query wrong" : "";
 }
 

@@ -13,16 +13,25 @@ class Kind(Enum):
     STRUCT = auto()
     BOOL = auto()
     HUGE = auto()  # Stored as DECIMAL(38, 0).
-    INTERVAL = auto()  # Stored as text.
+    SMALL = auto()  # Stored as INTEGER.
+    INTERVAL = auto()  # Stored as text, as are the next three.
+    CLOCK = auto()
+    UUID = auto()
+    ENUM = auto()
     NOCASE = auto()  # Stored without its collation.
     INEXACT = auto()  # Its last digits depend on the order of the rows.
 
 
+# The types that the formats lack.
+LACKING = [Kind.HUGE, Kind.SMALL, Kind.INTERVAL, Kind.CLOCK, Kind.UUID, Kind.ENUM]
+
 # What one model may read of another. The rest are only compared.
 READABLE = {Kind.INT, Kind.TEXT, Kind.DOUBLE, Kind.TIME, Kind.LIST, Kind.STRUCT, Kind.BOOL}
+READABLE |= set(LACKING)
 
 # Where the engine may show any one of several equal values, the form in which they are compared.
 CANONICAL = {Kind.NOCASE: "lower({})", Kind.INTERVAL: "epoch({}::INTERVAL)"}
+CANONICAL |= dict.fromkeys([Kind.CLOCK, Kind.UUID, Kind.ENUM], "{}::VARCHAR")
 
 
 @dataclass(frozen=True)
@@ -49,6 +58,9 @@ FORMS = {
         "len({LIST})",
         "({LIST})[1]",
         "({STRUCT}).p",
+        "({HUGE} // 2 * 2)::BIGINT",
+        "(~{SMALL})::BIGINT",
+        "epoch({INTERVAL} * 2)::BIGINT",
     ],
     Kind.TEXT: [
         "lower({TEXT})",
@@ -61,6 +73,8 @@ FORMS = {
         "strftime({TIME}, '%Y-%m')",
         "strftime({TIME}, '%d')",
         "({STRUCT}).q",
+        "(typeof({UUID}) || typeof({CLOCK}))",
+        "greatest({ENUM}, {ENUM})::VARCHAR",
     ],
     Kind.DOUBLE: ["(-{DOUBLE})", "({DOUBLE} * 0)", "({DOUBLE} + {INT})", "floor({DOUBLE})"],
     Kind.TIME: [
@@ -87,6 +101,11 @@ FORMS = {
         "({TIME}::DATE < DATE '2026-01-02')",
         "(year({TIME}) IS DISTINCT FROM 2026)",
     ],
+    Kind.HUGE: ["({INT}::HUGEINT)"],
+    Kind.SMALL: ["(abs({INT} % 200)::UTINYINT)"],
+    Kind.CLOCK: ["(TIME '08:00' + to_hours({INT} % 5))"],
+    Kind.UUID: ["(md5({TEXT})::UUID)"],
+    Kind.ENUM: ["(if({INT} > {n}, 'high', 'low')::ENUM('low', 'high'))"],
     Kind.NOCASE: ["({TEXT} COLLATE NOCASE)"],
     Kind.INTERVAL: ["(to_days(abs({INT} % 2)::INT) + to_hours(24 * abs({INT} % 2)))"],
 }
@@ -114,6 +133,9 @@ MERGEABLE = [
     Column("min({TEXT} COLLATE NOCASE)", Kind.NOCASE),
     Column("max({DOUBLE})", Kind.DOUBLE),
     Column("min({TIME})", Kind.TIME),
+    Column("max({ENUM})", Kind.ENUM),
+    Column("max({INTERVAL} * 9)", Kind.INTERVAL),
+    Column("sum({HUGE})", Kind.HUGE),
     Column("bool_or({INT} > {n})", Kind.BOOL),
     Column("bool_and({INT} > {n})", Kind.BOOL),
 ]
@@ -131,7 +153,7 @@ UNMERGEABLE = [
 ]
 
 PLAIN = [Kind.INT] * 5 + [Kind.TEXT] * 3 + [Kind.TIME] * 3 + [Kind.DOUBLE] * 2
-VALUES = [*PLAIN, Kind.BOOL, Kind.LIST, Kind.STRUCT]
+VALUES = [*PLAIN, Kind.BOOL, Kind.LIST, Kind.STRUCT, *LACKING]
 KEYS = [*VALUES, Kind.NOCASE, Kind.NOCASE, Kind.INTERVAL]
 
 

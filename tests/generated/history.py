@@ -46,7 +46,8 @@ class History:
         self.log.append(["start"])
         for bronze in self.design.bronze:
             self.project.write(f"bronze/{bronze.name}.yml", bronze.definition())
-            self._stage(bronze, self._rows(4, 9))
+            for _ in range(self.random.choice([1, 1, 3])):
+                self._stage(bronze, self._rows(3, 7))
         for model in self.design.models:
             self.project.write(model.path, model.definition())
         self._run()

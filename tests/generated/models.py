@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from generated.data import FACTS, LOOKUP, Bronze
-from generated.expressions import PLAIN, READABLE, Column, Kind, Scope
+from generated.expressions import LACKING, PLAIN, READABLE, Column, Kind, Scope
 from generated.joins import MAX_FANOUT, Relation
 from generated.queries import Queries
 
@@ -16,6 +16,8 @@ UNIQUE = [
     {"key": ["id"], "keep": "last", "order_by": ["t"], "delete_when": "v > 8"},
     {"key": ["k", "s"], "keep": "last"},
     {"key": ["x"], "keep": "last", "order_by": ["v", "t DESC"]},
+    {"key": ["id"], "keep": "last", "history": True},
+    {"key": ["id"], "keep": "last", "history": True, "order_by": ["t"]},
 ]
 PARTITIONS = {
     Kind.INT: ["{}", "bucket(2, {})", "truncate(4, {})"],
@@ -109,10 +111,10 @@ class Design:
 
     def _add_facts(self, name, silver):
         has_silver = self._chance(silver)
-        bronze = Bronze(name, FACTS, supersede=has_silver and self._chance(0.5))
+        bronze = Bronze(name, FACTS, supersede=self._chance(0.5))
         self.bronze.append(bronze)
-        if not bronze.supersede:  # A query over bronze sees the superseded rows too.
-            self.readable.append(Relation(bronze.table, bronze.columns))
+        view = self.random.choice(["", "", "", "$all", "$current"])
+        self.readable.append(Relation(f'bronze."{name}{view}"', bronze.columns))
         if not has_silver:
             return
         columns = [column for column in bronze.columns if column.sql != "amount"]
@@ -137,7 +139,7 @@ class Design:
         self._finish(model, rules=0.8)
 
     def _compute(self, model, inputs):
-        for number, item in enumerate(Scope(self.random, inputs).some(PLAIN, 0, 2)):
+        for number, item in enumerate(Scope(self.random, inputs).some(PLAIN + LACKING, 0, 3)):
             model.select[f"e{number}"] = item.sql
             model.columns.append(Column(f"e{number}", item.kind))
 

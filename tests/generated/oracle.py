@@ -68,15 +68,20 @@ class Oracle:
         # With the optimizer off, a fault in it cannot be on both sides of the comparison.
         self.database.execute(
             "PRAGMA disable_optimizer;"
-            "CREATE SCHEMA bronze; CREATE SCHEMA silver; CREATE SCHEMA gold"
+            "CREATE SCHEMA landed; CREATE SCHEMA bronze; CREATE SCHEMA silver; CREATE SCHEMA gold"
         )
         self.loads = 0
         for bronze in bronze_tables:
             columns = ", ".join(f"{name} {SQL_TYPES[kind]}" for name, kind in bronze.kinds.items())
             self.database.execute(
-                f"CREATE TABLE {bronze.table} ({columns}, extra BIGINT, "
+                f"CREATE TABLE landed.{bronze.name} ({columns}, extra BIGINT, "
                 "_file VARCHAR, _arrival BIGINT, _old BOOLEAN)"
             )
+            for view, wanted in ("", "NOT _old"), ("$current", "NOT _old"), ("$all", "true"):
+                self.database.execute(
+                    f'CREATE VIEW bronze."{bronze.name}{view}" AS '
+                    f"FROM landed.{bronze.name} WHERE {wanted}"
+                )
 
     def close(self):
         self.database.close()
@@ -85,9 +90,11 @@ class Oracle:
         """Takes in a landed file. Files arrive in the order of these calls."""
         self.loads += 1
         if bronze.supersede:
-            self.database.execute(f"UPDATE {bronze.table} SET _old = true WHERE _file = '{path}'")
+            self.database.execute(
+                f"UPDATE landed.{bronze.name} SET _old = true WHERE _file = '{path}'"
+            )
         self.database.execute(f"""
-            INSERT INTO {bronze.table} BY NAME
+            INSERT INTO landed.{bronze.name} BY NAME
             SELECT * EXCLUDE (file_row_number), '{path}' AS _file, false AS _old,
               {self.loads} * 1000 + file_row_number AS _arrival
             FROM read_parquet('{path}', file_row_number = true, hive_partitioning = false)""")
@@ -110,6 +117,12 @@ class Oracle:
         if "flag" in actions:
             columns = [*columns, Column("dq_passed", Kind.BOOL)]
             kept = f"(SELECT *, NOT _flag AS dq_passed FROM {kept})"
+        if model.unique and model.unique.get("history"):
+            latest = (
+                f"row_number() OVER (PARTITION BY id ORDER BY {winner_first(model.unique)}) = 1"
+            )
+            columns = [*columns, Column("(_valid_to IS NULL)", Kind.BOOL)]
+            kept = f"(SELECT *, CASE WHEN NOT {latest} THEN 0 END AS _valid_to FROM {kept})"
         rows = read_rows(self.database, columns, kept)
         tables = [Expected(model.table, columns, rows, self._ledger(model))]
         if "quarantine" in actions or model.casts:
@@ -142,7 +155,7 @@ class Oracle:
         else:
             items.append("false AS _failed")
         join = f"LEFT JOIN {model.lookup} AS found ON found.k = {alias}.k" if model.lookup else ""
-        return f"SELECT {', '.join(items)} FROM {model.source} {join}"
+        return f"SELECT {', '.join(items)} FROM {model.source.replace('bronze', 'landed')} {join}"
 
     def _fates(self, model):
         """Every row of the input as fixed, with the rules that it matches and its _fate."""
@@ -161,6 +174,15 @@ class Oracle:
             key, order = ", ".join(model.unique["key"]), winner_first(model.unique)
             beaten = f"row_number() OVER (PARTITION BY {key}, _ruling ORDER BY {order}) > 1"
             deleted = model.unique.get("delete_when", "false")
+        repeats = "false"
+        if model.unique and model.unique.get("history"):
+            # Each time, or else each file, has one version of a key, however files met in runs.
+            moment = model.unique.get("order_by", ["_arrival // 1000"])[0]
+            beaten = beaten.replace("_ruling", f"_ruling, {moment}")
+            if "order_by" not in model.unique:
+                same = "PARTITION BY id, _ruling, _beaten ORDER BY _arrival"
+                content = f"struct_pack({original})"
+                repeats = f"{content} IS NOT DISTINCT FROM lag({content}) OVER ({same})"
         return f"""
             WITH taken AS (
               SELECT *, struct_pack({original}) AS _original, {matches("fix")} AS _fix
@@ -172,6 +194,6 @@ class Oracle:
                 CASE WHEN _old THEN 'superseded' WHEN _failed OR _quarantine THEN 'quarantined'
                   WHEN _drop THEN 'dropped' END AS _ruling
               FROM fixed)
-            SELECT *, coalesce(_ruling, CASE WHEN {beaten} THEN 'duplicates'
+            SELECT *, coalesce(_ruling, CASE WHEN _beaten OR {repeats} THEN 'duplicates'
               WHEN {deleted} THEN 'dropped' ELSE 'kept' END) AS _fate
-            FROM ruled"""
+            FROM (SELECT *, {beaten} AS _beaten FROM ruled)"""

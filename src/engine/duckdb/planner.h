@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "engine/duckdb/private_database.h"
-#include "table/schema.h"
 
 namespace cupel::duck {
 
@@ -14,7 +13,7 @@ class Planner {
   explicit Planner(Instance& instance);
 
   // Makes these the tables that its session has.
-  void Declare(const std::map<TableName, std::vector<Field>>& tables);
+  void Declare(const std::map<TableName, std::vector<ColumnType>>& tables);
   Session& session() { return session_; }
 
  private:

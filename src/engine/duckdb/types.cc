@@ -274,6 +274,10 @@ StorableQuery DescribeStorable(Session& session, const std::string& sql) {
     // Stored text has no collation, so it must compare without one before it is stored too.
     if (collates && type.id == TypeId::kString) value = "(" + value + " COLLATE C)";
     result.expressions.push_back(std::move(value));
+    // A bare NULL has no type to come back to.
+    if (stored != column.type && column.type.find("\"NULL\"") == std::string::npos &&
+        column.type != "NULL")
+      result.own_types[column.name] = column.type;
     result.schema.fields.push_back({.name = column.name, .type = std::move(type)});
   }
   return result;

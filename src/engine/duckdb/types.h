@@ -1,6 +1,7 @@
 // Between DuckDB's types and a table's.
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -28,6 +29,7 @@ Type StorableType(const std::string& type, const std::string& column);
 struct StorableQuery {
   Schema schema;                         // Without field ids.
   std::vector<std::string> expressions;  // For each column, what makes it from the query's own.
+  std::map<std::string, std::string> own_types;  // Of the columns that are stored as another.
 };
 // Throws kUnsupported, naming the column and a cast, for a type with no such form.
 StorableQuery DescribeStorable(Session& session, const std::string& sql);

@@ -171,6 +171,9 @@ std::optional<std::string> JsonFunction(const std::string& name,
   if (name == "json_extract" || name == "json_extract_path") {
     return at_path("json_format(json_extract({0}))");
   }
+  if (name == "json_valid") {
+    return Fill("IF({0} IS NOT NULL, TRY(json_parse({0})) IS NOT NULL)", arguments);
+  }
   if (name == "json_exists") {
     return Fill("IF({0} IS NOT NULL, ", arguments) + at_path("json_extract({0}) IS NOT NULL)");
   }

@@ -5,9 +5,12 @@
 #include "base/json.h"
 #include "catalog/load_search.h"
 #include "engine/duckdb/types.h"
+#include "inspect/trace/fates.h"
 #include "sql/compose.h"
 #include "table/provenance.h"
+#include "table/row_view.h"
 #include "transform/incremental/change_analysis.h"
+#include "transform/references.h"
 
 namespace cupel {
 namespace {
@@ -27,7 +30,7 @@ std::optional<Matches> Follow(const Model& model, const TableName& input, const 
   analysis.rows->source_row = kSourceRow;
   const auto rows = PrintRows(planner.session(), model.query.plan, *analysis.rows);
   if (!rows) return std::nullopt;
-  std::vector<std::string> tests = {"true"};
+  std::vector<std::string> tests = {"source." + QuoteName(kSourceRow) + " IS NOT NULL"};
   bool exact = rows->exact;
   for (size_t i = 0; i < analysis.keys.size(); ++i) {
     const Field& field = model.query.schema.fields.at(analysis.keys[i]);
@@ -39,9 +42,13 @@ std::optional<Matches> Follow(const Model& model, const TableName& input, const 
                                 QuoteName(KeyName(i)), duck::SqlType(field.type),
                                 QuoteName(field.name)));
   }
-  return Matches{fmt::format("SELECT traced.{}, unnest(source.{}) FROM {} JOIN {} AS traced ON {}",
-                             QuoteName(kTracedColumn), QuoteName(kSourceRow),
-                             Named(rows->sql, "source"), traced, Join(tests, " AND ")),
+  // A join may give one row many times. Rows with no ids may also be alike.
+  const std::string pairs = fmt::format(
+      "SELECT {}traced.{}, source.{} FROM {} JOIN {} AS traced ON {}",
+      HasRowIds(*model.inputs.at(input).table) ? "DISTINCT " : "", QuoteName(kTracedColumn),
+      QuoteName(kSourceRow), Named(rows->sql, "source"), traced, Join(tests, " AND "));
+  return Matches{Select({QuoteName(kTracedColumn), "unnest(" + QuoteName(kSourceRow) + ")"},
+                        Named(pairs, "pairs")),
                  exact};
 }
 
@@ -90,23 +97,22 @@ void Gather(const Query& matches, const Table& input, int64_t limit, Engine& eng
 void FindRowsBehind(const TableNode& node, const std::string& traced, const TraceRequest& request,
                     DraftTables& tables, Engines& engines, Catalog& catalog,
                     std::vector<TracedRow>& rows) {
-  const Inputs inputs = tables.InputsFor(node.table->name, node.inputs);
+  const Inputs inputs = tables.InputsFor(node.inputs);
   const Model model = BindModel(*node.table, inputs, {.method = Method::kProof}, engines.planner());
-  std::map<TableName, Matches> followed;
-  for (const TableName& input : node.inputs) {
-    if (auto matches = Follow(model, input, traced, engines.planner())) followed[input] = *matches;
+  const Relations relations = RelationsOf(engines.engine(), model.inputs);
+  // The input that the query begins with comes first.
+  std::vector<TableName> order;
+  for (const TableName& input : ReferencesOf(*node.table, engines.planner().session()).tables) {
+    if (std::ranges::count(order, input) == 0) order.push_back(input);
   }
-  const Relations relations = RelationsOf(engines.engine(), inputs);
-  for (const TableName& input : node.inputs) {
-    // Beside an input that can be followed, the others are lookups.
-    if (!followed.empty() && !followed.contains(input)) continue;
-    if (request.may_read && !request.may_read(input)) continue;
-    const Matches matches =
-        followed.contains(input)
-            ? followed.at(input)
-            : Matches{fmt::format("SELECT traced.{}, source.* FROM {} AS source, {} AS traced",
-                                  QuoteName(kTracedColumn), relations.at(input), traced)};
-    std::vector<RowsBehind> behind(rows.size(), {.table = input, .exact = matches.exact});
+  for (const TableName& input : order) {
+    if (request.may_read && !request.may_read(StoredName(input))) continue;
+    const Matches matches = Follow(model, input, traced, engines.planner())
+                                .value_or(Matches{fmt::format(
+                                    "SELECT traced.{}, source.* FROM {} AS source, {} AS traced",
+                                    QuoteName(kTracedColumn), relations.at(input), traced)});
+    std::vector<RowsBehind> behind(rows.size(),
+                                   {.table = StoredName(input), .exact = matches.exact});
     Gather({matches.sql, relations}, *inputs.at(input).table, request.limit, engines.engine(),
            catalog, behind);
     for (size_t i = 0; i < rows.size(); ++i) rows[i].behind.push_back(std::move(behind[i]));

@@ -23,7 +23,7 @@ class FateFinder {
   FateFinder(const TableNode& node, const std::vector<RowId>& rows, DraftTables& tables,
              Engines& engines, Catalog& catalog)
       : table_(*node.table),
-        inputs_(tables.InputsFor(table_.name, node.inputs)),
+        inputs_(tables.InputsFor(node.inputs)),
         rows_(rows),
         tables_(tables),
         engines_(engines),
@@ -43,8 +43,8 @@ class FateFinder {
 
  private:
   // A table's rows that are among the wanted, as a relation.
-  std::string Wanted(const TableName& name) {
-    const TablePtr table = tables_.Find(name);
+  std::string Wanted(const TableInput& input) {
+    const TablePtr& table = input.table;
     Predicate loads{.op = Predicate::Op::kIn, .field_id = table->schema().Find(kLoadIdColumn)->id};
     std::map<LoadId, std::vector<std::string>> places;
     for (const auto& [load, row] : rows_) places[load].push_back(std::to_string(row));
@@ -55,21 +55,23 @@ class FateFinder {
           fmt::format("{} = {} AND {} IN ({})", kLoadIdColumn, load, kRowColumn, Join(rows, ", ")));
     }
     return fmt::format("(FROM {} AS t WHERE {})",
-                       RelationOf(engine_, *table, table->PlanScan({.filter = loads})),
+                       RelationOf(engine_, input, table->PlanScan({.filter = loads})),
                        Join(tests, " OR "));
   }
 
   Rows Ids(const TableName& name, const std::string& more) {
     return engine_.Fetch(fmt::format("SELECT {}, {}{} FROM {} AS wanted", kLoadIdColumn, kRowColumn,
-                                     more, Wanted(name)));
+                                     more, Wanted({.table = tables_.Find(name)})));
   }
 
   void TryRules() {
-    const RowQuery query = GuardedRules(
-        BindModel(table_, inputs_, engines_.options(), engines_.planner()), engines_.planner());
+    const Model model = BindModel(table_, inputs_, engines_.options(), engines_.planner());
+    const RowQuery query = GuardedRules(model, engines_.planner());
     // Staged first, so that no rule is tried on a row that is not wanted.
-    const std::string wanted = engine_.Stage("FROM " + Wanted(*table_.from) + " AS wanted");
-    const std::string judged = engine_.Stage({query.Over(wanted), RelationsOf(engine_, inputs_)});
+    const std::string wanted =
+        engine_.Stage("FROM " + Wanted(model.inputs.at(*table_.from)) + " AS wanted");
+    const std::string judged =
+        engine_.Stage({query.Over(wanted), RelationsOf(engine_, model.inputs)});
     std::vector<std::string> columns = {kLoadIdColumn, kRowColumn, RowQuery::FateColumn()};
     Append(columns, query.masks);
     const Rows rows = engine_.Fetch(Select(Quoted(columns), judged + " AS judged"));

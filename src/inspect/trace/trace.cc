@@ -13,6 +13,7 @@
 #include "sql/members.h"
 #include "table/json_columns.h"
 #include "table/provenance.h"
+#include "table/row_view.h"
 #include "transform/side_tables.h"
 #include "transform/user_sql.h"
 
@@ -20,7 +21,7 @@ namespace cupel {
 namespace {
 
 // The condition may come from someone who can read this table and nothing else.
-std::string ConditionSql(const std::string& text, const Table& table, duck::Planner& planner) {
+std::string ConditionSql(const std::string& text, const TablePtr& table, duck::Planner& planner) {
   const Snippet condition = ParseSnippet(planner.session(), text);
   const auto refused = [](const syntax::Node& node) {
     return node.kind == syntax::Node::Kind::kSubquery ||
@@ -30,12 +31,12 @@ std::string ConditionSql(const std::string& text, const Table& table, duck::Plan
     throw Error(ErrorKind::kUsage, "the condition may read only the table's own columns",
                 "find the values with `cupel sql`, then name them here");
   }
-  const TableName& name = table.name();
-  planner.Declare({{name, ColumnsOf(table)}});
+  const TableName& name = table->name();
+  planner.Declare(ColumnsOf({{name, {.table = table}}}));
   const std::string lead =
       fmt::format("FROM {}.{} WHERE ", QuoteName(name.schema), QuoteName(name.name));
   return sql::WithJsonMembers(planner.session(), lead + "(" + condition.text + ")",
-                              JsonColumns(table))
+                              JsonColumns(*table))
       .substr(lead.size());
 }
 
@@ -58,7 +59,7 @@ class Tracer {
   }
 
   TraceResult Trace() {
-    const std::string condition = ConditionSql(request_.where, *table_, engines_.planner());
+    const std::string condition = ConditionSql(request_.where, table_, engines_.planner());
     const std::string stored = RelationOf(engines_.engine(), *table_, table_->PlanScan());
     std::string traced = Pick(stored, condition);
     const bool is_silver =
@@ -76,7 +77,7 @@ class Tracer {
 
  private:
   bool MayRead(const TableName& table) const {
-    return !request_.may_read || request_.may_read(table);
+    return !request_.may_read || request_.may_read(StoredName(table));
   }
 
   // Takes the matching rows into the result, and returns a relation of them.
@@ -98,14 +99,14 @@ class Tracer {
 
   std::string AllRowsComputed() {
     const DerivedTable& table = *node_->table;
-    const Inputs inputs = tables_.InputsFor(table.name, node_->inputs);
-    const RowQuery query = GuardedRules(
-        BindModel(table, inputs, engines_.options(), engines_.planner()), engines_.planner());
-    const TablePtr input = tables_.Find(*table.from);
-    const std::string rows = RelationOf(engines_.engine(), *input, input->PlanScan());
+    const Model model =
+        BindModel(table, tables_.InputsFor(node_->inputs), engines_.options(), engines_.planner());
+    const RowQuery query = GuardedRules(model, engines_.planner());
+    const TableInput& input = model.inputs.at(*table.from);
+    const std::string rows = RelationOf(engines_.engine(), input, input.table->PlanScan());
     return engines_.engine().Stage(
         {Select(Quoted(query.kept.Names()), Named(query.Over(rows), "judged")),
-         RelationsOf(engines_.engine(), inputs)});
+         RelationsOf(engines_.engine(), model.inputs)});
   }
 
   void FollowIds() {

@@ -149,7 +149,7 @@ Rule::Outcome ReadOutcome(const YamlNode& node) {
 }
 
 Rule ReadRule(const YamlNode& node) {
-  node.AllowKeys({"name", "description", "when", "then", "set"});
+  node.AllowKeys({"name", "description", "when", "then", "set", "skip_deletes"});
   Rule rule;
   rule.origin = node.origin;
   rule.name = node.Get("name").Text();
@@ -160,6 +160,7 @@ Rule ReadRule(const YamlNode& node) {
   rule.when = ReadSql(node.Get("when"));
   rule.then = ReadOutcome(node.Get("then"));
 
+  if (const YamlNode* skip = node.Find("skip_deletes")) rule.skip_deletes = skip->Boolean();
   const YamlNode* set = node.Find("set");
   if (set != nullptr && rule.then != Rule::Outcome::kFix) {
     set->Fail(fmt::format(R"(rule "{}" has "set" but is not a fix)", rule.name),
@@ -251,6 +252,11 @@ DerivedTable ReadDerived(const TableName& name, const YamlNode& file, std::optio
   for (const YamlNode& item : file.ItemsOf("rules")) {
     table.rules.push_back(ReadRule(item));
     RequireNewName(rule_names, table.rules.back().name, "rule", item);
+    if (table.rules.back().skip_deletes && !(table.unique && table.unique->delete_when)) {
+      item.Get("skip_deletes")
+          .Fail("\"skip_deletes\" needs to know which rows are deletes",
+                "add `delete_when:` under `unique:`");
+    }
   }
   if (const YamlNode* terms = file.Find("partition_by")) {
     table.partition_by = ReadPartitioning(*terms);

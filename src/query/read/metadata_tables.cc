@@ -204,7 +204,8 @@ MetadataName SplitMetadataName(const std::string& name) {
   const std::string kind = Lower(name.substr(dollar + 1));
   if (std::ranges::find(kKinds, kind, &Kind::name) == kKinds.end()) {
     throw Error(ErrorKind::kSql, fmt::format("${} is not a metadata table", kind),
-                "there are $snapshots, $history, $files, $partitions, $manifests, $refs and "
+                "there are $all, $current, $snapshots, $history, $files, $partitions, $manifests, "
+                "$refs and "
                 "$properties");
   }
   return {.table = name.substr(0, dollar), .kind = kind};

@@ -5,10 +5,12 @@
 #include <filesystem>
 
 #include "base/text.h"
+#include "catalog/superseded.h"
 #include "query/read/metadata_tables.h"
 #include "query/read/record_tables.h"
 #include "storage/location.h"
 #include "table/iceberg/foreign.h"
+#include "table/row_view.h"
 
 namespace cupel::sql {
 namespace {
@@ -105,7 +107,9 @@ Source Sources::Open(const Mention& mention, const std::optional<Moment>& moment
     if (moment) throw Error(ErrorKind::kSql, name.ToString() + " has no past versions");
     return {.name = name, .sql = RecordTableSql(lakehouse_.warehouse(), mention.name.back())};
   }
-  const std::string kind = SplitMetadataName(mention.name.back()).kind;
+  const std::string last = Lower(mention.name.back());
+  const bool in_force = last.ends_with(kCurrentRows);
+  const std::string kind = in_force || last.ends_with(kAllRows) ? "" : SplitMetadataName(last).kind;
   const TablePtr table = Load(name);
   const bool delta = mention.name.size() > 2 && SameName(mention.name[0], "delta");
   if (delta && !lakehouse_.project().delta) {
@@ -116,6 +120,19 @@ Source Sources::Open(const Mention& mention, const std::optional<Moment>& moment
                         : OpenIceberg(table, kind, moment);
   source.name = name;
   source.table = table;
+  const BronzeTable* bronze = lakehouse_.project().FindBronze(name);
+  if (!in_force || bronze == nullptr || !bronze->supersede) return source;
+  if (moment) {
+    throw Error(ErrorKind::kSql, "$current has no past versions",
+                "leave out $current, and choose loads by _load_id");
+  }
+  source.current = false;
+  source.plan = [all = source.plan, loads = SupersededLoads(lakehouse_.catalog().Loads(name))](
+                    const Predicate& filter) {
+    Scan scan = all(filter);
+    TakeLoads(scan, loads);
+    return scan;
+  };
   return source;
 }
 

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "catalog/record_json.h"
 #include "run/graph.h"
+#include "table/row_view.h"
 #include "transform/references.h"
 #include "transform/side_tables.h"
 
@@ -50,7 +51,7 @@ std::set<TableName> Backend::Inputs(const TableName& table) {
     for (const DerivedTable& derived : project().derived) {
       try {
         for (TableName& input : ReferencesOf(derived, session).tables)
-          inputs_[derived.name].insert(std::move(input));
+          inputs_[derived.name].insert(StoredName(std::move(input)));
       } catch (const Error& error) {
         if (error.kind() != ErrorKind::kProject) throw;
       }

@@ -179,6 +179,12 @@ class Follower {
       if (!left.contains(table)) continue;
       return fmt::format("it compares the rows of {} with each other", table.ToString());
     }
+    // A lookup's rows are behind the rows that they are joined to, though they cannot drive.
+    const bool gives_both = join.kind == JoinOp::Kind::kLeft || join.kind == JoinOp::Kind::kRight ||
+                            join.kind == JoinOp::Kind::kFull;
+    if (purpose_ == Purpose::kTrace && gives_both && !join.correlated &&
+        join.pairing == JoinOp::Pairing::kEveryMatch)
+      return ChoosesRows();
     if (!Keeps(join, 0) && !Keeps(join, 1)) return "its join depends on all rows of both sides";
     const auto lookup = [](const std::set<TableName>& side) {
       return fmt::format("the lookup {} changed", side.begin()->ToString());

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/lists.h"
+#include "catalog/superseded.h"
 
 namespace cupel {
 namespace {

@@ -13,17 +13,19 @@ namespace {
 std::string WhyColumnsDiffer(const Model& model, const Standing& standing, const TableName& input) {
   const auto& before = standing.before->inputs.at(input).types;
   const auto& now = standing.now.inputs.at(input).types;
+  const auto at_stake = [&](const std::string& column) {
+    return model.names_at_stake.contains(input) && HasName(model.names_at_stake.at(input), column);
+  };
   for (const auto& [column, type] : before) {
     if (!now.contains(column))
       return fmt::format("{} lost its column {}", input.ToString(), column);
-    if (now.at(column) != type) {
+    // A query's meaning does not depend on a column that it does not read.
+    if (now.at(column) != type && (model.definition->from || at_stake(column))) {
       return fmt::format("{}.{} has another type", input.ToString(), column);
     }
   }
-  const auto at_stake = model.names_at_stake.find(input);
   for (const auto& [column, type] : now) {
-    if (before.contains(column) || at_stake == model.names_at_stake.end()) continue;
-    if (HasName(at_stake->second, column)) {
+    if (!before.contains(column) && at_stake(column)) {
       return fmt::format("{} has a new column {}", input.ToString(), column);
     }
   }
@@ -109,6 +111,12 @@ Strategy Decide(const Model& model, const Standing& standing,
   if (changed.empty()) return Skip{};
   if (std::string reason = WhyUnfollowed(model, standing, changed); !reason.empty()) {
     return Rebuild{reason};
+  }
+  for (const TableName& input : changed) {
+    if (model.SetsAside(input) &&
+        !(changes.contains(input) && changes.at(input).deleted.tasks.empty())) {
+      return Rebuild{"the unreadable lines of " + input.ToString() + " have to be counted again"};
+    }
   }
   ChangeAnalysis analysis = AnalyseChange(model.query.plan, {changed.begin(), changed.end()});
   if (!analysis.obstacle.empty()) return Rebuild{analysis.obstacle};

@@ -9,8 +9,11 @@
 #include "catalog/ledger.h"
 #include "engine/duckdb/types.h"
 #include "sql/compose.h"
+#include "table/provenance.h"
 #include "transform/layout.h"
 #include "transform/rules/apply_rules.h"
+#include "transform/rules/unreadable.h"
+#include "transform/side_tables.h"
 
 namespace cupel {
 namespace {
@@ -28,19 +31,21 @@ class Executor {
     if (model_.rules) result_.taken = EmptyLedger(*model_.definition);
   }
 
-  StepResult operator()(const Skip& /*skip*/) { return std::move(result_); }
+  StepResult operator()(const Skip& /*skip*/) { return Finish(); }
 
   StepResult operator()(const Rebuild& /*rebuild*/) {
+    rebuilding_ = true;
     Scans all;
-    for (const auto& [name, input] : job_.inputs) all[name] = RowsInForce(input);
+    for (const auto& [name, input] : model_.inputs) all[name] = RowsInForce(input);
     Store({query_.sql, Over(all)}, StoredRows::kReplaced, RowsGiven(all));
     for (Change& change : result_.changes) change.remove_all = true;
     if (model_.source.is_bronze) {
       const TableName& from = *model_.definition->from;
-      result_.taken.superseded = RowsOf(job_.inputs.at(from).table->PlanScan()) - RowsOf(all[from]);
+      result_.taken.superseded =
+          RowsOf(model_.inputs.at(from).table->PlanScan()) - RowsOf(all[from]);
       result_.taken.rows_in += result_.taken.superseded;
     }
-    return std::move(result_);
+    return Finish();
   }
 
   StepResult operator()(const AppendRows& append) {
@@ -50,7 +55,7 @@ class Executor {
       Store({query_.sql, Over(inserted)}, StoredRows::kStay, RowsGiven(inserted));
     }
     if (!model_.definition->from) result_.work = "append the new rows";
-    return std::move(result_);
+    return Finish();
   }
 
   StepResult operator()(const MergeGroups& merge) {
@@ -60,7 +65,7 @@ class Executor {
     const int64_t groups = Count(fresh);
     result_.work = groups == 0 ? "the new rows reach no group"
                                : "merge the new rows into " + Counted(groups, "group");
-    if (groups == 0) return std::move(result_);
+    if (groups == 0) return Finish();
 
     std::vector<std::string> items;
     std::vector<std::string> group_by;
@@ -77,25 +82,25 @@ class Executor {
                              "\nUNION ALL\n" + AllColumns(fresh + " AS fresh");
     Write(0, Select(items, Named(both, "parts")) +
                  (group_by.empty() ? "" : "\nGROUP BY " + Join(group_by, ", ")));
-    return std::move(result_);
+    return Finish();
   }
 
   StepResult operator()(const RecomputeKeys& recompute) {
     const ChangeAnalysis& analysis = recompute.analysis;
-    const Relations changed =
-        Over(Changed(analysis.drivers, {&ChangeSet::inserted, &ChangeSet::deleted}));
+    const Scans files = Changed(analysis.drivers, {&ChangeSet::inserted, &ChangeSet::deleted});
     const std::optional<std::string> keys_sql = TouchedKeysSql(analysis);
     if (!keys_sql) return {.instead = Rebuild{"its groups cannot be computed apart"}};
-    const std::string touched = engine_.Stage({*keys_sql, changed});
+    const std::string touched = engine_.Stage({*keys_sql, Over(files)});
     const int64_t count = Count(touched);
     result_.work = count == 0 ? "the changed rows reach no group"
                               : "recompute " + Counted(count, analysis.row_wise ? "row" : "group");
-    if (count == 0) return std::move(result_);
+    if (count == 0) return Finish();
 
     // The groups that other files hold come out incomplete, and the join leaves them out.
     Scans reached;
     for (const TableName& driver : analysis.drivers) {
-      reached[driver] = RowsInForce(job_.inputs.at(driver), Sharing(analysis, driver, changed));
+      reached[driver] =
+          RowsInForce(model_.inputs.at(driver), Sharing(analysis, driver, files.at(driver)));
     }
     const std::vector<std::string> keys = KeyNames(analysis);
     const std::string rows = OfKeys(analysis, touched);
@@ -103,7 +108,7 @@ class Executor {
       const std::string staying = Staying(0, keys, TakeOut(0, keys, touched), touched);
       const Query fresh = AsStored({rows, Over(reached)});
       Write(0, {AllColumns(Named(staying, "staying")) + "\nUNION ALL\n" + fresh.sql, fresh.inputs});
-      return std::move(result_);
+      return Finish();
     }
     const Ledger gone = CountFates({model_, {rows, Over(AsBefore(reached))}}, engine_, planner_);
     if (RemoveKeys(0, keys, touched) != gone.kept ||
@@ -112,17 +117,37 @@ class Executor {
     }
     result_.moved = Ledger() - gone;
     Store({rows, Over(reached)}, StoredRows::kStay, std::nullopt);
-    return std::move(result_);
+    return Finish();
   }
 
  private:
+  // Quarantines the unreadable lines that the query was not given.
+  StepResult Finish() {
+    for (const auto& [name, input] : model_.inputs) {
+      if (!model_.SetsAside(name) || !(rebuilding_ || job_.changes.contains(name))) continue;
+      const Scan scan =
+          rebuilding_
+              ? RowsInForce(input, {.op = Predicate::Op::kNotNull,
+                                    .field_id = input.table->schema().Find(kProblemColumn)->id})
+              : job_.changes.at(name).inserted;
+      if (scan.tasks.empty()) continue;
+      const int64_t rows =
+          Write(1, UnreadableRowsSql(*input.table, RelationOf(engine_, *input.table, scan),
+                                     job_.targets.at(1)->schema()));
+      if (rows == 0) continue;
+      result_.taken = result_.taken +
+                      Ledger{.rows_in = rows, .quarantined = rows, .rules = {{kUnreadable, rows}}};
+    }
+    return std::move(result_);
+  }
+
   // Of each driver, the files in these parts of its change. One that has not changed has none.
   Scans Changed(const std::set<TableName>& drivers,
                 const std::vector<Scan ChangeSet::*>& parts) const {
     Scans scans;
     for (const TableName& driver : drivers) {
       Scan& scan = scans[driver] =
-          RowsInForce(job_.inputs.at(driver), {.op = Predicate::Op::kFalse});
+          RowsInForce(model_.inputs.at(driver), {.op = Predicate::Op::kFalse});
       if (!job_.changes.contains(driver)) continue;
       for (const auto part : parts) Append(scan.tasks, (job_.changes.at(driver).*part).tasks);
     }
@@ -146,16 +171,15 @@ class Executor {
   // Every input: as these files of it, or else whole.
   Relations Over(const Scans& scans) {
     Relations relations;
-    for (const auto& [name, input] : job_.inputs) {
+    for (const auto& [name, input] : model_.inputs) {
       if (const auto scan = scans.find(name); scan != scans.end()) {
-        relations[name] = RelationOf(engine_, *input.table, scan->second);
+        relations[name] = RelationOf(engine_, input, scan->second);
         if (!model_.definition->from || name == model_.definition->from) {
           result_.bytes_read += BytesOf(scan->second);
         }
         continue;
       }
-      if (!whole_.contains(name))
-        whole_[name] = RelationOf(engine_, *input.table, RowsInForce(input));
+      if (!whole_.contains(name)) whole_[name] = RelationOf(engine_, input, RowsInForce(input));
       relations[name] = whole_[name];
     }
     return relations;
@@ -227,14 +251,16 @@ class Executor {
   }
 
   // Lets through the files of a driver that may share a key with its changed rows.
-  Predicate Sharing(const ChangeAnalysis& analysis, const TableName& driver,
-                    const Relations& changed) {
+  Predicate Sharing(const ChangeAnalysis& analysis, const TableName& driver, const Scan& changed) {
     std::vector<KeyColumn> columns;
     for (const Rounding& shared : analysis.shared) {
-      const Field* field = job_.inputs.at(driver).table->schema().Find(shared.column);
+      const Field* field = model_.inputs.at(driver).table->schema().Find(shared.column);
       if (field != nullptr) columns.push_back({*field, shared.grain});
     }
-    return KeyRangeFilter(engine_, "FROM " + changed.at(driver) + " AS changed", columns);
+    if (columns.empty()) return {};
+    // As stored, since the bounds of files are.
+    const std::string rows = RelationOf(engine_, *model_.inputs.at(driver).table, changed);
+    return KeyRangeFilter(engine_, "FROM " + rows + " AS changed", columns);
   }
 
   // Removes the files of a target that may hold one of the keys in `touched`, and returns a
@@ -266,9 +292,11 @@ class Executor {
 
   std::string Staying(size_t target, const std::vector<std::string>& keys,
                       const std::string& stored, const std::string& touched) const {
+    std::string match = SameKey(keys, "r", "touched");
+    if (target == 1)
+      match += fmt::format(" AND r.{}[1] <> {}", kReasonsColumn, QuoteText(kUnreadable));
     return Select(Quoted(job_.targets.at(target)->schema().Names()),
-                  fmt::format("{} AS r\nANTI JOIN {} AS touched ON {}", stored, touched,
-                              SameKey(keys, "r", "touched")));
+                  fmt::format("{} AS r\nANTI JOIN {} AS touched ON {}", stored, touched, match));
   }
 
   // Returns how many rows had one of the keys.
@@ -277,28 +305,31 @@ class Executor {
     const std::string stored = TakeOut(target, keys, touched);
     const Change& change = result_.changes[target];
     if (change.removed.empty()) return 0;
-    Write(target, Staying(target, keys, stored, touched));
-    int64_t rows = 0;
+    int64_t rows = -Write(target, Staying(target, keys, stored, touched));
     for (const DataFile& file : change.removed) rows += file.rows;
-    for (const DataFile& file : change.added) rows -= file.rows;
     return rows;
   }
 
-  void Write(size_t target, const Query& rows) {
+  // Returns how many rows it wrote.
+  int64_t Write(size_t target, const Query& rows) {
+    int64_t written = 0;
     for (DataFile& file : engine_.Write(rows, WriteSpecOf(*job_.targets.at(target)))) {
       job_.written(file);
+      written += file.rows;
       result_.changes[target].added.push_back(std::move(file));
     }
+    return written;
   }
 
   // Takes the query's rows through the rules and the key, if there are any, into the targets.
   void Store(const Query& rows, StoredRows stored, std::optional<int64_t> count) {
-    if (!model_.rules) return Write(0, AsStored(rows));
-    if (count == 0) return;
+    if (!model_.rules) Write(0, AsStored(rows));
+    if (!model_.rules || count == 0) return;
     RoutedRows routed = ApplyRules({.model = model_, .rows = rows, .count = count},
                                    {job_.targets, stored, job_.written}, engine_, planner_);
     result_.taken = std::move(routed.ledger);
     result_.moved = result_.moved + routed.displaced;
+    result_.held_deletes = routed.held_deletes;
     for (size_t i = 0; i < routed.changes.size(); ++i) {
       Append(result_.changes[i].added, routed.changes[i].added);
       Append(result_.changes[i].removed, routed.changes[i].removed);
@@ -310,6 +341,7 @@ class Executor {
   const ModelQuery& query_;
   Engine& engine_;
   duck::Planner& planner_;
+  bool rebuilding_ = false;
   Relations whole_;
   StepResult result_;
 };

@@ -12,7 +12,6 @@ namespace cupel {
 
 struct StepJob {
   const Model& model;
-  const Inputs& inputs;
   const std::map<TableName, ChangeSet>& changes;
   // For each of TablesOf, in order, the table with the model's columns and layout.
   std::vector<TablePtr> targets;
@@ -29,6 +28,7 @@ struct StepResult {
   int64_t bytes_read = 0;
   Ledger taken;  // Of the rows that it gave to the rules.
   Ledger moved;  // To add to the table's total as well, for the stored rows that it changed.
+  int64_t held_deletes = 0;  // See RoutedRows.
 };
 
 // REQUIRES: the model's inputs are declared in `planner`.

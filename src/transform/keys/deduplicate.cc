@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "engine/duckdb/types.h"
 #include "sql/compose.h"
 #include "table/provenance.h"
 #include "transform/layout.h"
@@ -80,7 +81,13 @@ class Deduplicator {
                                       As("r." + QuoteName(arrival_[1]), "place")};
     const auto add = [&](char letter, const std::vector<std::string>& names) {
       for (size_t i = 0; i < names.size(); ++i) {
-        items.push_back(fmt::format("r.{} AS {}{}", QuoteName(names[i]), letter, i));
+        std::string value = "r." + QuoteName(names[i]);
+        // An interval is stored as text, which does not sort as it does.
+        if (const auto own = query_.own_types.find(names[i]);
+            letter == 'o' && own != query_.own_types.end()) {
+          value = fmt::format("CAST({} AS {})", value, own->second);
+        }
+        items.push_back(fmt::format("{} AS {}{}", value, letter, i));
       }
     };
     std::vector<std::string> order;
@@ -142,11 +149,13 @@ class Deduplicator {
   // Each moment of a key has one version, the last to arrive. It is valid until the next.
   std::string VersionsSql() {
     const std::string key = Numbered('k', query_.key.size());
+    // With no order_by, each load is a moment of its own, whatever the clock said as it came.
+    const std::string load = job_.unique.order_by.empty() ? "load_id, " : "";
     const std::string timeline =
-        fmt::format("OVER (PARTITION BY {}, stands ORDER BY {})", key, Order(false, true));
+        fmt::format("OVER (PARTITION BY {}, stands ORDER BY {}{})", key, load, Order(false, true));
     std::string sql = Select({"*", fmt::format("row_number() OVER (PARTITION BY {}, {} ORDER BY "
                                                "load_id DESC, place DESC) = 1 AS stands",
-                                               key, Numbered('o', query_.order.size()))},
+                                               key, load + Numbered('o', query_.order.size()))},
                              FieldSql());
     if (const size_t columns = Content().size(); columns > 0) {
       std::string news = fmt::format("side IS DISTINCT FROM lag(side) {}", timeline);
@@ -155,9 +164,12 @@ class Deduplicator {
       sql = Select({fmt::format("* REPLACE (stands AND ({}) AS stands)", news)},
                    Named(sql, "moments"));
     }
-    sql = Select({"side, file, load_id, place, stands, was_valid_to",
-                  fmt::format("lead(o0) {} AS valid_to", timeline)},
-                 Named(sql, "versions"));
+    sql = Select(
+        {"side, file, load_id, place, stands, was_valid_to",
+         fmt::format(
+             "CAST(CASE WHEN lead(o0) {0} < o0 THEN o0 ELSE lead(o0) {0} END AS {1}) AS valid_to",
+             timeline, duck::SqlType(query_.kept.Find(kValidToColumn)->type))},
+        Named(sql, "versions"));
     return Select({"*"}, Named(sql, "timed")) +
            fmt::format("\nWHERE file = {} OR NOT stands OR valid_to IS DISTINCT FROM was_valid_to",
                        kNew);

@@ -73,6 +73,10 @@ void AssignFate(const TriedRows& rows, duck::Session& session, RowLayers& layers
     items.push_back(Carried(rows.source, field.name));
     bronze_names.push_back(field.name);
   }
+  for (const Field& field : rows.source.quarantine_only) {
+    items.push_back(As(duck::SqlLiteral({}, field.type), Inner("only " + field.name)));
+    bronze_names.push_back(field.name);
+  }
   items.push_back(As("string_split(" + layers.Names(Leads(Outcome::kQuarantine)) + ", '|')",
                      Inner(kReasonsColumn)));
   bronze_names.emplace_back(kReasonsColumn);
@@ -85,10 +89,14 @@ void AssignFate(const TriedRows& rows, duck::Session& session, RowLayers& layers
   for (size_t i = 0; i < stored.schema.fields.size(); ++i) {
     Field& field = stored.schema.fields[i];
     items.push_back(As(stored.expressions[i], field.name));
+    const auto own = stored.own_types.find(field.name);
     if (i < kept) {
+      if (own != stored.own_types.end()) query.own_types.insert(*own);
       if (HasName(rows.volatile_names, field.name)) query.volatile_columns.push_back(field.name);
       query.kept.fields.push_back(std::move(field));
     } else if (i - kept < bronze_names.size()) {
+      if (own != stored.own_types.end())
+        query.quarantine_types[bronze_names[i - kept]] = own->second;
       query.quarantine_columns.push_back(std::exchange(field.name, bronze_names[i - kept]));
       query.quarantine.fields.push_back(std::move(field));
     }

@@ -101,6 +101,10 @@ RouteJob PlanRoute(const RoutingJob& job, const std::vector<TablePtr>& tables,
   return route;
 }
 
+bool Deletes(const std::vector<const Condition*>& met) {
+  return std::ranges::count(met, Condition::Kind::kDelete, &Condition::kind) > 0;
+}
+
 // The ledger's count for a row that meets these conditions; null if it deletes its key.
 int64_t Ledger::* FateOf(const std::vector<const Condition*>& met) {
   const auto leads = [&](Rule::Outcome outcome) {
@@ -110,8 +114,7 @@ int64_t Ledger::* FateOf(const std::vector<const Condition*>& met) {
   };
   if (leads(Rule::Outcome::kQuarantine)) return &Ledger::quarantined;
   if (leads(Rule::Outcome::kDrop)) return &Ledger::dropped;
-  return std::ranges::count(met, Condition::Kind::kDelete, &Condition::kind) > 0 ? nullptr
-                                                                                 : &Ledger::kept;
+  return Deletes(met) ? nullptr : &Ledger::kept;
 }
 
 }  // namespace
@@ -151,6 +154,10 @@ RoutedRows RouteRows(const RoutingJob& job, const Destinations& destinations, En
   for (size_t i = 0; i < tables.size(); ++i) {
     routed.changes[i].added = result.branches[i].files;
     std::ranges::for_each(result.branches[i].files, destinations.written);
+  }
+  for (const auto& [masks, rows] : result.tally) {
+    const std::vector<const Condition*> met = ConditionsMet(job.query, masks);
+    if (Deletes(met) && FateOf(met) == &Ledger::quarantined) routed.held_deletes += rows;
   }
   const auto written = [&](size_t fate) {
     return fate < tables.size() ? result.branches[fate].rows : 0;

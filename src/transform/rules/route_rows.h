@@ -32,6 +32,7 @@ struct RoutedRows {
   // Of the new rows. Each fate is counted where it befalls, and none is what the others leave over.
   Ledger ledger;
   Ledger displaced;  // To add to the table's total, for the stored rows that became duplicates.
+  int64_t held_deletes = 0;     // New rows that would have deleted their key, but are quarantined.
   std::vector<Change> changes;  // For each destination.
 };
 

@@ -9,10 +9,12 @@
 #include "engine/duckdb/types.h"
 #include "project/yaml.h"
 #include "sql/compose.h"
+#include "sql/edits.h"
 #include "sql/kernels.h"
 #include "table/provenance.h"
 #include "transform/rules/assign_fate.h"
 #include "transform/rules/row_layers.h"
+#include "transform/rules/unreadable.h"
 
 namespace cupel {
 namespace {
@@ -37,7 +39,7 @@ class Builder {
   RowQuery Build() {
     ReadInput();
     for (size_t i = 0; i < table_.lookups.size(); ++i)
-      LookUp(table_.lookups[i], source_.lookups.at(i));
+      LookUp(table_.lookups[i], source_.lookups.at(i).first, source_.lookups[i].second);
     SelectColumns();
     for (const Rule& rule : table_.rules) {
       if (rule.then == Outcome::kFix) Fix(rule);
@@ -84,6 +86,7 @@ class Builder {
     const std::string prefix = Inner(fmt::format("try {}", expressions_++));
     RowExpression expression = CompileExpression(session_, resolved, written, what, form,
                                                  guarded_ ? std::optional(prefix) : std::nullopt);
+    query_.reads_members = query_.reads_members || scope_.HasJson(expression.reads);
     for (const std::string& name : expression.reads) {
       expression.is_volatile |= HasName(volatile_, name);
       if (HasName(selected_, name)) continue;
@@ -130,7 +133,7 @@ class Builder {
     }
     items.push_back(As("true", kAlwaysColumn));
     if (source_.is_bronze && Has(kProblemColumn)) {
-      items.push_back(layers_.Define({.name = "unreadable", .kind = Condition::Kind::kError},
+      items.push_back(layers_.Define({.name = kUnreadable, .kind = Condition::Kind::kError},
                                      "source." + QuoteName(kProblemColumn) + " IS NOT NULL"));
       readable_ = QuoteName(query_.conditions.back().column) + " = 0 AND ";
     }
@@ -143,7 +146,8 @@ class Builder {
     }
   }
 
-  void LookUp(const Lookup& lookup, const Schema& other) {
+  void LookUp(const Lookup& lookup, const Schema& other,
+              const std::vector<JsonColumn>& json_columns) {
     const std::string what = "the lookup of " + lookup.table.ToString();
     std::vector<std::string> keys = {"*"};
     std::vector<std::string> matches;
@@ -168,7 +172,7 @@ class Builder {
     }
     layers_.Push(keys, "input");
     std::vector<std::string> items = {"keyed.*"};
-    for (const InputColumn& column : scope_.AddLookup(lookup, other)) {
+    for (const InputColumn& column : scope_.AddLookup(lookup, other, json_columns)) {
       items.push_back(As("looked." + QuoteName(column.name), column.carried()));
       if (column.visible) items.push_back(As("looked." + QuoteName(column.name), column.name));
     }
@@ -249,6 +253,12 @@ class Builder {
   void SelectColumns() {
     const NamedExpressions named = CompileSelect();
     types_ = layers_.Check(named, scope_.VisibleNames());
+    for (size_t i = 0; i < named.size(); ++i) {
+      const auto& [name, expression] = named[i];
+      const bool text_of_json = types_[i] == "VARCHAR" && scope_.HasJson(expression.reads);
+      scope_.Select(name, text_of_json);
+      if (text_of_json || types_[i] == "JSON") query_.json_columns.push_back(name);
+    }
     std::vector<std::string> items = Passing();
     for (const auto& [name, expression] : named) {
       items.push_back(As(Value(expression), name));
@@ -284,7 +294,18 @@ class Builder {
   }
 
   RowExpression CompileWhen(const Rule& rule) {
-    return CompileText(rule.when, fmt::format("rule \"{}\"", rule.name), ConditionForm(native_));
+    UserSql when = rule.when;
+    if (rule.skip_deletes) {
+      const UserSql& deletes = table_.unique.value().delete_when.value();
+      const auto unless = [](const std::string& skipped, const std::string& test) {
+        return fmt::format("CASE WHEN ({}) THEN false WHEN ({}) THEN true ELSE false END",
+                           sql::Trimmed(skipped), sql::Trimmed(test));
+      };
+      if (when.trino || deletes.trino)
+        when.trino = unless(deletes.trino.value_or(deletes.text), when.trino.value_or(when.text));
+      when.text = unless(deletes.text, when.text);
+    }
+    return CompileText(when, fmt::format("rule \"{}\"", rule.name), ConditionForm(native_));
   }
 
   void Fix(const Rule& rule) {
@@ -335,6 +356,11 @@ class Builder {
       const OrderTerm term = ParseUserOrderTerm(session_, terms[i]);
       const RowExpression value = Compile(scope_.Resolve(session_, term.value), terms[i],
                                           "order_by", {.native = native_ && !term.descending});
+      if (unique.history && i == 0 && term.descending) {
+        FailAt(terms[i].origin,
+               "a history runs forward, so the first term of order_by cannot be DESC",
+               "leave DESC out: the version with the greatest value is the present one");
+      }
       query_.volatile_rows |= value.is_volatile;
       const bool valid_from = unique.history && i == 0;
       if (!valid_from && value.is_column && HasName(selected_, value.reads[0])) {

@@ -8,6 +8,7 @@
 
 #include "catalog/records.h"
 #include "engine/engine.h"
+#include "table/sql_types.h"
 #include "transform/rules/row_scope.h"
 
 namespace cupel {
@@ -19,10 +20,12 @@ inline constexpr const char* kValidToColumn = "_valid_to";
 struct RowSource {
   std::string alias;
   std::vector<Field> columns;
-  std::vector<std::string> json_columns;
+  std::vector<JsonColumn> json_columns;
   std::string stand_in;  // A relation with those columns, which is described and never run.
   bool is_bronze = false;
-  std::vector<Schema> lookups;  // For each of the table's.
+  std::vector<std::pair<Schema, std::vector<JsonColumn>>> lookups;  // For each of the table's.
+  std::vector<Field>
+      quarantine_only;  // Columns that are NULL for every row that the rules set aside.
 };
 
 // Something that can be true of a row: a rule's match, or a failure to compute a value.
@@ -55,6 +58,10 @@ struct RowQuery {
   Schema kept;
   Schema quarantine;
   std::vector<std::string> quarantine_columns;
+  SqlTypes own_types;  // Of `kept`, as is the next.
+  std::vector<std::string> json_columns;
+  SqlTypes quarantine_types;
+  bool reads_members = false;
   std::vector<Condition> conditions;
   std::vector<std::string> masks;
 

@@ -9,7 +9,7 @@
 #include "project/yaml.h"
 #include "sql/compose.h"
 #include "sql/edits.h"
-#include "sql/members.h"
+#include "sql/member_path.h"
 #include "table/provenance.h"
 
 namespace cupel {
@@ -95,6 +95,12 @@ std::vector<std::pair<std::string, std::string>> ReplacementsOf(const TextEdits&
   return values;
 }
 
+std::optional<JsonColumn> Among(const std::vector<JsonColumn>& columns, const std::string& name) {
+  const auto found = std::ranges::find_if(
+      columns, [&](const JsonColumn& column) { return SameName(column.name, name); });
+  return found == columns.end() ? std::nullopt : std::optional(*found);
+}
+
 Snippet Reference(const std::string& column) {
   return {QuoteName(column), {.kind = Kind::kColumn, .name = {column}, .location = 0}};
 }
@@ -102,14 +108,15 @@ Snippet Reference(const std::string& column) {
 }  // namespace
 
 RowScope::RowScope(std::string alias, const std::vector<std::string>& columns,
-                   std::vector<std::string> json_columns)
-    : json_columns_(std::move(json_columns)) {
+                   const std::vector<JsonColumn>& json_columns) {
   for (const std::string& name : columns) {
-    columns_.push_back({alias, name, true, name != kProblemColumn && name != kRescuedColumn});
+    columns_.push_back({alias, name, true, name != kProblemColumn && name != kRescuedColumn,
+                        Among(json_columns, name)});
   }
 }
 
-std::vector<InputColumn> RowScope::AddLookup(const Lookup& lookup, const Schema& schema) {
+std::vector<InputColumn> RowScope::AddLookup(const Lookup& lookup, const Schema& schema,
+                                             const std::vector<JsonColumn>& json_columns) {
   const std::vector<std::string> taken = VisibleNames();
   std::vector<InputColumn> added;
   for (const Field& field : schema.fields) {
@@ -117,7 +124,8 @@ std::vector<InputColumn> RowScope::AddLookup(const Lookup& lookup, const Schema&
     const bool key = std::ranges::any_of(
         lookup.on, [&](const auto& pair) { return SameName(pair.second, field.name); });
     const bool visible = !own && !HasName(taken, field.name);
-    added.push_back({lookup.alias, field.name, visible, visible && !key});
+    added.push_back(
+        {lookup.alias, field.name, visible, visible && !key, Among(json_columns, field.name)});
   }
   Append(columns_, added);
   return added;
@@ -131,27 +139,46 @@ std::vector<std::string> RowScope::VisibleNames() const {
   return names;
 }
 
-std::optional<std::string> RowScope::ResolveName(std::vector<std::string> parts) const {
-  if (parts.size() < 2) return std::nullopt;
-  const auto column = std::ranges::find_if(columns_, [&](const InputColumn& candidate) {
-    return SameName(candidate.table, parts[0]) && SameName(candidate.name, parts[1]);
+void RowScope::Select(const std::string& name, bool json) { selected_[Lower(name)] = json; }
+
+bool RowScope::HasJson(const std::vector<std::string>& names) const {
+  return std::ranges::any_of(columns_, [&](const InputColumn& column) {
+    return column.json &&
+           (HasName(names, column.carried()) || (column.visible && HasName(names, column.name)));
+  });
+}
+
+void RowScope::ResolveName(std::vector<std::string> parts, Span span, const TextEdits& text,
+                           TextEdits& edits) const {
+  auto column = std::ranges::find_if(columns_, [&](const InputColumn& candidate) {
+    return parts.size() > 1 && SameName(candidate.table, parts[0]) &&
+           SameName(candidate.name, parts[1]);
   });
   const bool qualified = column != columns_.end();
-  const bool json = qualified
-                        ? column->table == columns_[0].table && HasName(json_columns_, parts[1])
-                        : HasName(json_columns_, parts[0]);
   if (qualified) {
     parts.erase(parts.begin());
     parts[0] = column->carried();
+  } else {
+    column = std::ranges::find_if(columns_, [&](const InputColumn& candidate) {
+      return candidate.visible && SameName(candidate.name, parts[0]);
+    });
   }
-  if (json && parts.size() > 1) {
-    return sql::JsonMemberSql(QuoteName(parts[0]), {parts.begin() + 1, parts.end()});
+  const bool json = column != columns_.end() && column->json;
+  const auto selected = selected_.find(Lower(parts[0]));
+  const bool text_of_json =
+      selected != selected_.end() ? selected->second : json && !column->json->typed;
+  if (parts.size() > 1 ? json || text_of_json : text_of_json && IsUsedAsList(text.tokens(), span)) {
+    const auto [whole, sql] =
+        ReadMember(text, span, QuoteName(parts[0]), {parts.begin() + 1, parts.end()});
+    edits.Replace(whole, sql);
+  } else if (qualified) {
+    edits.Replace(span, Join(Quoted(parts), "."));
   }
-  return qualified ? std::optional(Join(Quoted(parts), ".")) : std::nullopt;
 }
 
 Snippet RowScope::Resolve(sql::Frontend& frontend, const Snippet& snippet) const {
-  TextEdits edits(snippet.text);
+  const TextEdits text(snippet.text);
+  TextEdits edits = text;
   const std::function<void(const Node&, const std::vector<std::string>&)> resolve =
       [&](const Node& tree, const std::vector<std::string>& hidden) {
         syntax::Walk(tree, [&](const Node& node) {
@@ -160,9 +187,7 @@ Snippet RowScope::Resolve(sql::Frontend& frontend, const Snippet& snippet) const
             return false;
           }
           if (node.kind != Kind::kColumn || HasName(hidden, node.name[0])) return true;
-          const std::optional<std::string> sql = ResolveName(node.name);
-          const std::optional<Span> span = edits.NameOf(node);
-          if (sql && span) edits.Replace(*span, *sql);
+          if (const auto span = text.NameOf(node)) ResolveName(node.name, *span, text, edits);
           return true;
         });
       };

@@ -10,6 +10,7 @@ const ALERT_LABELS: Record<string, string> = {
   set_aside: "File set aside",
   quarantine: "Much quarantined",
   unmapped: "New column",
+  warning: "Warning",
   stale: "Stale",
   budget: "Over budget",
 };
