@@ -117,9 +117,22 @@ class ParquetFile final : public SourceFile {
       // A failing disk or a want of memory is no fault of the file's, so it is not set aside.
       if (error.kind() == ErrorKind::kInterrupted || error.kind() == ErrorKind::kOutOfMemory) throw;
       RequireReadable(path_);
+      if (error.kind() == ErrorKind::kIo && DecodesNow()) throw;
       throw Error(ErrorKind::kData,
                   "it cannot be read as Parquet: " + ReplaceAll(error.what(), path_, "…"),
                   error.hint());
+    }
+  }
+
+  // A damaged file fails every time, and a read that failed once was the disk's fault.
+  bool DecodesNow() const {
+    try {
+      duck::Session(context_.duckdb())
+          .Execute(fmt::format("SELECT max(hash(COLUMNS(*))) FROM read_parquet({})",
+                               duck::FileListSql({path_})));
+      return true;
+    } catch (const Error&) {
+      return false;
     }
   }
 
