@@ -84,9 +84,16 @@ bool OnlyLoadsEvents(Catalog& catalog, const RunRecord& run, LoadId after) {
   });
 }
 
-// Only a rollback, and the runs that take up what it undid, change a load that is already there.
+bool RemakesBronze(const RunStep& step) {
+  return step.table.layer() == Layer::kBronze && step.action == StepAction::kRebuild;
+}
+
+// A load that is already there is changed only by a rollback, by the runs that take up what it
+// undid, and by one that makes a dropped table again.
 Entry NextEntry(Catalog& catalog, RunRecord run, const Entry& before) {
-  LoadId after = run.kind == RunKind::kRun ? before.last_load : 0;
+  const bool only_adds =
+      run.kind == RunKind::kRun && std::ranges::none_of(run.steps, RemakesBronze);
+  LoadId after = only_adds ? before.last_load : 0;
   if (!before.undone.empty() && !OnlyLoadsEvents(catalog, run, before.last_load)) after = 0;
   Entry entry{.run = std::move(run), .last_load = before.last_load};
   if (after != 0) entry.undone = before.undone;

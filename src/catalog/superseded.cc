@@ -3,17 +3,27 @@
 #include <map>
 #include <utility>
 
+#include "base/json.h"
 #include "table/provenance.h"
 
 namespace cupel {
 
+int64_t KnownBytes(const Load& load) {
+  if (load.detail.find(kKnownBytesKey) == std::string::npos) return 0;
+  return ParseJson(load.detail, "a load's detail").value(kKnownBytesKey, int64_t{0});
+}
+
 std::set<LoadId> SupersededLoads(const std::vector<Load>& loads) {
   std::set<LoadId> superseded;
-  std::map<std::string, LoadId> latest;
+  std::map<std::string, std::vector<LoadId>> in_force;
   for (const Load& load : loads) {
     if (load.undone) continue;
-    const auto [last, first] = latest.try_emplace(load.source, load.id);
-    if (!first) superseded.insert(std::exchange(last->second, load.id));
+    std::vector<LoadId>& earlier = in_force[load.source];
+    if (KnownBytes(load) == 0) {
+      superseded.insert(earlier.begin(), earlier.end());
+      earlier.clear();
+    }
+    earlier.push_back(load.id);
   }
   return superseded;
 }

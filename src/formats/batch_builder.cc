@@ -72,6 +72,7 @@ bool PutMoment(const Moment& moment, const std::string& order, const Leaf& leaf,
 
 bool Put(const Reading& reading, const Cell& cell, const Target::Column& aim, const Leaf& leaf,
          Buffer& out) {
+  if (reading.kind == Reading::Kind::kAmount && !aim.amounts) return false;
   const Number* number = reading.NumberWith(aim.decimal);
   switch (leaf.type.id) {
     case TypeId::kBoolean:
@@ -142,7 +143,7 @@ void BatchBuilder::Fill(size_t column, std::span<const Cell> cells, Tally* tally
       out.present[row] = 1;
       ++out.values;
     } else {
-      AddMisfit(row, aim.field, cells[row].text());
+      AddMisfit(row, aim.field, cells[row].text(), reading.kind);
     }
   }
 }
@@ -154,10 +155,17 @@ void BatchBuilder::FillText(Column& column, std::span<const Cell> cells, Tally* 
   }
 }
 
-void BatchBuilder::AddMisfit(size_t row, const Field& field, std::string_view text) {
+void BatchBuilder::AddMisfit(size_t row, const Field& field, std::string_view text,
+                             Reading::Kind kind) {
   Problem& problem = problems_[row];
   if (problem.reason.empty()) {
     problem.reason = fmt::format("\"{}\" is not {}", field.name, Noun(field.type));
+    if (kind == Reading::Kind::kPlaceholder) {
+      problem.advice =
+          fmt::format("; if {} means no value, list it in `nulls` under `read:`", text);
+    } else if (kind == Reading::Kind::kAmount) {
+      problem.advice = fmt::format("; {} is a number if `types` under `read:` asks for one", text);
+    }
   }
   problem.values.emplace_back(field.name, text);
 }
@@ -193,7 +201,7 @@ parquet::Batch BatchBuilder::Finish() {
 
 std::string BatchBuilder::FirstProblem() const {
   const auto& [row, problem] = *problems_.begin();
-  return fmt::format("line {}: {}", records_->lines[row], problem.reason);
+  return fmt::format("line {}: {}{}", records_->lines[row], problem.reason, problem.advice);
 }
 
 }  // namespace cupel::bronze

@@ -42,10 +42,11 @@ class BatchBuilder {
     std::string reason;
     std::string_view line;
     std::vector<std::pair<std::string_view, std::string_view>> values;  // By column name.
+    std::string advice;  // Told with the reason, and not stored.
   };
 
   void FillText(Column& column, std::span<const Cell> cells, Tally* tally);
-  void AddMisfit(size_t row, const Field& field, std::string_view text);
+  void AddMisfit(size_t row, const Field& field, std::string_view text, Reading::Kind kind);
   void FillProblems();
 
   const Target& target_;

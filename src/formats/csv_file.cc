@@ -7,8 +7,10 @@
 #include <set>
 
 #include "base/text.h"
+#include "formats/csv_footer.h"
 #include "formats/csv_sniffer.h"
 #include "formats/encoding.h"
+#include "formats/one_column.h"
 
 namespace cupel::bronze {
 namespace {
@@ -16,20 +18,27 @@ namespace {
 using Outcome = CsvSplitter::Outcome;
 
 constexpr size_t kSampleBytes = size_t{256} << 10;
+constexpr size_t kTailBytes = size_t{8} << 10;  // The last block has these, to find a footer in.
+constexpr const char* kJoinedLinesNotice =
+    "a quoted value joins lines that would each be a whole row; if its quotes are plain text, set "
+    "`quote: none` under `read:`";
 
 struct CsvPlan : CsvLayout {
-  bool surely_utf8 = true;
+  TextSource source;
+  ReadSettings settings;
   bool spreadsheet = false;
 };
 
 class CsvBlock final : public Block {
  public:
-  CsvBlock(std::shared_ptr<const CsvPlan> plan, std::string text, int64_t line, bool last)
+  CsvBlock(std::shared_ptr<const CsvPlan> plan, std::string text, int64_t line, Footer footer)
       : plan_(std::move(plan)),
         text_(std::move(text)),
         splitter_(plan_->dialect, text_, true),
         line_(line),
-        last_(last) {}
+        footer_(std::move(footer)) {
+    if (!footer_.notice.empty()) notices_.insert(footer_.notice.c_str());
+  }
 
   const std::vector<std::string>& names() const override { return plan_->names; }
 
@@ -58,13 +67,13 @@ class CsvBlock final : public Block {
   void AddRecord(Records& records) {
     const Outcome outcome = splitter_.Split(at_);
     const std::string_view text(text_.data() + at_, splitter_.end() - at_);
-    at_ = splitter_.end();
+    const size_t start = std::exchange(at_, splitter_.end());
     if (outcome == Outcome::kBad || !splitter_.blank()) {
       const size_t row = records.lines.size();
       records.lines.push_back(line_);
       const bool utf8 = all_utf8_ || IsUtf8(text);
       std::string fault =
-          outcome == Outcome::kBad ? std::string(splitter_.fault()) : FaultOfRecord();
+          outcome == Outcome::kBad ? std::string(splitter_.fault()) : FaultOfRecord(start);
       if (!utf8 && !IsWestern(text)) {
         fault = "the line is not UTF-8";
         notices_.insert(kStrayLinesNotice);
@@ -72,13 +81,23 @@ class CsvBlock final : public Block {
       AddCells(fault.empty() ? splitter_.fields().size() : 0, utf8, row, records);
       if (!fault.empty()) records.bad_lines.push_back({row, text, std::move(fault)});
     }
-    if (splitter_.multiline()) line_ += std::ranges::count(text, plan_->dialect.line_end);
+    if (!splitter_.multiline()) return;
+    line_ += std::ranges::count(text, plan_->dialect.line_end);
+    if (plan_->settings.quote.empty() && AreWholeRows(text)) notices_.insert(kJoinedLinesNotice);
+  }
+
+  bool AreWholeRows(std::string_view lines) const {
+    const CsvDialect& dialect = plan_->dialect;
+    return dialect.width > 1 && dialect.delimiter.size() == 1 &&
+           std::ranges::all_of(Split(lines, dialect.line_end), [&](const std::string& line) {
+             return static_cast<size_t>(CountOf(line, dialect.delimiter[0])) + 1 == dialect.width;
+           });
   }
 
   // Whether the line just split, which is not UTF-8, may be read as Windows-1252.
   bool IsWestern(std::string_view line) const {
     const auto readable = [](const CsvField& f) { return Utf8OrWestern(f.text).has_value(); };
-    return !plan_->surely_utf8 && CouldBeWestern(line) &&
+    return !plan_->source.surely_utf8 && CouldBeWestern(line) &&
            std::ranges::all_of(splitter_.fields(), readable);
   }
 
@@ -101,13 +120,14 @@ class CsvBlock final : public Block {
     }
   }
 
-  std::string FaultOfRecord() const {
+  std::string FaultOfRecord(size_t start) const {
+    if (start == footer_.total) return "the line is a total of the others";
+    if (footer_.total && start > footer_.total) return "the line is a note below the total";
     if (!splitter_.FitsWidth()) {
       return splitter_.fields().size() < plan_->dialect.width ? "the line has too few fields"
                                                               : "the line has too many fields";
     }
-    if (RepeatsHeader()) return "the line repeats the header";
-    return last_ && IsTotal() ? "the line is a total of the others" : "";
+    return RepeatsHeader() ? "the line repeats the header" : "";
   }
 
   bool RepeatsHeader() const {
@@ -121,30 +141,11 @@ class CsvBlock final : public Block {
         [](const auto& name, const auto& field) { return name == TidyName(field.text); });
   }
 
-  // The file's last row, when it starts with the word and has gaps.
-  bool IsTotal() const {
-    constexpr size_t kTailBytes = 4096;
-    if (text_.size() - at_ > kTailBytes) return false;
-    if (text_.find_first_not_of("\r\n \"" + plan_->dialect.delimiter, at_) != std::string::npos) {
-      return false;
-    }
-    std::vector<std::string_view> filled;
-    for (const CsvField& field : splitter_.fields()) {
-      if (!Trim(field.text).empty()) filled.push_back(Trim(field.text));
-    }
-    const auto has_digit = [](std::string_view text) {
-      return text.find_first_of("0123456789") != std::string_view::npos;
-    };
-    return filled.size() > 1 && filled.size() < plan_->names.size() &&
-           HasName({"total", "total:", "totals", "grand total"}, filled.front()) &&
-           std::all_of(filled.begin() + 1, filled.end(), has_digit);
-  }
-
   std::shared_ptr<const CsvPlan> plan_;
   std::string text_;
   CsvSplitter splitter_;
   int64_t line_;
-  bool last_;
+  Footer footer_;
   size_t at_ = 0;
   bool all_utf8_ = true;
   std::set<const char*> notices_;
@@ -153,30 +154,59 @@ class CsvBlock final : public Block {
 
 class CsvBlockReader final : public BlockReader {
  public:
-  CsvBlockReader(std::shared_ptr<const CsvPlan> plan, std::unique_ptr<Input> input)
-      : plan_(std::move(plan)), input_(std::move(input)) {
+  CsvBlockReader(std::shared_ptr<const CsvPlan> plan, const KnownLines& known)
+      : plan_(std::move(plan)), input_(plan_->source.open()) {
     std::string above;
     more_ = ReadMore(*input_, plan_->data_start, above);
     line_ += std::ranges::count(above, plan_->dialect.line_end);
+    input_ = WithoutKnownLines(std::move(input_), above, known);
   }
 
   std::unique_ptr<Block> Next(size_t bytes) override {
+    std::string text = NextText(bytes);
+    if (text.empty()) return nullptr;
+    const int64_t line = line_;
+    line_ += CountOf(text, plan_->dialect.line_end);
+    Footer footer = more_ ? Footer{} : FooterOf(text);
+    return std::make_unique<CsvBlock>(plan_, std::move(text), line, std::move(footer));
+  }
+
+ private:
+  std::string NextText(size_t bytes) {
     std::string text = std::move(rest_);
     size_t cut = 0;
     for (; more_ && cut == 0; bytes = text.size()) {
       more_ = ReadMore(*input_, bytes, text);
-      cut = EndOfRecords(text);
+      if (more_) cut = StartOfTail(text);
     }
     if (!more_) cut = text.size();
     rest_ = text.substr(cut);
     text.resize(cut);
-    if (text.empty()) return nullptr;
-    const int64_t line = line_;
-    line_ += CountOf(text, plan_->dialect.line_end);
-    return std::make_unique<CsvBlock>(plan_, std::move(text), line, !more_);
+    return text;
   }
 
- private:
+  size_t StartOfTail(std::string_view text) const {
+    return text.size() <= kTailBytes ? 0 : EndOfRecords(text.substr(0, text.size() - kTailBytes));
+  }
+
+  Footer FooterOf(std::string_view text) const {
+    const size_t tail = StartOfTail(text);
+    Footer footer =
+        FindFooter(text.substr(tail), plan_->dialect, plan_->settings,
+                   [&](const RowVisitor& visit) { CsvBlockReader(plan_, {}).Visit(visit); });
+    if (footer.total) *footer.total += tail;
+    return footer;
+  }
+
+  void Visit(const RowVisitor& visit) {
+    for (std::string text; !(text = NextText(kSampleBytes)).empty();) {
+      CsvSplitter splitter(plan_->dialect, text, true);
+      for (size_t at = 0; at < text.size(); at = splitter.end() + 1) {
+        if (splitter.Split(at) == Outcome::kRecord && !splitter.blank()) visit(splitter.fields());
+      }
+    }
+  }
+
   // Where the last whole record ends. Only lines with a quote in them need to be split.
   size_t EndOfRecords(std::string_view text) const {
     CsvSplitter splitter(plan_->dialect, text, false);
@@ -195,7 +225,7 @@ class CsvBlockReader final : public BlockReader {
   bool more_ = true;
 };
 
-RecordFile Open(const TextSource& source, const ReadSettings& settings, bool spreadsheet) {
+CsvLayout Sniff(const TextSource& source, const ReadSettings& settings, bool spreadsheet) {
   constexpr int64_t kSampleLines = 4;
   const std::unique_ptr<Input> input = source.open();
   std::string sample;
@@ -205,15 +235,23 @@ RecordFile Open(const TextSource& source, const ReadSettings& settings, bool spr
          std::max(CountOf(sample, '\n'), CountOf(sample, '\r')) < lines) {
     more = ReadMore(*input, sample.size() / 2, sample);
   }
+  return SniffCsv(sample, !more, settings, spreadsheet);
+}
+
+RecordFile Open(TextSource source, const ReadSettings& settings, bool spreadsheet) {
+  CsvLayout layout = Sniff(source, settings, spreadsheet);
+  if (layout.wrapped) {
+    source.open = [open = source.open] { return Unwrapped(open()); };
+    layout = Sniff(source, settings, spreadsheet);
+    layout.notices.emplace_back("each line is in quotes as a whole, and was read without them");
+  }
   const auto plan = std::make_shared<const CsvPlan>(
-      CsvPlan{SniffCsv(sample, !more, settings, spreadsheet), source.surely_utf8, spreadsheet});
+      CsvPlan{std::move(layout), std::move(source), settings, spreadsheet});
   return {.format = spreadsheet ? "xlsx" : "csv",
           .delimiter = plan->dialect.delimiter,
           .names = plan->names,
           .notices = plan->notices,
-          .open = [plan, open = source.open] {
-            return std::make_unique<CsvBlockReader>(plan, open());
-          }};
+          .open = [plan] { return std::make_unique<CsvBlockReader>(plan, plan->source.known); }};
 }
 
 }  // namespace

@@ -11,11 +11,12 @@ namespace {
 
 constexpr size_t kMaxTitleRows = 50;
 
-enum class Sort { kEmpty, kText, kNumber, kYear, kOther };
+enum class Sort { kEmpty, kText, kNumber, kYear, kAmount, kOther };
 
 // What sort of thing each cell holds.
 struct Outline {
   std::vector<Sort> cells;
+  std::vector<bool> placeholders;
   size_t filled = 0;
   size_t texts = 0;
   size_t reach = 0;  // Up to the last filled cell.
@@ -24,13 +25,14 @@ struct Outline {
   bool only_text() const { return texts == filled; }
 };
 
-Sort SortOf(const CellReader& reader, const std::string& text) {
-  Reading reading;
-  reader.Read(Cell::Of(text, Cell::Form::kUntyped), reading);
+Sort SortOf(const Reading& reading) {
   switch (reading.kind) {
     case Reading::Kind::kNull:
       return Sort::kEmpty;
+    case Reading::Kind::kAmount:
+      return Sort::kAmount;
     case Reading::Kind::kText:
+    case Reading::Kind::kPlaceholder:
     case Reading::Kind::kNotFinite:
       return Sort::kText;
     case Reading::Kind::kNumber: {
@@ -48,13 +50,30 @@ Sort SortOf(const CellReader& reader, const std::string& text) {
 Outline OutlineOf(const CellReader& reader, const SampleRow& row) {
   Outline outline;
   for (const std::string& cell : row.cells) {
-    const Sort sort = outline.cells.emplace_back(SortOf(reader, cell));
+    Reading reading;
+    reader.Read(Cell::Of(cell, Cell::Form::kUntyped), reading);
+    outline.placeholders.push_back(reading.kind == Reading::Kind::kPlaceholder);
+    const Sort sort = outline.cells.emplace_back(SortOf(reading));
     if (sort == Sort::kEmpty) continue;
     ++outline.filled;
     outline.texts += static_cast<size_t>(sort == Sort::kText);
     outline.reach = outline.cells.size();
   }
   return outline;
+}
+
+// What the values of a column of codes or addresses have in common: SKU-# for SKU-104. Empty for
+// plain words.
+std::string PatternOf(std::string_view text) {
+  if (text.find("://") != std::string_view::npos) return "://";
+  if (const size_t at = text.find('@'); at > 0 && text.find('.', at) != std::string_view::npos)
+    return "@";
+  std::string pattern;
+  for (const char c : text) {
+    const bool digit = c >= '0' && c <= '9';
+    if (!digit || !pattern.ends_with('#')) pattern += digit ? '#' : c;
+  }
+  return pattern == text ? "" : pattern;
 }
 
 class HeaderSearch {
@@ -77,23 +96,80 @@ class HeaderSearch {
     return row;
   }
 
-  // Its cells are of the sorts of the numbers and dates below them, and there are such.
+  // Its cells are like the numbers, dates and codes below them, and there are such.
   bool LooksLikeData(size_t row) const {
-    const Outline& outline = outlines_[row];
-    if (row + 1 == rows_.size()) return row > 0 && !outline.only_text();
-    size_t alike = 0;
-    size_t unlike = 0;
-    for (size_t column = 0; column < outline.cells.size(); ++column) {
-      const Sort own = outline.cells[column];
-      const Sort below = SortBelow(row, column);
-      if (own == Sort::kEmpty || below == Sort::kEmpty || below == Sort::kText) continue;
-      const bool same = own == below || (own == Sort::kNumber && below == Sort::kYear);
-      ++(same ? alike : unlike);
+    if (row + 1 == rows_.size()) {
+      const auto is_value = [&](Sort sort) {
+        return sort > Sort::kText && (row > 0 || sort != Sort::kYear);
+      };
+      return std::ranges::any_of(outlines_[row].cells, is_value);
     }
-    return alike > 0 && unlike == 0;
+    const Likeness likeness = LikenessOf(row);
+    return likeness.alike > 0 && likeness.unlike == 0;
+  }
+
+  bool MightBeData(size_t row) const {
+    if (row + 1 == rows_.size()) return row == 0;
+    const Likeness likeness = LikenessOf(row);
+    return likeness.alike > likeness.unlike;
+  }
+
+  // The first of the rows above `table` that form a table of their own, or would fit in that one.
+  std::optional<size_t> DataAbove(size_t table) const {
+    size_t run = 0;
+    for (size_t row = 0; row < table; ++row) {
+      const Outline& outline = outlines_[row];
+      const bool labelled = Trim(rows_[row].cells[0]).ends_with(':');
+      run = labelled ? 0 : (row > 0 && outline.cells == outlines_[row - 1].cells ? run + 1 : 1);
+      if (run >= RunThatIsData(outline)) return row + 1 - run;
+      if (outline.filled > 2 && !outline.only_text() && table + 1 < rows_.size() &&
+          outline.cells == outlines_[table + 1].cells) {
+        return row;
+      }
+    }
+    return std::nullopt;
   }
 
  private:
+  struct Likeness {
+    size_t alike = 0;
+    size_t unlike = 0;
+  };
+
+  // Statements have pairs such as "Account,1234" above their table, and reports lines of prose.
+  static size_t RunThatIsData(const Outline& outline) {
+    if (outline.filled > 2) return outline.only_text() ? 4 : 2;
+    if (outline.filled == 2) return outline.only_text() ? 12 : 6;
+    return outline.only_text() ? SIZE_MAX : 4;
+  }
+
+  Likeness LikenessOf(size_t row) const {
+    const Outline& outline = outlines_[row];
+    Likeness likeness;
+    for (size_t column = 0; column < outline.cells.size(); ++column) {
+      const Sort own = outline.cells[column];
+      const Sort below = SortBelow(row, column);
+      if (own == Sort::kEmpty || below == Sort::kEmpty || outline.placeholders[column]) continue;
+      if (below == Sort::kText) {
+        likeness.alike += static_cast<size_t>(own == Sort::kText && IsLikeTextBelow(row, column));
+        continue;
+      }
+      const bool same = own == below || (own == Sort::kNumber && below == Sort::kYear);
+      ++(same ? likeness.alike : likeness.unlike);
+    }
+    return likeness;
+  }
+
+  // Whether nearly all of the values below a cell have its pattern.
+  bool IsLikeTextBelow(size_t row, size_t column) const {
+    const std::string pattern = PatternOf(rows_[row].cells[column]);
+    if (pattern.empty()) return false;
+    const auto alike = std::ranges::count_if(rows_.subspan(row + 1), [&](const SampleRow& below) {
+      return column < below.cells.size() && PatternOf(below.cells[column]) == pattern;
+    });
+    return static_cast<size_t>(alike) * 5 >= (rows_.size() - row - 1) * 4;
+  }
+
   // That of most of the values below a cell.
   Sort SortBelow(size_t row, size_t column) const {
     std::map<Sort, size_t> counts;
@@ -156,7 +232,11 @@ HeaderChoice FindHeader(std::span<const SampleRow> rows, const ReadSettings& set
   if (settings.header && (settings.skip || !*settings.header)) return {0, *settings.header};
   const HeaderSearch search(rows, settings);
   const size_t row = settings.skip ? 0 : search.FirstOfTable();
-  return {row, settings.header.has_value() || !search.LooksLikeData(row)};
+  const bool named = settings.header.has_value() || !search.LooksLikeData(row);
+  return {.row = row,
+          .named = named,
+          .doubtful = named && !settings.header && search.MightBeData(row),
+          .data_above = search.DataAbove(row)};
 }
 
 }  // namespace cupel::bronze

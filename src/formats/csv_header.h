@@ -1,6 +1,7 @@
 // Which of a file's first rows is its header. Rows above it are titles.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -20,7 +21,9 @@ struct SampleRow {
 
 struct HeaderChoice {
   size_t row = 0;
-  bool named = true;  // False: there is no header, and the data starts at `row`.
+  bool named = true;                 // False: there is no header, and the data starts at `row`.
+  bool doubtful = false;             // It was taken for a header, though it might be data.
+  std::optional<size_t> data_above;  // A row above `row` that is no title.
 };
 
 // REQUIRES: there is a row, and none is blank.

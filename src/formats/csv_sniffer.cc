@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "formats/csv_header.h"
 #include "formats/encoding.h"
+#include "formats/one_column.h"
 
 namespace cupel::bronze {
 namespace {
@@ -130,6 +131,22 @@ void ChooseQuoting(Trial& best, std::string_view sample, size_t at, bool whole, 
   }
 }
 
+// Most writers of tabs quote nothing, so an inch mark is no quote there. That shows when every line
+// is whole without quotes, and no value is properly in them.
+void DoubtQuotes(Trial& best, std::string_view sample, size_t at, bool whole) {
+  if (best.dialect.delimiter != "\t" || sample.find('"', at) == std::string_view::npos) return;
+  CsvDialect dialect = best.dialect;
+  dialect.quote = '\0';
+  Trial plain = Try(dialect, sample, at, whole);
+  const auto has_quoted = [&](const SampleRow& row) {
+    return row.quoted > 0 && FindLineEnd(sample, row.start) >= row.end;
+  };
+  if (plain.agreeing == plain.rows.size() && plain.agreeing > best.agreeing &&
+      std::ranges::none_of(best.rows, has_quoted)) {
+    best = std::move(plain);
+  }
+}
+
 // Excel's first line, sep=;
 size_t TakeSeparatorLine(std::string_view sample, std::string& delimiter) {
   const size_t quotes = sample.starts_with('"') ? 1 : 0;
@@ -174,6 +191,37 @@ void FitWidth(std::span<const SampleRow> data, bool spreadsheet, CsvLayout& layo
       "many lines have fewer fields than the header; their last columns were left empty");
 }
 
+int64_t LineAt(std::string_view sample, size_t at, const CsvDialect& dialect) {
+  return std::ranges::count(sample.substr(0, at), dialect.line_end) + 1;
+}
+
+// What stands above the table is in neither bronze nor the ledger, so it must be no part of one.
+void RequireOnlyTitles(const Trial& trial, const HeaderChoice& header, std::string_view sample,
+                       size_t at) {
+  const int64_t start = LineAt(sample, trial.rows[header.row].start, trial.dialect);
+  const std::string skip =
+      fmt::format("set `skip: {}` under `read:` to pass over all above line {}", start - 1, start);
+  if (header.data_above) {
+    throw Error(
+        ErrorKind::kData,
+        fmt::format("line {} looks like data, but a table starts below it, on line {}",
+                    LineAt(sample, trial.rows[*header.data_above].start, trial.dialect), start),
+        "save each table as a file of its own, or " + skip);
+  }
+  if (!trial.starts_bad || trial.width < 2) return;
+  CsvDialect plain = trial.dialect;
+  plain.quote = '\0';
+  const Trial unquoted = Try(plain, sample.substr(0, trial.rows[0].start), at, true);
+  for (const SampleRow& row : unquoted.rows) {
+    if (row.cells.size() < trial.width) continue;
+    throw Error(
+        ErrorKind::kData,
+        fmt::format("the quotes of line {} do not pair up, and it may be the header",
+                    LineAt(sample, row.start, plain)),
+        "if they are plain text, set `quote: none` under `read:`; if it is a title, " + skip);
+  }
+}
+
 void PlaceHeader(const Trial& trial, const HeaderChoice& header, std::string_view sample,
                  CsvLayout& layout) {
   const SampleRow& first = trial.rows[header.row];
@@ -187,10 +235,9 @@ void PlaceHeader(const Trial& trial, const HeaderChoice& header, std::string_vie
   }
   layout.dialect.padded = first.spaced > 0 && first.spaced + 1 == first.cells.size();
   if (header.row == 0 && !trial.starts_bad) return;
-  const auto lines = std::ranges::count(sample.substr(0, first.start), trial.dialect.line_end);
   layout.notices.push_back(
       fmt::format("the table starts on line {}, below a title; `skip` under `read:` overrules that",
-                  lines + 1));
+                  LineAt(sample, first.start, trial.dialect)));
 }
 
 }  // namespace
@@ -225,6 +272,7 @@ CsvLayout SniffCsv(std::string_view sample, bool whole, const ReadSettings& sett
                                           : Try(dialect, sample, at, whole);
   if (trial.too_wide) RefuseManyColumns();
   if (!spreadsheet) ChooseQuoting(trial, sample, at, whole, !settings.quote.empty());
+  if (settings.quote.empty()) DoubtQuotes(trial, sample, at, whole);
 
   CsvLayout layout{.dialect = trial.dialect, .data_start = at};
   if (trial.rows.empty()) {
@@ -233,7 +281,14 @@ CsvLayout SniffCsv(std::string_view sample, bool whole, const ReadSettings& sett
                   "if they are plain text, set `quote: none` under `read:`");
     return layout;
   }
+  if (trial.dialect.delimiter.empty()) {
+    layout.wrapped = trial.bad == 0 && AreWrappedLines(trial.rows);
+    if (std::string notice = OneColumnNotice(trial.rows); !notice.empty()) {
+      layout.notices.push_back(std::move(notice));
+    }
+  }
   const HeaderChoice header = FindHeader(trial.rows, settings);
+  RequireOnlyTitles(trial, header, sample, at);
   if (header.named && trial.rows[header.row].cells.size() == 1 && dialect.delimiter.empty()) {
     layout.dialect.delimiter.clear();
   }
@@ -242,6 +297,10 @@ CsvLayout SniffCsv(std::string_view sample, bool whole, const ReadSettings& sett
     layout.notices.emplace_back(
         "its first line was taken for data, so its columns are column_1, column_2 and so on; "
         "`header: true` under `read:` overrules that");
+  }
+  if (header.doubtful) {
+    layout.notices.emplace_back(
+        "its first line was taken for a header; if it is data, set `header: false` under `read:`");
   }
   if (!layout.dialect.delimiter.empty()) {
     FitWidth(std::span(trial.rows).subspan(header.row + (header.named ? 1 : 0)), spreadsheet,

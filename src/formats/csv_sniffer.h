@@ -17,6 +17,7 @@ struct CsvLayout {
   std::vector<std::string> names;  // One for each field; empty where there is none.
   bool has_header = false;
   size_t data_start = 0;
+  bool wrapped = false;  // Its lines are in quotes, and have to be sniffed again without them.
   std::vector<std::string> notices;
 };
 

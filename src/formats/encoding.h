@@ -9,6 +9,7 @@
 
 #include "base/encoding.h"
 #include "formats/bytes.h"
+#include "formats/known_lines.h"
 
 namespace cupel::bronze {
 
@@ -24,6 +25,7 @@ struct Encoding {
 struct TextSource {
   InputOpener open;
   bool surely_utf8 = true;  // If not, a line that is not UTF-8 is read as Windows-1252.
+  KnownLines known;
 };
 
 inline constexpr const char* kWesternNotice =

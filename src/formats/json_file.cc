@@ -23,6 +23,7 @@ struct JsonPlan {
   std::string wrapper;  // Its key.
   char line_end = '\n';
   bool surely_utf8 = true;
+  KnownLines known;
 };
 
 size_t Skip(std::string_view text, size_t at, std::string_view any = kSpaces) {
@@ -95,6 +96,7 @@ class JsonBlockReader final : public BlockReader {
   JsonBlockReader(JsonPlan plan, std::unique_ptr<Input> input)
       : plan_(std::move(plan)), input_(std::move(input)) {
     more_ = ReadMore(*input_, plan_.start, text_);
+    input_ = WithoutKnownLines(std::move(input_), text_, plan_.known);
     Advance(text_.size());
   }
 
@@ -192,7 +194,7 @@ bool LooksLikeJson(std::string_view start) {
 RecordFile OpenJson(const TextSource& source, bool lines) {
   std::string sample;
   ReadMore(*source.open(), kSampleBytes, sample);
-  JsonPlan plan{.surely_utf8 = source.surely_utf8};
+  JsonPlan plan{.surely_utf8 = source.surely_utf8, .known = source.known};
   if (sample.find('\n') == std::string::npos && sample.find('\r') != std::string::npos) {
     plan.line_end = '\r';
   }

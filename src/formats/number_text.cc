@@ -76,6 +76,7 @@ bool TakeGroups(std::string_view& text, std::string_view separator, Number& numb
     last = TakeDigits(text, number.unscaled);
     if (last != 3 && (last != 2 || separator != ",")) return false;
     number.digits += last;
+    number.commas += static_cast<int>(separator == ",");
   }
   return last == 3;
 }

@@ -16,6 +16,7 @@ struct Number {
   int digits = 0;          // Before the decimal mark.
   bool fraction = false;   // It was written with a decimal mark or an exponent.
   bool code_like = false;  // As a number it would lose something: 00123, +4420, 12E3.
+  int commas = 0;          // That part its thousands.
 };
 
 // Reads only -123 and -123.45, of up to 18 digits, and quickly.

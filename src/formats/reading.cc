@@ -1,6 +1,7 @@
 #include "formats/reading.h"
 
 #include <algorithm>
+#include <array>
 
 #include "base/text.h"
 
@@ -10,6 +11,21 @@ namespace {
 using Kind = Reading::Kind;
 
 constexpr size_t kLongestValue = 80;
+
+constexpr std::string_view kPerCent = "%";
+constexpr std::array<std::string_view, 20> kUnits = {
+    "US$", "CA$", "AU$", "NZ$", "HK$", "A$", "C$", "R$", "$",  "€",
+    "£",   "¥",   "₹",   "₩",   "₽",   "₺",  "₪",  "₱",  "zł", kPerCent};
+constexpr std::array<std::string_view, 26> kPlaceholders = {
+    "n/a",     "na",  "n.a.", "n.a",     "n/d",     "n.d.",  "none",  "nil",   "unknown",
+    "missing", "tbd", "-",    "--",      "---",     "–",     "—",     "?",     ".",
+    "..",      "...", "#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?"};
+
+bool IsPlaceholder(std::string_view text) {
+  constexpr size_t kLongest = 7;
+  return text.size() <= kLongest &&
+         std::ranges::any_of(kPlaceholders, [&](auto word) { return SameName(word, text); });
+}
 
 char DecimalOf(const ReadSettings& settings) {
   if (!settings.decimal.empty()) return settings.decimal.front();
@@ -56,7 +72,42 @@ Kind CellReader::ReadAnyForm(const Cell& cell, Reading& reading) const {
   if (SameName(text, "null") || text == "\\N") return Kind::kNull;
   const std::optional<double> not_finite = ParseNotFinite(text);
   reading.not_finite = not_finite.value_or(0);
-  return not_finite ? Kind::kNotFinite : Kind::kText;
+  if (not_finite) return Kind::kNotFinite;
+  return IsPlaceholder(text) ? Kind::kPlaceholder : ReadAmount(text, reading);
+}
+
+// The sign may stand on either side of the unit, as in -$5, $-5 and ($5). 12% is 0.12.
+Kind CellReader::ReadAmount(std::string_view text, Reading& reading) const {
+  const size_t first = text.find_first_of("0123456789");
+  constexpr size_t kLongestLead = 8;
+  if (first > kLongestLead) return Kind::kText;
+  const std::string_view lead = text.substr(0, first);
+  const size_t tail = text.find_last_of("0123456789") + 1;
+  if (lead.empty() && tail == text.size()) return Kind::kText;
+  for (const std::string_view unit : kUnits) {
+    size_t at = lead.find(unit);
+    if (at == std::string_view::npos) at = text.find(unit, tail);
+    if (at == std::string_view::npos) continue;
+    const std::string bare = std::string(WithoutSpaces(text.substr(0, at)))
+                                 .append(WithoutSpaces(text.substr(at + unit.size())));
+    const Kind kind = ReadNumber(bare, Cell::Form::kUntyped, reading);
+    if (kind == Kind::kText) break;
+    if (kind == Kind::kNumber) {
+      reading.with_point = reading.with_comma = true;
+      reading.comma_number = reading.number;
+    }
+    // Where these signs lead, commas part the thousands.
+    if (kind != Kind::kNumber && reading.with_point && at < first && (unit == "$" || unit == "£")) {
+      reading.with_comma = decimal_ == ',' && reading.with_comma;
+    }
+    if (unit == kPerCent) {
+      reading.number.scale += 2;
+      reading.comma_number.scale += 2;
+    }
+    reading.unit = unit;
+    return Kind::kAmount;
+  }
+  return Kind::kText;
 }
 
 Kind CellReader::ReadNumber(std::string_view text, Cell::Form form, Reading& reading) const {

@@ -16,6 +16,8 @@ struct Reading {
     kBoolean,
     kNumber,        // The same whatever the decimal mark.
     kMarkedNumber,  // It depends on the decimal mark.
+    kAmount,  // As that, with a currency or a per cent sign. Text, unless a number is asked for.
+    kPlaceholder,  // Text that people write for a missing value, such as N/A.
     kNotFinite,
     kMoment,
     kText,
@@ -28,10 +30,12 @@ struct Reading {
   bool with_point = false;  // Whether it is a number under each mark.
   bool with_comma = false;
   Moment moment;
+  std::string_view unit;  // Of a kAmount.
 
   // Null when it is not a number under that mark.
   const Number* NumberWith(char decimal) const {
-    if (kind != Kind::kMarkedNumber) return kind == Kind::kNumber ? &number : nullptr;
+    if (kind != Kind::kMarkedNumber && kind != Kind::kAmount)
+      return kind == Kind::kNumber ? &number : nullptr;
     if (decimal == ',') return with_comma ? &comma_number : nullptr;
     return with_point ? &number : nullptr;
   }
@@ -68,6 +72,7 @@ class CellReader {
   bool IsNamedNull(const Cell& cell) const;
   Reading::Kind ReadAnyForm(const Cell& cell, Reading& reading) const;
   Reading::Kind ReadNumber(std::string_view text, Cell::Form form, Reading& reading) const;
+  Reading::Kind ReadAmount(std::string_view text, Reading& reading) const;
 
   const ReadSettings& settings_;
   char decimal_;

@@ -97,10 +97,13 @@ Seekable MakeSeekable(const std::string& path, const ReadContext& context) {
 }
 
 RecordFile OpenText(const std::string& path, std::string_view start, const std::string& claimed,
-                    const ReadSettings& settings) {
+                    const ReadSettings& settings, int64_t known_bytes) {
   const Encoding encoding = ChooseEncoding(start, settings.encoding);
-  const TextSource source{[=, &settings] { return Decode(OpenUnpacked(path, settings), encoding); },
-                          encoding.certain};
+  const InputOpener open = [path, &settings] { return OpenUnpacked(path, settings); };
+  const Decoder decode = [encoding](auto bytes) { return Decode(std::move(bytes), encoding); };
+  const TextSource source{
+      [=] { return decode(open()); }, encoding.certain,
+      known_bytes > 0 ? FindKnownLines(open, decode, known_bytes) : KnownLines{}};
   std::string text;
   ReadMore(*source.open(), kStartBytes, text);
   if (settings.format.empty()) RefuseStrangers(text);
@@ -108,6 +111,12 @@ RecordFile OpenText(const std::string& path, std::string_view start, const std::
       claimed == "json" || claimed == "jsonl" || (settings.format.empty() && LooksLikeJson(text));
   RecordFile file = json ? OpenJson(source, claimed == "jsonl") : OpenCsv(source, settings);
   if (encoding.by_default) file.notices.emplace_back(kWesternNotice);
+  if (source.known.cut) {
+    file.notices.push_back(fmt::format(
+        "line {} was loaded while it was half written, and is now loaded whole as well; "
+        "`on_republish: supersede` would keep only the file's last version",
+        source.known.count + 1));
+  }
   if (Trim(text).empty()) file.notices.emplace_back("it is empty");
   return file;
 }
@@ -147,7 +156,7 @@ const Type* ReadContext::DeclaredType(const std::string& column) const {
 
 std::unique_ptr<SourceFile> OpenSourceFile(const std::string& path, const std::string& name,
                                            std::vector<FolderColumn> folder_columns,
-                                           const ReadContext& context) {
+                                           const ReadContext& context, int64_t known_bytes) {
   const ReadSettings& settings = context.settings;
   std::string start;
   ReadMore(*OpenUnpacked(path, settings), kStartBytes, start);
@@ -169,7 +178,8 @@ std::unique_ptr<SourceFile> OpenSourceFile(const std::string& path, const std::s
                               : fmt::format("it is not {}: it does not start as such a file does",
                                             claimed == "xlsx" ? "an xlsx workbook" : "Parquet"));
   }
-  return OpenTextFile(OpenText(path, start, claimed, settings), std::move(folder_columns), context);
+  return OpenTextFile(OpenText(path, start, claimed, settings, known_bytes),
+                      std::move(folder_columns), context);
 }
 
 ReadContext ReadContextOf(const BronzeTable& table, std::function<duck::Instance&()> duckdb,

@@ -32,7 +32,9 @@ struct FileColumn {
   char decimal = 0;            // The decimal mark, when the column or its file shows it.
   std::string unclear_number;  // An example, when a value such as 1,234 needs the decimal mark.
   std::optional<Shape> comma_shape;  // The shape instead, should that mark be a comma.
-  std::string notice;                // What to tell of the column, after its name.
+  // What to tell of the column, after its name: if the table gives it a type, and if it is text.
+  std::string notice;
+  std::string text_notice;
 
   const Shape& ShapeWith(char mark) const {
     return mark == ',' && comma_shape ? *comma_shape : shape;
@@ -54,6 +56,7 @@ struct Target {
     Field field;
     std::string date_order;  // Empty where none is needed.
     char decimal = '.';
+    bool amounts = false;  // $5 and 12% are numbers.
 
     bool operator==(const Column&) const = default;
   };
@@ -108,10 +111,11 @@ class SourceFile {
   virtual Written Write(const Target& target) = 0;
 };
 
-// `path` is local, and `name` is what the file was called at its source.
+// `path` is local, and `name` is what the file was called at its source. The lines in the first
+// `known_bytes` of a text file are loaded already, and give no rows.
 std::unique_ptr<SourceFile> OpenSourceFile(const std::string& path, const std::string& name,
                                            std::vector<FolderColumn> folder_columns,
-                                           const ReadContext& context);
+                                           const ReadContext& context, int64_t known_bytes = 0);
 
 // Throws kProject when `read.types` names what is not a plain SQL type.
 ReadContext ReadContextOf(const BronzeTable& table, std::function<duck::Instance&()> duckdb,

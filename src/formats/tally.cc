@@ -1,10 +1,12 @@
 #include "formats/tally.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/json.h"
 #include "base/text.h"
 #include "formats/column_names.h"
 
@@ -71,6 +73,14 @@ void Tally::Add(const Reading& reading, const Cell& cell, int64_t line) {
     case Reading::Kind::kNotFinite:
       ++not_finite_;
       break;
+    case Reading::Kind::kAmount:
+      texts_.Add(cell, line);
+      AddAmount(reading, cell, line);
+      break;
+    case Reading::Kind::kPlaceholder:
+      texts_.Add(cell, line);
+      ++placeholders_;
+      break;
     default:
       texts_.Add(cell, line);
       nested_ += static_cast<int64_t>(cell.form == Cell::Form::kNested);
@@ -91,14 +101,24 @@ void Tally::AddAll(const CellReader& reader, std::span<const Cell> cells,
 
 void Tally::AddNumber(const Reading& reading, const Cell& cell, int64_t line) {
   strings_ += static_cast<int64_t>(cell.form == Cell::Form::kString);
-  const bool marked = reading.kind == Reading::Kind::kMarkedNumber;
+  const bool marked = reading.kind != Reading::Kind::kNumber;
   const bool point = !marked || reading.with_point;
+  if (point && cell.form == Cell::Form::kUntyped) codes_.Add(reading.number, cell.text());
   needs_text_ = needs_text_ || (point ? reading.number : reading.comma_number).code_like;
   if (!marked) return numbers_.Add(reading.number);
   if (point) with_point_.Add(reading.number);
   if (reading.with_comma) with_comma_.Add(reading.comma_number);
   if (point && reading.with_comma) {
     (reading.number.fraction ? unclear_points_ : unclear_commas_).Add(cell, line);
+  }
+}
+
+void Tally::AddAmount(const Reading& reading, const Cell& cell, int64_t line) {
+  amounts_.Add(cell, line);
+  units_.insert(reading.unit);
+  of_amounts_.resize(1);
+  if (cell.text().find_first_of(".,") != std::string_view::npos) {
+    of_amounts_[0].AddNumber(reading, cell, line);
   }
 }
 
@@ -117,6 +137,13 @@ void Tally::AddMoment(const Moment& moment, const Cell& cell, int64_t line) {
 void Tally::Add(const Tally& later) {
   values_ += later.values_;
   booleans_ += later.booleans_;
+  placeholders_ += later.placeholders_;
+  units_.insert(later.units_.begin(), later.units_.end());
+  codes_.Add(later.codes_);
+  for (const Tally& amounts : later.of_amounts_) {
+    of_amounts_.resize(1);
+    of_amounts_[0].Add(amounts);
+  }
   strings_ += later.strings_;
   not_finite_ += later.not_finite_;
   nested_ += later.nested_;
@@ -128,8 +155,8 @@ void Tally::Add(const Tally& later) {
     (this->*numbers).Add(later.*numbers);
   }
   for (const auto count :
-       {&Tally::texts_, &Tally::unclear_points_, &Tally::unclear_commas_, &Tally::day_first_,
-        &Tally::month_first_, &Tally::either_order_, &Tally::short_years_}) {
+       {&Tally::texts_, &Tally::amounts_, &Tally::unclear_points_, &Tally::unclear_commas_,
+        &Tally::day_first_, &Tally::month_first_, &Tally::either_order_, &Tally::short_years_}) {
     (this->*count).Add(later.*count);
   }
 }
@@ -140,7 +167,7 @@ bool Tally::IsStray(int64_t count) const {
 }
 
 Shape Tally::Judged(Shape shape, int64_t fitting) const {
-  if (needs_text_ || fitting * 2 < values_) return ShapeOfKind(Kind::kText);
+  if (needs_text_ || fitting * 2 < values_ - placeholders_) return ShapeOfKind(Kind::kText);
   shape.doubtful = !IsStray(values_ - fitting) || strings_ >= fitting;
   return shape;
 }
@@ -173,6 +200,21 @@ void Tally::DecideNumbers(char decimal, FileColumn& column) const {
   if (column.decimal != 0 || unclear == 0) return;
   column.comma_shape = NumberShapeWith(',');
   column.unclear_number = (has_unclear_comma() ? unclear_commas_ : unclear_points_).Example();
+}
+
+void Tally::DecideAmounts(char decimal, FileColumn& column) const {
+  Tally all = *this;
+  all.Add(of_amounts_.at(0));
+  all.DecideNumbers(decimal, column);
+  if (units_.size() < 2) return;
+  column.notice = fmt::format(
+      "has amounts in {}, which are now bare numbers; to tell them apart, leave it out of `types`",
+      fmt::join(units_, " and "));
+}
+
+void Tally::DecideText(FileColumn& column) const {
+  column.shape = ShapeOfKind(values_ == placeholders_ ? Kind::kEmpty : Kind::kText);
+  column.shape.json = nested_ > 0 && nested_ == values_ && !has_blank_;
 }
 
 void Tally::DecideDates(const ReadSettings& settings, FileColumn& column) const {
@@ -215,12 +257,20 @@ FileColumn Tally::Decide(const std::string& name, const ReadSettings& settings, 
   const int64_t numbers = numbers_.count + std::max(with_point_.count, with_comma_.count);
   const int64_t most = std::max({numbers, moments_, booleans_});
   const Kind kind = declared != nullptr ? ShapeOf(*declared).kind : Kind::kEmpty;
-  if (declared == nullptr && (empty() || needs_text_ || (most + not_finite_) * 2 < values_)) {
-    column.shape = ShapeOfKind(empty() ? Kind::kEmpty : Kind::kText);
-    column.shape.json = nested_ > 0 && nested_ == values_ && !has_blank_;
+  const int64_t real = values_ - placeholders_;
+  if (declared == nullptr && amounts_.count > 0 && (amounts_.count + numbers) * 2 > real) {
+    column.text_notice = fmt::format(
+        "is text, because {}; to read numbers, set `types: {{{}: \"DECIMAL(18, 4)\"}}` under "
+        "`read:`",
+        amounts_.Example(), DumpJson(name));
+  }
+  if (declared == nullptr && (real == 0 || needs_text_ || (most + not_finite_) * 2 < real)) {
+    DecideText(column);
     return column;
   }
-  if (declared != nullptr ? kind == Kind::kNumber : most == numbers) {
+  if (kind == Kind::kNumber && amounts_.count > 0) {
+    DecideAmounts(decimal, column);
+  } else if (declared != nullptr ? kind == Kind::kNumber : most == numbers) {
     DecideNumbers(decimal, column);
   } else if (declared != nullptr ? IsTemporal(kind) : most == moments_) {
     DecideDates(settings, column);
@@ -230,10 +280,17 @@ FileColumn Tally::Decide(const std::string& name, const ReadSettings& settings, 
   if (declared != nullptr) {
     column.shape = ShapeOf(*declared);
     column.comma_shape.reset();
-  } else if (column.shape.doubtful && texts_.count > 0) {
-    column.notice =
+    return column;
+  }
+  if (column.shape.doubtful && texts_.count > 0 && column.text_notice.empty()) {
+    column.text_notice =
         fmt::format("is text, because {}; if that means no value, list it in `nulls` under `read:`",
                     texts_.Example());
+  }
+  if (const std::string harm = codes_.Harm(); !harm.empty() && most == numbers) {
+    column.notice = fmt::format(
+        "is read as numbers, so {}; if it holds codes, set `types: {{{}: TEXT}}` under `read:`",
+        harm, DumpJson(name));
   }
   return column;
 }

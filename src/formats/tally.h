@@ -2,13 +2,18 @@
 //
 // A column takes the kind of most of its values. A few strays are problems of their rows; more make
 // the column doubtful. One value that a type would spoil, such as 00123, makes it text.
+// Placeholders such as N/A have no say in its kind, so a file that has nothing else leaves that to
+// other files.
 #pragma once
 
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
+#include <vector>
 
+#include "formats/code_signs.h"
 #include "formats/reading.h"
 #include "formats/source_file.h"
 
@@ -28,7 +33,10 @@ class Tally {
   FileColumn Decide(const std::string& name, const ReadSettings& settings, char decimal,
                     const Type* declared) const;
   // Whether it has a value such as 1,234, and not just ones such as 1.234.
-  bool has_unclear_comma() const { return unclear_commas_.count > 0; }
+  bool has_unclear_comma() const {
+    return unclear_commas_.count > 0 ||
+           (!of_amounts_.empty() && of_amounts_[0].has_unclear_comma());
+  }
 
  private:
   // How many values were of some sort, and the first of them.
@@ -50,11 +58,14 @@ class Tally {
   };
 
   void AddNumber(const Reading& reading, const Cell& cell, int64_t line);
+  void AddAmount(const Reading& reading, const Cell& cell, int64_t line);
   void AddMoment(const Moment& moment, const Cell& cell, int64_t line);
   Shape NumberShapeWith(char decimal) const;
   Shape Judged(Shape shape, int64_t fitting) const;
   bool IsStray(int64_t count) const;
   void DecideNumbers(char decimal, FileColumn& column) const;
+  void DecideAmounts(char decimal, FileColumn& column) const;
+  void DecideText(FileColumn& column) const;
   void DecideDates(const ReadSettings& settings, FileColumn& column) const;
 
   int64_t values_ = 0;
@@ -65,6 +76,11 @@ class Tally {
   bool has_blank_ = false;  // A string with nothing in it.
   bool needs_text_ = false;
   Count texts_;
+  int64_t placeholders_ = 0;  // These are among the texts, as are the next.
+  Count amounts_;
+  std::vector<Tally> of_amounts_;  // None or one: the amounts, as the numbers that they may be.
+  std::set<std::string_view> units_;
+  CodeSigns codes_;
 
   Numbers numbers_;  // With no mark in them.
   Numbers with_point_;

@@ -85,7 +85,8 @@ struct Sink {
 // One thread's share of a pass over the file.
 class Worker {
  public:
-  Worker(const CellReader& reader, const std::set<Key>& settled, Sink* sink, Context& context)
+  Worker(const CellReader& reader, const std::map<Key, FileColumn>& settled, Sink* sink,
+         Context& context)
       : reader_(reader), settled_(settled), sink_(sink), context_(context) {
     if (sink == nullptr) return;
     builder_.emplace(sink->target, sink->layout, reader);
@@ -150,7 +151,7 @@ class Worker {
   }
 
   const CellReader& reader_;
-  const std::set<Key>& settled_;
+  const std::map<Key, FileColumn>& settled_;
   Sink* sink_;
   Context& context_;
   Records records_;
@@ -175,8 +176,10 @@ class TextFile final : public SourceFile {
     Describe(census);
     // What starts as text stays text, and is not looked at again.
     for (size_t i = 0; i < shown_.size(); ++i) {
-      const Shape& shape = profile_.columns[i].shape;
-      if (shape.kind == Shape::Kind::kText && !shape.json) settled_.insert(shown_[i]);
+      const FileColumn& column = profile_.columns[i];
+      if (column.shape.kind == Shape::Kind::kText && !column.shape.json) {
+        settled_[shown_[i]] = {.shape = column.shape, .text_notice = column.text_notice};
+      }
     }
   }
 
@@ -267,7 +270,7 @@ class TextFile final : public SourceFile {
       const Key& key = census.keys[i];
       const Type* declared = context_.DeclaredType(names[i]);
       if (settled_.contains(key)) {
-        profile_.columns.push_back({names[i], ShapeOfKind(Shape::Kind::kText)});
+        profile_.columns.emplace_back(settled_.at(key)).name = names[i];
       } else if (!key.first.empty() || !census.tallies[i].empty() || declared != nullptr) {
         profile_.columns.push_back(
             census.tallies[i].Decide(names[i], context_.settings, reader_.decimal(), declared));
@@ -296,7 +299,7 @@ class TextFile final : public SourceFile {
   FileProfile profile_;
   std::vector<Key> shown_;  // The profile's columns: these, then the next.
   std::vector<const FolderColumn*> shown_folders_;
-  std::set<Key> settled_;
+  std::map<Key, FileColumn> settled_;
 };
 
 }  // namespace

@@ -6,6 +6,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "ingest/arrival_order.h"
 #include "storage/location.h"
 
 namespace cupel::bronze {
@@ -64,6 +65,8 @@ std::vector<Found> FindFiles(Storage& storage, const std::string& root, const st
     std::string source = SourceName(root, pattern, info.location);
     found.push_back({std::move(source), std::move(info)});
   }
+  std::ranges::sort(found, NaturallyBefore,
+                    [](const Found& file) -> std::string_view { return file.info.location; });
   return found;
 }
 

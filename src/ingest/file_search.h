@@ -16,8 +16,8 @@ struct Found {
   bool table = false;  // It is an export of another tool's table.
 };
 
-// The files that match, less those that no one means: hidden files, unfinished downloads, the
-// markers that Spark leaves, and whatever is inside `warehouse`.
+// The files that match, in the natural order of their names, less those that no one means: hidden
+// files, unfinished downloads, the markers that Spark leaves, and whatever is inside `warehouse`.
 std::vector<Found> FindFiles(Storage& storage, const std::string& root, const std::string& pattern,
                              const std::string& warehouse);
 

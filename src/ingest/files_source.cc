@@ -11,10 +11,15 @@
 #include "base/lists.h"
 #include "base/parallel.h"
 #include "base/text.h"
+#include "catalog/superseded.h"
+#include "ingest/arrival_order.h"
 #include "ingest/file_search.h"
 #include "ingest/foreign_table.h"
+#include "ingest/growth.h"
 #include "ingest/loader.h"
+#include "ingest/notices.h"
 #include "ingest/source.h"
+#include "ingest/versions.h"
 #include "storage/location.h"
 
 namespace cupel::bronze {
@@ -37,6 +42,7 @@ std::string Fingerprint(const ReadSettings& read) {
                     {"quote", read.quote},
                     {"header", optional(read.header)},
                     {"skip", optional(read.skip)},
+                    {"total_row", optional(read.total_row)},
                     {"sheet", read.sheet},
                     {"decimal", read.decimal},
                     {"thousands", read.thousands},
@@ -79,9 +85,11 @@ class Ingestion {
       std::string source = seen.source;
       seen_.emplace(std::move(source), std::move(seen));
     }
+    if (request.starts_anew && !Loads().empty()) first_load_ = request.first_load;
     if (request.state.empty()) return;
     const Json state = ParseJson(request.state, "a bronze table's state");
     if (!state.contains("layout")) return;
+    first_load_ = state.value("first_load", LoadId{0});
     job_.last_earlier = state.at("last_load");
     job_.read_again = state.at("read") != settings_;
     if (!job_.read_again) job_.layout = Layout::FromJson(state.at("layout"));
@@ -94,11 +102,17 @@ class Ingestion {
       if (const auto* foreign = std::get_if<TableSource>(&source)) FindVersion(*foreign);
     }
     LandCandidates();
+    Append(result_.notices, notices_.All());
     if (!job_.arrivals.empty() || job_.read_again) LoadAll();
     return std::move(result_);
   }
 
  private:
+  // Those above `after`, less the loads of a table of this name that was dropped.
+  std::vector<Load> Loads(LoadId after = 0) const {
+    return lakehouse_.catalog().Loads(table_.name, std::max(after, first_load_ - 1));
+  }
+
   // A file that was set aside is tried again when it changes, or when what it is read with does.
   std::string RefusedVersion(const std::string& version, const Layout& layout) const {
     const std::string limit = std::to_string(table_.read.max_bytes.value_or(0));
@@ -116,9 +130,10 @@ class Ingestion {
         if (request_.settle > 0 && found.info.modified > request_.now - request_.settle) continue;
         const std::string& version = found.info.version;
         const auto seen = version.empty() ? seen_.end() : seen_.find(found.source);
-        if (seen != seen_.end() && seen->second.version == version) continue;
-        if (seen != seen_.end() &&
-            seen->second.version.starts_with(RefusedVersion(version, job_.layout))) {
+        if (seen != seen_.end() && seen->second.version == version && !request_.starts_anew) {
+          unchanged_.push_back(std::move(found));
+        } else if (seen != seen_.end() &&
+                   seen->second.version.starts_with(RefusedVersion(version, job_.layout))) {
           refused.emplace_back(std::move(found), &seen->second);
         } else {
           candidates_.push_back({std::move(found), {}, {}});
@@ -138,6 +153,8 @@ class Ingestion {
                   mark == std::string::npos ? "" : seen->error.substr(mark + kHintMark.size())));
       }
     }
+    if (!table_.by_modified) return;
+    std::ranges::stable_sort(candidates_, {}, [](const auto& c) { return c.found.info.modified; });
   }
 
   std::vector<Found> Match(const std::string& pattern) {
@@ -164,11 +181,12 @@ class Ingestion {
   void FindVersion(const TableSource& source) {
     const std::string name = WithoutSecrets(source.location);
     const auto seen = seen_.find(name);
-    const std::string last = seen == seen_.end() ? "" : seen->second.version;
+    const bool known = seen != seen_.end() && !request_.starts_anew;
+    const std::string last = known ? seen->second.version : "";
     try {
       const ForeignTable table(source, lakehouse_);
       if (table.version() == last) return;
-      std::vector<Load> loads = lakehouse_.catalog().Loads(table_.name);
+      std::vector<Load> loads = Loads();
       std::erase_if(loads, [&](const Load& load) { return load.source != name; });
       const std::string folder = exports_.emplace_back().path();
       const std::optional<std::string> file =
@@ -196,7 +214,7 @@ class Ingestion {
   }
 
   void TakeUpUndone() {
-    for (Load& load : lakehouse_.catalog().Loads(table_.name, job_.last_earlier)) {
+    for (Load& load : Loads(job_.last_earlier)) {
       std::optional<Original> original = originals_.Reopen(load);
       if (!original) original = LandAgain(load);
       if (!original) {
@@ -235,10 +253,9 @@ class Ingestion {
                 "the next run takes it, once its writer has finished");
   }
 
-  void LandCandidates() {
-    if (candidates_.empty()) return;
-    ParallelFor(candidates_.size(), lakehouse_.context().threads, [&](size_t i) {
-      Candidate& candidate = candidates_[i];
+  void Land(std::vector<Candidate>& candidates) {
+    ParallelFor(candidates.size(), lakehouse_.context().threads, [&](size_t i) {
+      Candidate& candidate = candidates[i];
       try {
         candidate.original = LandUnchanged(candidate.found);
       } catch (const Error& error) {
@@ -246,59 +263,106 @@ class Ingestion {
         candidate.error = error;
       }
     });
-    for (const Load& load : lakehouse_.catalog().Loads(table_.name)) Remember(load);
-    for (Candidate& candidate : candidates_) {
-      // The next run tries again: the fault is not in the file's bytes.
-      if (candidate.error) SetAside(candidate.found.source, *candidate.error);
-      if (candidate.original) Admit(candidate.found, std::move(*candidate.original));
+  }
+
+  // The files that were skipped in an earlier run, and whose rows the table would now lack.
+  std::vector<Candidate> FormerCopies(const Versions& versions) {
+    std::vector<Candidate> former;
+    for (Found& found : unchanged_) {
+      const Versions::Kind kind = versions.Judge(found.source, seen_.at(found.source).sha256).kind;
+      if (kind == Versions::Kind::kNewName || kind == Versions::Kind::kNewVersion) {
+        former.push_back({std::move(found), {}, {}});
+      }
+    }
+    return former;
+  }
+
+  void LandCandidates() {
+    const bool copies_may_count = table_.supersede || table_.load_copies || first_load_ > 0;
+    if (candidates_.empty() && !copies_may_count) return;
+    Land(candidates_);
+    std::map<std::string, std::string> landed;
+    for (const Candidate& candidate : candidates_) {
+      if (candidate.original) landed[candidate.found.source] = candidate.original->sha256;
+    }
+    Versions versions(table_, Loads(), landed);
+    std::vector<Candidate> former;
+    if (copies_may_count) former = FormerCopies(versions);
+    Land(former);
+    for (std::vector<Candidate>* candidates : {&former, &candidates_}) {
+      for (Candidate& candidate : *candidates) {
+        // The next run tries again: the fault is not in the file's bytes.
+        if (candidate.error) SetAside(candidate.found.source, *candidate.error);
+        if (candidate.original) Admit(candidate.found, std::move(*candidate.original), versions);
+      }
     }
   }
 
-  // The same bytes under year=2025/ and under year=2026/ are different rows.
-  std::string ContentKey(const std::string& source, const std::string& sha256) const {
-    std::string key = sha256;
-    for (const FolderColumn& column : FolderColumns(source, table_.read)) {
-      key += fmt::format("/{}={}", column.name, column.value.value_or(""));
-    }
-    return key;
-  }
-
-  void Remember(const Load& load) {
-    first_with_content_.try_emplace(ContentKey(load.source, load.sha256), load.source);
-    current_content_[load.source] = load.sha256;
-  }
-
-  void Admit(const Found& found, Original original) {
+  void Admit(const Found& found, Original original, Versions& versions) {
     const std::string& source = found.source;
     const auto seen = seen_.find(source);
-    if (!found.info.version.empty() || seen == seen_.end() ||
-        seen->second.sha256 != original.sha256) {
+    const bool as_seen = seen != seen_.end() && seen->second.sha256 == original.sha256;
+    if (!found.info.version.empty() || !as_seen) {
       seen_at_[source] = result_.seen.size();
       result_.seen.push_back({table_.name, source, found.info.version, original.sha256, ""});
     }
-    const auto current = current_content_.find(source);
-    const bool replaces =
-        table_.supersede && current != current_content_.end() && current->second != original.sha256;
-    const auto first = first_with_content_.find(ContentKey(source, original.sha256));
-    const bool new_rows = found.table && !table_.supersede;
-    if (first != first_with_content_.end() && !replaces && !new_rows) {
-      copies_.emplace_back(source, first->second);
-      if (!seen_at_.contains(source)) return;
-      result_.notices.push_back(
-          first->second == source
-              ? fmt::format("{} was skipped: the same bytes are loaded already", source)
-              : fmt::format("{} was skipped: it has the same bytes as {}", source, first->second));
+    Versions::Verdict verdict = versions.Judge(source, original.sha256);
+    if (found.table && !table_.supersede) verdict = {};  // An export of only the new rows.
+    if (verdict.kind == Versions::Kind::kUnchanged || verdict.kind == Versions::Kind::kCopy) {
+      Skip(source, verdict.twin);
       return;
     }
-    Load load;
-    load.table = table_.name;
-    load.run = request_.run;
-    load.source = source;
-    load.sha256 = original.sha256;
-    load.bytes = original.bytes;
-    load.ingested_at = request_.now;
-    Remember(load);
-    job_.arrivals.push_back({std::move(load), std::move(original)});
+    Load load{.table = table_.name,
+              .run = request_.run,
+              .source = source,
+              .sha256 = original.sha256,
+              .bytes = original.bytes,
+              .ingested_at = request_.now};
+    if (verdict.kind == Versions::Kind::kNewVersion && !table_.supersede) {
+      AppendVersion(*versions.LatestOf(source), original, load);
+    }
+    versions.Add(load);
+    if (!found.table) modified_[source] = found.info.modified;
+    job_.arrivals.push_back({std::move(load), std::move(original), verdict.twin});
+  }
+
+  void Skip(const std::string& source, const std::string& twin) {
+    if (!twin.empty()) copies_.emplace_back(source, twin);
+    if (!seen_at_.contains(source)) return;
+    if (twin.empty()) {
+      notices_.Add("same", source, " was skipped: the same bytes are loaded already");
+    } else {
+      notices_.Add("copy " + source, source,
+                   fmt::format(" was skipped: it has the same bytes as {}; `on_copy: load` in {} "
+                               "loads copies too",
+                               twin, table_.origin.file));
+    }
+  }
+
+  void AppendVersion(const Load& before, const Original& original, Load& load) {
+    if (OnlyGrew(before, original, lakehouse_)) {
+      load.detail = DumpJson({{kKnownBytesKey, before.bytes}});
+    } else if (!table_.says_on_republish) {
+      republished_.insert(load.source);
+    }
+  }
+
+  void NoteArrivals(const std::vector<Load>& loads) {
+    FileNotices notices;
+    std::vector<Micros> times;
+    std::map<LoadId, Micros> modified;
+    for (const Load& load : loads) {
+      if (load.id < request_.first_load || !modified_.contains(load.source)) continue;
+      times.push_back(modified[load.id] = modified_.at(load.source));
+      if (!republished_.contains(load.source)) continue;
+      notices.Add("", load.source,
+                  fmt::format(" has new content, and its old rows still count too; say which is "
+                              "meant in {}: `on_republish: supersede` replaces them, and "
+                              "`on_republish: append` keeps them",
+                              table_.origin.file));
+    }
+    Append(result_.notices, notices.All());
+    if (!table_.says_arrival && AnyOutOfOrder(times)) result_.modified = std::move(modified);
   }
 
   void LoadAll() {
@@ -309,17 +373,20 @@ class Ingestion {
       const Layout& layout = outcome.loads.empty() ? before : outcome.layout;
       Refuse(refusal.load.source, refusal, layout);
       for (const auto& [copy, of] : copies_) {
-        if (of == refusal.load.source && copy != of) Refuse(copy, refusal, layout);
+        if (of == refusal.load.source) Refuse(copy, refusal, layout);
       }
     }
     if (outcome.loads.empty()) return;
     for (const Load& load : outcome.loads) last_load = std::max(last_load, load.id);
+    NoteArrivals(outcome.loads);
     result_.loads = std::move(outcome.loads);
     result_.rewritten = outcome.rewritten;
     result_.undecoded = outcome.undecoded;
     Append(result_.notices, outcome.notices);
-    result_.state = DumpJson(
-        {{"read", settings_}, {"last_load", last_load}, {"layout", outcome.layout.ToJson()}});
+    result_.state = DumpJson({{"read", settings_},
+                              {"first_load", first_load_},
+                              {"last_load", last_load},
+                              {"layout", outcome.layout.ToJson()}});
   }
 
   void Refuse(const std::string& source, const Refusal& refusal, const Layout& layout) {
@@ -355,8 +422,11 @@ class Ingestion {
   std::list<ScratchFolder> exports_;
   std::vector<Candidate> candidates_;
   std::unordered_map<std::string, size_t> seen_at_;  // A source's place in the result's `seen`.
-  std::unordered_map<std::string, std::string> first_with_content_;  // A source, by ContentKey.
-  std::unordered_map<std::string, std::string> current_content_;     // A hash, by source.
+  std::vector<Found> unchanged_;
+  LoadId first_load_ = 0;                             // Loads before it are not this table's.
+  std::unordered_map<std::string, Micros> modified_;  // Of the files that arrive, by source.
+  std::unordered_set<std::string> republished_;       // Those to warn of.
+  FileNotices notices_;
   std::vector<std::pair<std::string, std::string>> copies_;  // A skipped source, and its like.
 };
 

@@ -1,5 +1,7 @@
 #include "ingest/ingest.h"
 
+#include <utility>
+
 #include "ingest/source.h"
 
 namespace cupel {
@@ -16,7 +18,14 @@ std::unique_ptr<bronze::Source> bronze::OpenSource(const BronzeTable& table, Lak
 IngestResult Ingest(const BronzeTable& table, const IngestRequest& request, Lakehouse& lakehouse,
                     Draft& draft) {
   const LogWriters none;
-  return bronze::OpenSource(table, lakehouse, none)->Read(request, draft);
+  IngestRequest whole = request;
+  whole.starts_anew = request.state.empty() && !draft.Find(table.name);
+  IngestResult result = bronze::OpenSource(table, lakehouse, none)->Read(whole, draft);
+  if (!whole.starts_anew || !draft.Find(table.name)) return result;
+  for (Load& load : lakehouse.catalog().Loads(table.name)) {
+    if (!std::exchange(load.undone, true)) result.forgotten.push_back(std::move(load));
+  }
+  return result;
 }
 
 void ReleaseSources(Lakehouse& lakehouse, const LogWriters& writers) {

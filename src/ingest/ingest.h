@@ -32,8 +32,9 @@ struct IngestRequest {
   // False leaves the full decoding of adopted files to the caller, whose own pass reads them.
   // One that is superseded as it arrives is decoded all the same, since no pass will read it.
   bool decode = true;
-  std::string state;       // IngestResult::state of the table's last step; empty with no table.
-  Spool* spool = nullptr;  // If given, landed files go to the warehouse through it.
+  std::string state;         // IngestResult::state of the table's last step; empty with no table.
+  bool starts_anew = false;  // There is no table, so any loads on record are of a dropped one.
+  Spool* spool = nullptr;    // If given, landed files go to the warehouse through it.
 };
 
 struct IngestResult {
@@ -43,6 +44,9 @@ struct IngestResult {
   std::vector<std::string> notices;  // Skipped copies, drift.
   bool rewritten = false;            // Earlier loads were written again, as when a type drifted.
   bool undecoded = false;  // A file went in without having been decoded, so it may be damaged.
+  // When each new load's file was last changed, if that is not the order in which they arrived.
+  std::map<LoadId, Micros> modified;
+  std::vector<Load> forgotten;  // Those of a table that was dropped, now marked as undone.
   std::string state;
 };
 

@@ -155,7 +155,8 @@ Target Layout::Take(const FileProfile& profile, const ReadContext& context, char
   for (const FileColumn& column : profile.columns) {
     const bool known = known_decimal != 0 && column.decimal == 0;
     target.columns.push_back({.date_order = DateOrder(column),
-                              .decimal = known ? known_decimal : DecimalMark(profile, column)});
+                              .decimal = known ? known_decimal : DecimalMark(profile, column),
+                              .amounts = context.DeclaredType(column.name) != nullptr});
   }
   const std::vector<size_t> places = Place(profile, context);
   for (size_t i = 0; i < places.size(); ++i) {

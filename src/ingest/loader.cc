@@ -12,8 +12,10 @@
 #include "base/json.h"
 #include "base/parallel.h"
 #include "base/text.h"
+#include "catalog/superseded.h"
 #include "ingest/file_search.h"
 #include "ingest/ingest.h"
+#include "ingest/notices.h"
 #include "storage/location.h"
 #include "table/iceberg/name_mapping.h"
 
@@ -26,7 +28,9 @@ constexpr int64_t kLargeFileBytes = int64_t{8} << 20;
 struct Entry {
   Load load;
   Original original;
-  bool earlier = false;  // The table has it already.
+  std::string only_with;
+  bool left_out = false;  // For want of that.
+  bool earlier = false;   // The table has it already.
   std::unique_ptr<SourceFile> file;
   bool decode = false;  // Nobody else will, so it must be decoded here.
   std::optional<Error> error;
@@ -46,6 +50,12 @@ Json DetailOf(const Load& load) {
   return load.detail.empty() ? Json::object() : ParseJson(load.detail, "a load's detail");
 }
 
+// A notice's topic: what is left of it without its counts and line numbers.
+std::string WithoutDigits(std::string notice) {
+  std::erase_if(notice, [](char c) { return c >= '0' && c <= '9'; });
+  return notice;
+}
+
 class Loader {
  public:
   Loader(LoadJob job, Originals& originals, Lakehouse& lakehouse, Draft& draft)
@@ -63,6 +73,7 @@ class Loader {
       Entry& entry = entries_.emplace_back();
       entry.load = std::move(arrival.load);
       entry.original = std::move(arrival.original);
+      entry.only_with = std::move(arrival.only_with);
     }
     ChooseWhatToDecode();
     if (job_.read_again) AddEarlierLoads([](const Load&) { return true; });
@@ -84,6 +95,7 @@ class Loader {
 
   // Returns whether another round is needed.
   bool Round() {
+    LeaveOutCopies();
     if (AgreeOnLayout()) return true;
     if (Live().empty() && !table_) return false;
     NumberLoads();
@@ -99,10 +111,18 @@ class Loader {
     return problems_;
   }
 
+  void LeaveOutCopies() {
+    std::set<std::string_view> refused;
+    for (const Entry& entry : entries_) {
+      if (entry.error) refused.insert(entry.load.source);
+    }
+    for (Entry* entry : Live()) entry->left_out = refused.contains(entry->only_with);
+  }
+
   std::vector<Entry*> Live() {
     std::vector<Entry*> live;
     for (Entry& entry : entries_) {
-      if (!entry.error) live.push_back(&entry);
+      if (!entry.error && !entry.left_out) live.push_back(&entry);
     }
     return live;
   }
@@ -142,7 +162,8 @@ class Loader {
 
   void Open(Entry& entry) {
     entry.file = OpenSourceFile(entry.original.path, FileNameOf(entry.load.source),
-                                FolderColumns(entry.load.source, job_.table.read), context_);
+                                FolderColumns(entry.load.source, job_.table.read), context_,
+                                KnownBytes(entry.load));
     // A damaged file must have no say in the table's types.
     if (entry.decode && entry.file->profile().format == "parquet") Examine(entry);
   }
@@ -277,6 +298,7 @@ class Loader {
         detail["decimal"] = std::string(1, column.decimal);
       }
     }
+    if (const int64_t known = KnownBytes(entry.load); known > 0) detail[kKnownBytesKey] = known;
     if (entry.written.problems > 0) detail["problems"] = entry.written.problems;
     entry.load.detail = DumpJson(detail);
     entry.load.original = originals_.Relative(entry.original.location);
@@ -287,7 +309,9 @@ class Loader {
     LoadOutcome outcome;
     ForEach([](const Entry&) { return true; }, &Loader::Settle);
     Change change;
+    FileNotices notices;
     for (Entry& entry : entries_) {
+      if (entry.left_out) continue;
       if (entry.error) {
         outcome.refused.push_back({entry.load, *entry.error, entry.ambiguous});
         continue;
@@ -300,10 +324,11 @@ class Loader {
         change.added.push_back(*file);
       }
       if (!entry.earlier && !entry.file->profile().complete) outcome.undecoded = true;
-      if (!entry.earlier) AddNotices(entry, outcome.notices);
+      if (!entry.earlier) AddNotices(entry, notices);
       outcome.loads.push_back(entry.load);
     }
     outcome.layout = layout_;
+    outcome.notices = notices.All();
     if (outcome.loads.empty()) {
       if (table_ && !before_) draft_.Drop(job_.table.name);
       return outcome;
@@ -322,21 +347,25 @@ class Loader {
     return outcome;
   }
 
-  static void AddNotices(const Entry& entry, std::vector<std::string>& notices) {
+  static void AddNotices(const Entry& entry, FileNotices& notices) {
+    const std::string& source = entry.load.source;
     const std::vector<FileColumn>& columns = entry.file->profile().columns;
     for (size_t i = 0; i < columns.size(); ++i) {
-      const bool text = entry.target.columns[i].field.type.id == TypeId::kString;
-      if (columns[i].notice.empty() || text != columns[i].shape.doubtful) continue;
-      notices.push_back(fmt::format("{}: column \"{}\" {}", entry.load.source, columns[i].name,
-                                    columns[i].notice));
+      const Field& field = entry.target.columns[i].field;
+      const std::string& notice =
+          field.type.id == TypeId::kString ? columns[i].text_notice : columns[i].notice;
+      if (notice.empty()) continue;
+      notices.Add("column " + field.name, source,
+                  fmt::format(": column \"{}\" {}", columns[i].name, notice));
     }
     for (const std::string& notice : entry.file->profile().notices) {
-      notices.push_back(fmt::format("{}: {}", entry.load.source, notice));
+      notices.Add(WithoutDigits(notice), source, ": " + notice);
     }
     if (entry.written.problems == 0) return;
-    notices.push_back(fmt::format("{}: {} kept with a {}; the first is {}", entry.load.source,
-                                  Counted(entry.written.problems, "row"), kProblemColumn,
-                                  entry.written.first_problem));
+    notices.Add(
+        WithoutDigits(entry.written.first_problem), source,
+        fmt::format(": {} kept with a {}; the first is {}", Counted(entry.written.problems, "row"),
+                    kProblemColumn, entry.written.first_problem));
   }
 
   void AddDriftNotices(std::vector<std::string>& notices) const {

@@ -18,6 +18,7 @@ namespace cupel::bronze {
 struct Arrival {
   Load load;  // Without an id, it gets the next one.
   Original original;
+  std::string only_with;  // It is a mere copy, and left out, unless this source is loaded too.
 };
 
 struct Refusal {

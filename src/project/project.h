@@ -44,6 +44,7 @@ struct ReadSettings {
   std::string quote;
   std::optional<bool> header;
   std::optional<int> skip;  // Lines above the header.
+  std::optional<bool> total_row;
   std::string sheet;
   std::string decimal;  // "." or ",".
   std::string thousands;

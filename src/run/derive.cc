@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/lists.h"
+#include "run/doubtful_order.h"
 #include "run/outside_files.h"
 #include "run/step.h"
 #include "run/warnings.h"
@@ -125,6 +126,9 @@ class Deriver {
     Append(warnings, TypeChanges(model, tables_.Before(table.name).get()));
     if (table.name.layer() == Layer::kSilver)
       Append(warnings, MissingColumns(model, options_.run, tables_));
+    if (std::optional<Warning> order = DoubtfulOrder(model, options_.modified, tables_, engines_)) {
+      warnings.push_back(std::move(*order));
+    }
     const int64_t held = standing.now.held_deletes - (before ? before->held_deletes : 0);
     if (held > 0) warnings.push_back(HeldBackDeletes(table, held));
     if (!before || before->definition != standing.now.definition || before->revision < kRevision) {

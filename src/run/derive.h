@@ -15,6 +15,7 @@ struct DeriveOptions {
   bool full = false;
   bool loaded = false;   // The run has taken in new rows.
   bool polling = false;  // With no new rows, it then leaves alone what it cannot see change.
+  std::map<LoadId, Micros> modified;  // As in IngestResult.
 };
 
 struct Derived {

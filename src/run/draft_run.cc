@@ -38,10 +38,13 @@ class Attempt {
     for (const BronzeTable* table : graph_.bronze) Ingest(*table);
     const bool loaded = !record_.steps.empty();
     if (options_.full || loaded || preview_ || !IsIdle(graph_, lakehouse_)) {
-      DeriveTables(
-          graph_,
-          {.run = record_.id, .full = options_.full, .loaded = loaded, .polling = options_.polling},
-          tables(), engines(), derived_);
+      DeriveTables(graph_,
+                   {.run = record_.id,
+                    .full = options_.full,
+                    .loaded = loaded,
+                    .polling = options_.polling,
+                    .modified = modified_},
+                   tables(), engines(), derived_);
       TakeSteps();
       run_.idle_fingerprint =
           IdleFingerprint(graph_, record_.id - (record_.steps.empty() ? 1 : 0), tables());
@@ -123,6 +126,10 @@ class Attempt {
 
     require_own();
     tables().AddLoads(result.loads);
+    tables().AddLoads(result.forgotten);
+    Append(run_.forgotten, result.forgotten);
+    if (!result.forgotten.empty()) step.action = StepAction::kRebuild;
+    modified_.merge(result.modified);
     int64_t loads = 0;
     int64_t rows = 0;
     for (const Load& load : result.loads) {
@@ -150,6 +157,7 @@ class Attempt {
   Graph graph_;
   Derived derived_;
   LoadId next_load_ = 0;
+  std::map<LoadId, Micros> modified_;
   bool preview_ = false;
   bool trusted_a_file_ = false;
 };

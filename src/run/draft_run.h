@@ -19,6 +19,7 @@ inline constexpr const char* kPipelineLock = "pipeline";
 struct DraftRun {
   RunReport report;
   std::vector<SeenSource> seen;
+  std::vector<Load> forgotten;   // As in IngestResult.
   std::string idle_fingerprint;  // To be saved with it, if there is one.
   std::unique_ptr<DraftTables> tables;
   std::unique_ptr<Engines> engines;  // After the draft, so that it stops before that cleans up.

@@ -52,6 +52,7 @@ std::vector<Load> ChangedLoads(const RunStep& step, Lakehouse& lakehouse, DraftT
   std::vector<Load> loads = lakehouse.catalog().Loads(step.table);
   if (loads.empty()) return loads;
   const Json state = step.state.empty() ? Json::object() : ParseJson(step.state, "a table's state");
+  const LoadId first_file = state.value("first_load", LoadId{0});
   const LoadId last_file = state.value("last_load", LoadId{0});
   std::set<LoadId> stretches;
   const TablePtr table = tables.Find(step.table);
@@ -63,7 +64,8 @@ std::vector<Load> ChangedLoads(const RunStep& step, Lakehouse& lakehouse, DraftT
     for (size_t i = 0; i < present.size(); ++i) stretches.insert(present.Integer(i, 0));
   }
   std::erase_if(loads, [&](const Load& load) {
-    return load.undone == (load.id > last_file && !stretches.contains(load.id));
+    const bool of_file = load.id >= first_file && load.id <= last_file;
+    return load.undone == (!of_file && !stretches.contains(load.id));
   });
   for (Load& load : loads) load.undone = !load.undone;
   return loads;

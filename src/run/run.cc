@@ -39,6 +39,7 @@ void Publish(DraftRun& run, Lakehouse& lakehouse) {
       std::ranges::any_of(run.seen, [](const SeenSource& seen) { return !seen.error.empty(); });
   const auto write_records = [&] {
     for (const SeenSource& seen : run.seen) catalog.PutSeenSource(seen);
+    for (const Load& load : run.forgotten) catalog.PutLoad(load);
     for (const Load& load : report.loads) catalog.PutLoad(load);
     if (news) catalog.AddRun(report.record);
     SaveIdleFingerprint(run.idle_fingerprint, catalog);

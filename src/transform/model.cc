@@ -11,11 +11,13 @@
 #include "sql/kernels.h"
 #include "sql/members.h"
 #include "table/json_columns.h"
+#include "transform/blank_columns.h"
 #include "transform/layout.h"
 #include "transform/references.h"
 #include "transform/rules/guards.h"
 #include "transform/rules/unreadable.h"
 #include "transform/side_tables.h"
+#include "transform/table_state.h"
 #include "transform/user_sql.h"
 
 namespace cupel {
@@ -31,6 +33,10 @@ std::vector<JsonColumn> JsonColumnsOf(const TableInput& input) {
   for (std::string& name : JsonColumns(*input.table)) {
     const bool typed = input.types.contains(name) && input.types.at(name) == "JSON";
     columns.push_back({std::move(name), typed});
+  }
+  for (const auto& [name, type] : input.types) {
+    const bool listed = std::ranges::count(columns, name, &JsonColumn::name) > 0;
+    if (type == "JSON" && !listed) columns.push_back({name, true});
   }
   return columns;
 }
@@ -55,22 +61,33 @@ std::string WithMembers(const std::string& query, const Inputs& inputs, duck::Pl
   return sql;
 }
 
-// SQL that was written for the text of a UUID or a time, such as length(id), binds only on text. So
-// if `bind` fails, it is called again with the inputs as they are stored.
+// Leaves `inputs` with types with which `bind` works, or throws its first failure. SQL that was
+// written for the text of a UUID or a time, such as length(id), binds only on the inputs as they
+// are stored; and a column with no value may be of whatever type `text` needs.
 template <typename Bind>
-auto WithOwnOrStoredTypes(Inputs& inputs, const Bind& bind) {
-  try {
-    return bind();
-  } catch (const Error& first) {
-    const auto typed = [](const auto& input) { return !input.second.types.empty(); };
-    if (first.kind() == ErrorKind::kInterrupted || std::ranges::none_of(inputs, typed)) throw;
-    for (auto& [name, input] : inputs) input.types.clear();
+auto WithTypesThatBind(Inputs& inputs, const std::string& text,
+                       const std::vector<std::pair<std::string, std::string>>& declared,
+                       const Bind& bind) {
+  std::optional<decltype(bind())> bound;
+  std::exception_ptr first;
+  const BindFault fault = [&]() -> std::string {
     try {
-      return bind();
-    } catch (const Error&) {
-      throw first;
+      bound = bind();
+      return {};
+    } catch (const Error& error) {
+      if (error.kind() == ErrorKind::kInterrupted) throw;
+      if (!first) first = std::current_exception();
+      return error.what();
     }
+  };
+  if (fault().empty()) return std::move(bound).value();
+  const Inputs given = inputs;
+  for (auto& [name, input] : inputs) input.types.clear();
+  if (!fault().empty()) {
+    inputs = given;
+    if (!TypeBlankColumns(inputs, text, declared, fault)) std::rethrow_exception(first);
   }
+  return std::move(bound).value();
 }
 
 // The text columns of the result that are JSON, or are computed from JSON.
@@ -200,7 +217,9 @@ Model BindModel(const DerivedTable& definition, Inputs inputs, const ModelOption
                 duck::Planner& planner) {
   if (UsesKernels(options)) planner.session().instance().functions();
   SkipUnreadable(definition, inputs);
-  return WithOwnOrStoredTypes(inputs, [&] {
+  const std::vector<std::pair<std::string, std::string>> declared = {
+      definition.optional_columns.begin(), definition.optional_columns.end()};
+  return WithTypesThatBind(inputs, DefinitionText(definition), declared, [&] {
     Model model{.definition = &definition, .options = options, .inputs = inputs};
     (definition.from ? BindTable : BindQuery)(planner, model);
     if (HasRules(definition)) BindRules(planner.session(), model);
@@ -209,7 +228,7 @@ Model BindModel(const DerivedTable& definition, Inputs inputs, const ModelOption
 }
 
 std::string BindCheck(const std::string& query, Inputs& inputs, duck::Planner& planner) {
-  return WithOwnOrStoredTypes(inputs, [&] {
+  return WithTypesThatBind(inputs, query, {}, [&] {
     std::string sql = WithMembers(query, inputs, planner);
     planner.session().Describe(sql);
     return sql;

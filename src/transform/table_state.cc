@@ -70,7 +70,7 @@ Json Words(const Check& check) {
   return words;
 }
 
-std::string ShortHash(const Json& words) { return Sha256::Of(DumpJson(words)).substr(0, 32); }
+std::string ShortHash(const std::string& text) { return Sha256::Of(text).substr(0, 32); }
 
 }  // namespace
 
@@ -81,7 +81,7 @@ Properties ColumnNotes(Properties properties) {
   return properties;
 }
 
-std::string DefinitionHash(const DerivedTable& table) {
+std::string DefinitionText(const DerivedTable& table) {
   Json words = {{"from", table.from ? table.from->ToString() : ""},
                 {"select", Words(table.select)},
                 {"sql", Words(table.sql)},
@@ -93,14 +93,16 @@ std::string DefinitionHash(const DerivedTable& table) {
   for (const PartitionTerm& term : table.partition_by) {
     words["partition_by"].push_back(FormatPartitionTerm(term));
   }
-  return ShortHash(words);
+  return DumpJson(words);
 }
+
+std::string DefinitionHash(const DerivedTable& table) { return ShortHash(DefinitionText(table)); }
 
 std::string DescriptionHash(const DerivedTable& table) {
   Json words = Json::array(
       {table.description, table.question, table.footnotes, table.ignore, table.fail_on_unmapped});
   for (const Check& check : table.checks) words.push_back(Words(check));
-  return ShortHash(words);
+  return ShortHash(DumpJson(words));
 }
 
 TableState StateOf(const DerivedTable& table, const Inputs& inputs, OutsideState outside) {

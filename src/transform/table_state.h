@@ -46,6 +46,8 @@ struct TableState {
 // Those of a table's properties that say how its columns are read.
 Properties ColumnNotes(Properties properties);
 
+// All that decides its rows and files.
+std::string DefinitionText(const DerivedTable& table);
 std::string DefinitionHash(const DerivedTable& table);
 std::string DescriptionHash(const DerivedTable& table);
 

@@ -55,9 +55,8 @@ def test_the_original_bytes_are_kept(project):
 def test_the_same_bytes_land_once(project):
     first = project.land("a.csv", "x\n1\n")
     project.land("b.csv", first)
-    assert (
-        "b.csv was skipped: it has the same bytes as landing/a.csv" in project.cupel("run").stderr
-    )
+    said = project.cupel("run").stderr
+    assert "b.csv was skipped: it has the same bytes as landing/a.csv; `on_copy: load`" in said
     os.utime(first, (0, 0))
     project.land("c.csv", first)
     assert project.cupel("run").stderr.count("was skipped") == 2
@@ -66,7 +65,7 @@ def test_the_same_bytes_land_once(project):
     assert stored(project).count(b"x\n1\n") == 1
 
 
-@pytest.mark.parametrize(("setting", "kept"), [("append", [1, 2]), ("supersede", [1])])
+@pytest.mark.parametrize(("setting", "kept"), [("append", [1, 1, 2]), ("supersede", [1])])
 def test_a_file_that_goes_back_to_its_old_content(project, setting, kept):
     project.write("bronze/t.yml", {"from": "landing", "on_republish": setting})
     for content in ("x\n1\n", "x\n2\n", "x\n1\n"):

@@ -3,6 +3,7 @@
 import random
 
 import yaml
+from support.project import Project
 
 from generated import data
 from generated.models import Design
@@ -10,7 +11,7 @@ from generated.oracle import Oracle
 from generated.stored import stored_rows
 
 STEPS = 3  # After the first run.
-VERIFY_EVERY = 4  # Of this many seeds, one ends with `verify --deep`.
+VERIFY_EVERY = 4  # Of this many seeds, one ends with `verify --deep`, and one is landed again.
 
 
 class Mismatch(AssertionError):
@@ -26,6 +27,8 @@ class History:
         self.oracle = Oracle(self.design.bronze)
         self.files = {bronze.name: {} for bronze in self.design.bronze}  # Their rows, by name.
         self.pending = {}  # What lands before the next run: a path's table and bytes.
+        self.landed = []  # The name and bytes of each file, in the order of arrival.
+        self.expected = []  # The tables, after the last run.
         self.serial = 0
         self.runs = {}  # What was expected after each run that can still be rolled back to.
         self.ledgers = {}  # The standing ledger that was last reported for each table.
@@ -39,24 +42,49 @@ class History:
                 self._step()
             if self.seed % VERIFY_EVERY == 0:
                 self._cupel("verify", "--deep")
+            if self.seed % VERIFY_EVERY == 1:
+                self._land_in_other_batches()
         finally:
             self.oracle.close()
 
     def _start(self):
         self.log.append(["start"])
         for bronze in self.design.bronze:
-            self.project.write(f"bronze/{bronze.name}.yml", bronze.definition())
             for _ in range(self.random.choice([1, 1, 3])):
                 self._stage(bronze, self._rows(3, 7))
+        self._define()
+        self._run()
+
+    def _land_in_other_batches(self):
+        """The same files, in the same order, give a new project the same tables."""
+        self.log.append(["other batches"])
+        self.project = Project.create(self.project.root / "again")
+        self.project.args = ["--threads", "1"]
+        self._define()
+        last = {}  # The name that landed last for each table since the run before.
+        for name, content in self.landed:
+            table = name.split("/")[0]
+            if last and (name <= last.get(table, "") or self.random.random() < 0.3):
+                self._cupel("run")
+                last = {}
+            self.project.land(name, content)
+            last[table] = name
+        self._cupel("run")
+        for expected in self.expected:
+            self._compare_rows(expected)
+
+    def _define(self):
+        for bronze in self.design.bronze:
+            self.project.write(f"bronze/{bronze.name}.yml", bronze.definition())
         for model in self.design.models:
             self.project.write(model.path, model.definition())
-        self._run()
 
     def _step(self):
         moves = {
             self.land: 12,
             self.land_again: 2,
             self.republish: 3,
+            self.go_back: 2,
             self.drift: 2,
             self.edit: 2,
             self.maintain: 1,
@@ -84,6 +112,14 @@ class History:
         bronze = self._bronze()
         name, rows = self.random.choice(list(self.files[bronze.name].items()))
         self._stage(bronze, rows[: self.random.randrange(4)] + self._rows(0, 3), name)
+
+    def go_back(self):
+        """A name gets new bytes, and after a run the bytes that it had before."""
+        name, content = self.random.choice(list(dict(self.landed).items()))
+        [bronze] = [b for b in self.design.bronze if name.startswith(f"{b.name}/")]
+        self._stage(bronze, self._rows(), name)
+        self.steps += self._run()["steps"]
+        self.pending[name] = bronze, content
 
     def drift(self):
         self._stage(self._bronze(), self._rows(), drift=self.random.choice(data.DRIFTS))
@@ -122,8 +158,10 @@ class History:
     def _run(self):
         for name, (bronze, content) in sorted(self.pending.items()):
             self.oracle.load(bronze, self.project.land(name, content))
+            self.landed.append((name, content))
         self.pending = {}
         tables = [table for model in self.design.models for table in self.oracle.build(model)]
+        self.expected = tables
         report = self._cupel("run", "--json").json
         self.ledgers |= {step["table"]: step["total"] for step in report["steps"]}
         for expected in tables:

@@ -49,7 +49,7 @@ std::string ReadFormat(const YamlNode& node) {
 ReadSettings ReadReadSettings(const YamlNode& node) {
   node.AllowKeys({"format", "encoding", "delimiter", "quote", "header", "skip", "sheet", "decimal",
                   "thousands", "date_order", "date_format", "timestamp_format", "nulls", "types",
-                  "hive_partitioning", "max_bytes"});
+                  "hive_partitioning", "max_bytes", "total_row"});
   ReadSettings read;
   if (const YamlNode* format = node.Find("format")) read.format = ReadFormat(*format);
   read.encoding = node.TextOr("encoding");
@@ -60,6 +60,7 @@ ReadSettings ReadReadSettings(const YamlNode& node) {
   if (const YamlNode* skip = node.Find("skip")) {
     read.skip = static_cast<int>(skip->Integer(0, INT_MAX));
   }
+  if (const YamlNode* total = node.Find("total_row")) read.total_row = total->Boolean();
   read.sheet = node.TextOr("sheet");
   read.decimal = node.TextOr("decimal");
   if (!HasName({"", ".", ","}, read.decimal)) node.Get("decimal").Expected(R"("." or ",")");
@@ -91,7 +92,7 @@ ReadSettings ReadReadSettings(const YamlNode& node) {
 
 BronzeTable ReadBronze(const std::string& name, const YamlNode& file,
                        const std::vector<Stream>& streams) {
-  file.AllowKeys({"from", "description", "on_republish", "read", "checks"});
+  file.AllowKeys({"from", "description", "on_republish", "on_copy", "arrival", "read", "checks"});
   BronzeTable table;
   table.name = {.schema = "bronze", .name = name};
   table.origin = file.origin;
@@ -110,6 +111,14 @@ BronzeTable ReadBronze(const std::string& name, const YamlNode& file,
 
   if (const YamlNode* republish = file.Find("on_republish")) {
     table.supersede = republish->OneOf({"append", "supersede"}) == "supersede";
+    table.says_on_republish = true;
+  }
+  if (const YamlNode* copy = file.Find("on_copy")) {
+    table.load_copies = copy->OneOf({"skip", "load"}) == "load";
+  }
+  if (const YamlNode* arrival = file.Find("arrival")) {
+    table.by_modified = arrival->OneOf({"name", "modified"}) == "modified";
+    table.says_arrival = true;
   }
   if (const YamlNode* read = file.Find("read")) table.read = ReadReadSettings(*read);
   table.checks = ReadChecks(file);
