@@ -142,7 +142,7 @@ def test_every_chart_has_its_footnotes_and_its_numbers(demo, visit):
     tips.get_by_role("button", name="Numbers").click()
     average = demo.project.value("SELECT avg(tip) FROM silver.trips WHERE payment_type = 1")
     shown = tips.get_by_role("row", name="card").get_by_role("cell").last.inner_text()
-    assert float(shown) == round(average, 2)
+    assert float(shown) == pytest.approx(average, rel=1e-12)
 
 
 def test_an_analyst_sees_gold_alone(demo, visit):

@@ -10,6 +10,10 @@ const twoPlaces = formatter({ maximumFractionDigits: 2 });
 const threeDigits = formatter({ maximumSignificantDigits: 3 });
 
 export const amount = (value: number) => (Math.abs(value) < 1 ? threeDigits : twoPlaces)(value);
+/** A number's text with its thousands marked, and every digit as it is. */
+export const exact = (text: string) =>
+  text.replace(/^-?\d+/, (whole) => whole.replace(/\B(?=(\d{3})+$)/g, ","));
+
 export const counted = (n: number, noun: string) => `${count(n)} ${noun}${n === 1 ? "" : "s"}`;
 export const sum = (values: number[]) => values.reduce((a, b) => a + b, 0);
 

@@ -150,7 +150,7 @@ export interface Profile {
 }
 
 export interface ChartData {
-  type: "bar" | "line" | "heatmap";
+  type: "bar" | "line" | "heatmap" | "figures";
   title: string;
   measure: string;
   x_name: string;
@@ -159,7 +159,10 @@ export interface ChartData {
   x_total: number;
   series_total: number;
   x: string[];
-  series: { name: string; values: (number | null)[] }[];
+  /** Rows that have no place on the axis, as their time is NULL or infinite. */
+  unplaced?: number;
+  /** `texts` has every digit, where a value may not. */
+  series: { name: string; values: (number | null)[]; texts?: (string | null)[] }[];
 }
 
 export interface Charts {

@@ -106,8 +106,9 @@ bool MaySee(const Caller& caller, const Alert& alert) {
   const size_t dot = alert.table.find('.');
   if (dot == std::string::npos) return MayReadRuns(caller);
   const TableName table{.schema = alert.table.substr(0, dot), .name = alert.table.substr(dot + 1)};
-  // These two quote what the table reads.
-  const bool quotes_others = alert.kind == "run_failed" || alert.kind == "unmapped";
+  // These quote what the table reads.
+  const bool quotes_others =
+      alert.kind == "run_failed" || alert.kind == "unmapped" || alert.kind == "warning";
   return caller.MayRead(table) && (!quotes_others || MayReadRuns(caller));
 }
 

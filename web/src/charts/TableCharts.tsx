@@ -2,10 +2,11 @@
 import { useState } from "preact/hooks";
 import { address, tablePage } from "../address";
 import { useData } from "../api";
-import { amount, count } from "../format";
+import { count, counted } from "../format";
 import { Card, Empty, Failure, Footnotes, Loaded } from "../parts/basics";
 import { List, type ListColumn } from "../parts/tables";
 import type { ChartData, Charts } from "../types";
+import { textOf } from "./options";
 import { Plot } from "./Plot";
 
 /** Says what is drawn, and what is left out. */
@@ -18,21 +19,43 @@ function describe(chart: ChartData): string {
   if (chart.series.length < chart.series_total) {
     parts.push(`the ${count(chart.series.length)} largest of ${count(chart.series_total)}`);
   }
+  if (chart.unplaced)
+    parts.push(`without ${counted(chart.unplaced, "row")} with no ${chart.x_name}`);
   return parts.join(" · ");
 }
 
 function Numbers({ chart }: { chart: ChartData }) {
   const columns = chart.series.map(
-    ({ name, values }): ListColumn<number> => ({
+    ({ name }, series): ListColumn<number> => ({
       head: name,
       kind: "number",
-      cell: (x) => (typeof values[x] === "number" ? amount(values[x]) : "–"),
+      cell: (x) => textOf(chart, series, x) ?? "–",
     }),
   );
   const first = { head: chart.x_name, cell: (x: number) => chart.x[x] };
   return (
     <div class="numbers">
       <List label={chart.title} items={[...chart.x.keys()]} columns={[first, ...columns]} />
+    </div>
+  );
+}
+
+/** A table of one row. */
+function Figures({ chart, footnotes }: { chart: ChartData; footnotes: string[] }) {
+  return (
+    <div class="chart whole">
+      <Card>
+        {chart.x.length === 0 && <Empty title="The table has no rows" />}
+        <dl class="totals">
+          {chart.series.map(({ name }, i) => (
+            <div key={name}>
+              <dt>{name.replaceAll("_", " ")}</dt>
+              <dd>{textOf(chart, i, 0) ?? "–"}</dd>
+            </div>
+          ))}
+        </dl>
+        <Footnotes notes={footnotes} />
+      </Card>
     </div>
   );
 }
@@ -88,9 +111,10 @@ export function TableCharts({ table }: { table: string }) {
             <Failure key={problem.message} problem={problem} />
           ))}
           <div class="charts">
-            {data.charts.map((chart, i) => (
-              <ChartCard key={i} chart={chart} footnotes={data.footnotes} />
-            ))}
+            {data.charts.map((chart, i) => {
+              const Shown = chart.type === "figures" ? Figures : ChartCard;
+              return <Shown key={i} chart={chart} footnotes={data.footnotes} />;
+            })}
             {data.charts.length + data.problems.length === 0 && <NoChart table={table} {...data} />}
           </div>
         </>

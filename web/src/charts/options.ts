@@ -1,12 +1,27 @@
 // A chart's data as ECharts options, in the page's own colours.
 import type { EChartsCoreOption } from "echarts/core";
-import { amount, compact, shortened } from "../format";
+import { amount, compact, exact, shortened } from "../format";
 import type { ChartData } from "../types";
 
 const COLOURS = 8;
-const seriesVariable = (i: number) => `--series-${i % COLOURS}`;
-export const seriesColour = (i: number) => `var(${seriesVariable(i)})`;
+/** Past the page's own colours, each hue is a golden angle from the last, so none repeats. */
+const furtherColour = (i: number) =>
+  `hsl(${Math.round(i * 137.508) % 360}, 55%, ${[42, 62, 52][i % 3]}%)`;
+export const seriesColour = (i: number) => (i < COLOURS ? `var(--series-${i})` : furtherColour(i));
 const css = (name: string) => getComputedStyle(document.body).getPropertyValue(name).trim();
+
+/** A mark's value with every digit; null where there is no mark. */
+export function textOf(chart: ChartData, series: number, x: number): string | null {
+  const line = chart.series[series];
+  const text = line?.texts?.[x] ?? line?.values[x] ?? null;
+  return text === null ? null : exact(String(text));
+}
+
+/** Where every digit would not fit, it says that it is rounded. */
+function labelOf(chart: ChartData, x: number, value: number): string {
+  const text = textOf(chart, 0, x) ?? "";
+  return text.length <= 12 ? text : `≈${Math.abs(value) < 1e6 ? amount(value) : compact(value)}`;
+}
 
 export interface Look {
   width: number;
@@ -24,7 +39,7 @@ export function heightOf(chart: ChartData): number {
 }
 
 // Built as elements, so that the data in it is never read as markup.
-function tip(title: string, lines: { name: string; value: unknown; colour?: string }[]) {
+function tip(title: string, lines: { name: string; value: string | null; colour?: string }[]) {
   const element = (tag: string, ...children: (string | Node)[]) => {
     const made = document.createElement(tag);
     made.append(...children);
@@ -33,11 +48,11 @@ function tip(title: string, lines: { name: string; value: unknown; colour?: stri
   const box = element("div", element("strong", title));
   box.className = "tip";
   for (const { name, value, colour } of lines) {
-    if (typeof value !== "number") continue;
+    if (value === null) continue;
     const label = element("span", name);
     if (colour) label.className = "keyed";
     label.style.setProperty("--tone", colour ?? "");
-    box.append(element("p", label, element("b", amount(value))));
+    box.append(element("p", label, element("b", value)));
   }
   return box;
 }
@@ -94,8 +109,8 @@ function heatMap(chart: ChartData, { width }: Look): EChartsCoreOption {
       inRange: { color: [0, 1, 2, 3].map((i) => css(`--heat-${i}`)) },
     },
     tooltip: {
-      formatter: ({ value: [x, y, value] }: { value: [number, number, number] }) =>
-        tip(`${names[y]} · ${chart.x[x]}`, [{ name: chart.measure, value }]),
+      formatter: ({ value: [x, y] }: { value: [number, number, number] }) =>
+        tip(`${names[y]} · ${chart.x[x]}`, [{ name: chart.measure, value: textOf(chart, y, x) }]),
     },
     series: [{ type: "heatmap", data: cells, progressive: 0, cursor: "default" }],
   };
@@ -138,7 +153,7 @@ function barsOrLines(chart: ChartData, { width, stacked, clickable }: Look): ECh
   const series = chart.series.map(({ values }, i) => ({
     type: chart.type,
     data: time ? pointsInTime(time.times, values) : values,
-    color: css(seriesVariable(i)),
+    color: i < COLOURS ? css(`--series-${i}`) : furtherColour(i),
     cursor: clickable ? "pointer" : "default",
     stack: stacked ? "all" : undefined,
     barMaxWidth: ranking ? 28 : 96,
@@ -151,20 +166,21 @@ function barsOrLines(chart: ChartData, { width, stacked, clickable }: Look): ECh
       show: labelled,
       position: "right",
       color: css("--muted"),
-      formatter: ({ value }: { value: number }) => amount(value),
+      formatter: (mark: { dataIndex: number; value: number }) =>
+        labelOf(chart, mark.dataIndex, mark.value),
     },
   }));
   const formatter = ([mark]: { dataIndex: number; data: number[] }[]) => {
     const x = (time ? mark?.data[2] : mark?.dataIndex) ?? 0;
-    const lines = chart.series.map(({ name, values }, i) => ({
+    const lines = chart.series.map(({ name }, i) => ({
       name: chart.series.length > 1 ? name : chart.measure,
-      value: values[x],
+      value: textOf(chart, i, x),
       colour: seriesColour(i),
     }));
     return tip(chart.x[x] ?? "", lines);
   };
   return {
-    grid: { left: 4, right: labelled ? 72 : 12, top: 12, bottom: 4, outerBoundsMode: "same" },
+    grid: { left: 4, right: labelled ? 92 : 12, top: 12, bottom: 4, outerBoundsMode: "same" },
     xAxis: ranking ? valueAxis : (time?.axis ?? bottomAxis(chart.x, width - 50)),
     yAxis: ranking ? sideAxis(chart.x, width) : valueAxis,
     tooltip: { trigger: "axis", axisPointer: { type: time ? "line" : "none" }, formatter },

@@ -1,0 +1,68 @@
+"""A chart that nobody asked for is true, and is the one that its table calls for."""
+
+import duckdb
+
+ORDERS = """
+    SELECT CASE WHEN i < 118 THEN DATE '2025-06-29' + (i % 4)::INT END AS day,
+      ['north', 'south', 'west'][i % 3 + 1] AS region, 100 + i % 20 AS "StoreID",
+      (i * 1.37)::DECIMAL(9, 2) AS amount, i % 5 + 1 AS stars, i % 7 = 0 AS late
+    FROM range(120) t(i)"""
+BY_DAY = """
+    SELECT day, region, avg(amount) AS total, 100 * count_if(late) / count(*) AS sum_late,
+      max(amount) AS peak, count(*) AS avg_orders FROM bronze.t GROUP BY ALL"""
+GOLD = {
+    "by_day": BY_DAY,
+    "copy": "SELECT day, region, total AS amount FROM gold.by_day",
+    "stores": 'SELECT "StoreID", sum(amount) AS sold FROM bronze.t GROUP BY ALL',
+    "ranked": "SELECT rank() OVER (ORDER BY sum(amount)) AS place, region, sum(amount) AS sold "
+    "FROM bronze.t GROUP BY region",
+    "months": "SELECT strftime(day, '%Y-%m') AS mo, count(*) AS n FROM bronze.t GROUP BY ALL",
+    "stars": "SELECT stars, count(*) AS reviews FROM bronze.t GROUP BY ALL",
+    "total": "SELECT 99999999999999.99 + 0 * count(*) AS big, sum(amount) AS sold, "
+    "avg(stars) AS s FROM bronze.t",
+    "busy": 'SELECT day, "StoreID", sum(amount) AS sold FROM bronze.t GROUP BY ALL',
+}
+
+
+def marks(chart):
+    return {
+        (x, line["name"]): text
+        for line in chart["series"]
+        for x, text in zip(chart["x"], line["texts"], strict=True)
+        if text is not None
+    }
+
+
+def test_default_charts(project, serve):
+    project.write("bronze/t.yml", {"from": "landing/*"})
+    project.land("t.parquet", duckdb.sql(ORDERS).to_arrow_table())
+    for name, sql in GOLD.items():
+        project.write(f"gold/{name}.sql", sql)
+    both = {"x": "day", "y": ["peak", "avg_orders"]}
+    project.write("gold/both.yml", {"sql": "FROM gold.by_day", "chart": both}).run()
+    server = serve("--no-run")
+    charts = {
+        name: server.get(f"/ui/tables/gold.{name}/charts", token=server.owner).json()["charts"]
+        for name in [*GOLD, "both"]
+    }
+
+    truth = duckdb.sql(
+        f"FROM ({BY_DAY.replace('bronze.t', f'({ORDERS})')}) WHERE day IS NOT NULL"
+    ).fetchall()
+    for place, chart in enumerate(charts["by_day"]):
+        expected = {(str(day), region): float(values[place]) for day, region, *values in truth}
+        assert {mark: float(text) for mark, text in marks(chart).items()} == expected
+        assert chart["unplaced"] == 2
+    assert len(charts["by_day"]) == 4
+    assert marks(charts["copy"][0]) == marks(charts["by_day"][0])
+    assert charts["both"][0]["measure"] == "Greatest of peak, sum of avg orders"
+
+    titles = {name: [chart["title"] for chart in charts[name]] for name in GOLD}
+    assert titles["stores"] == ["Sold by StoreID"]
+    assert titles["ranked"] == ["Sold by region"]
+    assert titles["stars"] == ["Reviews by stars"]
+    assert titles["busy"] == ["Sold by day"]
+    assert charts["months"][0]["x"] == ["2025-06", "2025-07"]
+    [total] = charts["total"]
+    assert (total["type"], marks(total)["", "sold"]) == ("figures", "9781.80")
+    assert marks(total)["", "big"] == "99999999999999.99"
