@@ -175,13 +175,14 @@ struct SqlSession::State {
     sql::Carry(change, work);
   }
 
-  Rows Collect(const sql::BoundQuery& query, int64_t max_rows) {
-    if (!sandbox) return session.Query(query.sql, query.params, max_rows);
+  Rows Collect(const sql::BoundQuery& query, const QueryRequest& request) {
+    if (!sandbox) return session.Query(query.sql, query.params, request.max_rows);
     Rows rows;
     int64_t bytes = 0;
     session.Stream(query.sql, query.params, [&](Rows batch) {
-      rows.truncated = std::ssize(batch) > max_rows - std::ssize(rows);
-      if (rows.truncated) batch.cells.resize(max_rows - rows.size());
+      const int64_t room = bytes > request.max_bytes ? 0 : request.max_rows - std::ssize(rows);
+      rows.truncated = std::ssize(batch) > room;
+      if (rows.truncated) batch.cells.resize(room);
       if ((bytes += BytesOf(batch)) > sandbox->memory_bytes() / kResultDivisor) return false;
       rows.columns = std::move(batch.columns);
       std::ranges::move(batch.cells, std::back_inserter(rows.cells));
@@ -211,7 +212,7 @@ SqlSession::~SqlSession() = default;
 
 QueryResult SqlSession::Execute(const QueryRequest& request) {
   return state_->Run(request, [&](const sql::BoundQuery& query, QueryResult& result) {
-    result.rows = state_->Collect(query, request.max_rows);
+    result.rows = state_->Collect(query, request);
   });
 }
 

@@ -29,7 +29,8 @@ struct QueryRequest {
   std::string sql;
   sql::Params params;  // They are bound, never pasted.
   int64_t max_rows = INT64_MAX;
-  Micros timeout = 0;  // 0: none. Past it, kInterrupted.
+  int64_t max_bytes = INT64_MAX;  // A confined result is cut short soon after this, as by max_rows.
+  Micros timeout = 0;             // 0: none. Past it, kInterrupted.
   // A version of a table, which the SQL sees in place of the current one. A statement must then
   // change that table; it throws kConflict, and is not tried again, if the table has moved on.
   TablePtr base;

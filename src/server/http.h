@@ -1,6 +1,7 @@
 // HTTP as plain values. Handlers see only these, so they can be called without a socket.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -18,6 +19,7 @@ struct Request {
   std::string body;
   std::string address;                        // The client's.
   std::map<std::string, std::string> params;  // What the route's {names} matched, decoded.
+  std::function<bool()> abandoned;  // Whether the client has hung up. Empty without a socket.
 
   std::optional<std::string> Query(const std::string& name) const;
   std::optional<std::string> Header(const std::string& name) const;

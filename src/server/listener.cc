@@ -67,7 +67,8 @@ std::unique_ptr<httplib::Server> MakeServer(const ListenOptions& options) {
 Request Plain(const httplib::Request& from) {
   Request request{.method = from.method,
                   .path = from.target.substr(0, from.target.find('?')),
-                  .address = from.remote_addr};
+                  .address = from.remote_addr,
+                  .abandoned = from.is_connection_closed};
   for (const auto& [name, value] : from.params) request.query[name] = value;
   for (const auto& [name, value] : from.headers) request.headers[Lower(name)] = value;
   return request;

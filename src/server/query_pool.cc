@@ -22,7 +22,8 @@ QueryPool::QueryPool(Lakehouse& lakehouse, QueryLimits limits)
 
 QueryPool::~QueryPool() = default;
 
-QueryResult QueryPool::Execute(Caller& caller, QueryRequest request, const std::string& detail) {
+QueryResult QueryPool::Execute(Caller& caller, QueryRequest request, const std::string& detail,
+                               const std::function<bool()>& abandoned) {
   if (request.timeout == 0) request.timeout = limits_.timeout;
   const auto give_back = [this](Slot* slot) { GiveBack(std::unique_ptr<Slot>(slot)); };
   const std::unique_ptr<Slot, decltype(give_back)> slot(Borrow(request.timeout).release(),
@@ -36,7 +37,7 @@ QueryResult QueryPool::Execute(Caller& caller, QueryRequest request, const std::
     asked.insert(table);
   };
   try {
-    return slot->session.Execute(request);
+    return slot->session.Execute(request, abandoned);
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::kDenied && !refused_by_grant) {
       caller.RecordRefusal("read", "sql", request.sql);

@@ -23,8 +23,9 @@ class QueryPool {
   ~QueryPool();
 
   // One read-only query. Every table that it names passes Caller::RequireRead, with `detail` for
-  // the audit log.
-  QueryResult Execute(Caller& caller, QueryRequest request, const std::string& detail = {});
+  // the audit log. It is stopped once `abandoned`, if given, says so.
+  QueryResult Execute(Caller& caller, QueryRequest request, const std::string& detail = {},
+                      const std::function<bool()>& abandoned = {});
 
  private:
   struct Slot;

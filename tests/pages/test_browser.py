@@ -182,7 +182,7 @@ def test_sql_shows_results_and_errors_and_downloads(demo, visit):
     assert json.loads(download("JSON"), parse_float=str) == [
         {"@a": "=1+1", "n": -5, "big": "12345678901234567890.12", "none": None, "q": 'x,"y'}
     ]
-    assert "The first 500 rows" in run("SELECT VendorID FROM bronze.trips")
+    assert "500 are shown" in run("SELECT VendorID FROM bronze.trips")
     assert len(download("CSV").splitlines()) == 12_001
     assert "fair" in run("SELECT fair FROM silver.trips")
     expect(page.get_by_role("alert")).to_be_visible()

@@ -1,7 +1,7 @@
 // Signing in, the frame around every page, and which page an address names.
 import { useCallback, useEffect, useRef, useState } from "preact/hooks";
 import { type Place, usePlace } from "./address";
-import { problemOf, Refusal, report, request, SIGNED_OUT, token } from "./api";
+import { problemOf, Refusal, report, request, SIGNED_OUT, TOKEN_KEY, token } from "./api";
 import { instant, schemaOf } from "./format";
 import { CaughtPage } from "./pages/Caught";
 import { GoldPage } from "./pages/Gold";
@@ -14,6 +14,7 @@ import { TablePage } from "./pages/Table";
 import { TablesPage } from "./pages/Tables";
 import { Empty, Heading, Mark } from "./parts/basics";
 import { SessionContext } from "./parts/session";
+import { forgetDraft, hideKeptQuery } from "./sql/draft";
 import type { Problem, Session } from "./types";
 
 function Page({ parts: [section, name, detail], query }: Place) {
@@ -30,7 +31,7 @@ function Page({ parts: [section, name, detail], query }: Place) {
     case "runs":
       return name ? <RunPage id={name} /> : <RunsPage before={query.before} />;
     case "sql":
-      return <SqlPage initial={query.q} />;
+      return <SqlPage query={query} />;
     default:
       return (
         <>
@@ -121,6 +122,12 @@ const EXPIRED = {
   hint: "The link that `cupel serve` prints lasts until the server stops.",
 };
 
+/** What one person asked must not be left for the next. */
+function leaveNoTrace() {
+  forgetDraft();
+  location.replace("#/");
+}
+
 export function App() {
   const [state, setState] = useState<{ session?: Session; problem?: Problem } | null>(null);
   const open = useCallback(() => {
@@ -137,7 +144,15 @@ export function App() {
     takeTokenFromLink();
     open();
     addEventListener("hashchange", () => {
+      if (!report && !token.get()) hideKeptQuery();
       if (!takeTokenFromLink()) return;
+      setState(null);
+      open();
+    });
+    // Another tab has signed in or out. A null key is the clearing of them all.
+    addEventListener("storage", ({ key }) => {
+      if (report || (key !== null && key !== TOKEN_KEY)) return;
+      if (!token.get()) leaveNoTrace();
       setState(null);
       open();
     });
@@ -153,6 +168,7 @@ export function App() {
   };
   const signOut = () => {
     token.forget();
+    leaveNoTrace();
     setState({});
   };
   if (!state) return null;

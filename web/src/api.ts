@@ -19,7 +19,7 @@ export class Refusal extends Error {
   }
 }
 
-const TOKEN_KEY = "cupel.token";
+export const TOKEN_KEY = "cupel.token";
 /** Sent on `window` when the server no longer takes the token. */
 export const SIGNED_OUT = "cupel-signed-out";
 
@@ -37,8 +37,9 @@ function recall(from: Report, path: string): unknown {
   );
 }
 
-async function ask(path: string, body: unknown): Promise<unknown> {
+async function ask(path: string, body: unknown, signal?: AbortSignal): Promise<unknown> {
   const response = await fetch(`ui/${path}`, {
+    signal,
     method: body ? "POST" : "GET",
     body: body ? JSON.stringify(body) : undefined,
     headers: { Authorization: `Bearer ${token.get()}`, "Content-Type": "application/json" },
@@ -52,8 +53,9 @@ async function ask(path: string, body: unknown): Promise<unknown> {
   throw new Refusal(answer?.error ?? unexplained, response.status);
 }
 
-export async function request<T>(path: string, body?: unknown): Promise<T> {
-  return (report ? recall(report, path) : await ask(path, body)) as T;
+/** Aborting hangs up, which stops the server's query. */
+export async function request<T>(path: string, body?: unknown, signal?: AbortSignal): Promise<T> {
+  return (report ? recall(report, path) : await ask(path, body, signal)) as T;
 }
 
 export const problemOf = (error: unknown): Problem =>

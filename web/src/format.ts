@@ -71,6 +71,6 @@ export function shortened(text: string, length: number): string {
 export const schemaOf = (table: string) => table.slice(0, table.indexOf("."));
 export const nameOf = (table: string) => table.slice(table.indexOf(".") + 1);
 
-const sqlName = (name: string) =>
+export const sqlName = (name: string) =>
   /^[a-z_][a-z0-9_]*$/.test(name) ? name : `"${name.replaceAll('"', '""')}"`;
 export const tableSql = (table: string) => `${sqlName(schemaOf(table))}.${sqlName(nameOf(table))}`;

@@ -231,8 +231,15 @@ export interface Run extends RunSummary {
   load_count: number;
 }
 
+export interface TableColumns {
+  name: string;
+  columns: string[];
+}
+
 export interface Answer {
   grid: Grid;
+  /** No answer holds more. */
+  most_rows: number;
   duration: number;
   files_read: number;
   files_total: number;

@@ -59,13 +59,17 @@ Error Message::TakeError() {
 }
 
 Message& Message::Put(const QueryRequest& request) {
-  Put(request.sql).Put(request.max_rows).Put(request.timeout).Put(std::ssize(request.params));
+  Put(request.sql).Put(request.max_rows).Put(request.max_bytes).Put(request.timeout);
+  Put(std::ssize(request.params));
   for (const auto& [name, param] : request.params) Put(name).Put(param.type).PutCell(param.value);
   return *this;
 }
 
 QueryRequest Message::TakeRequest() {
-  QueryRequest request = {.sql = TakeText(), .max_rows = TakeNumber(), .timeout = TakeNumber()};
+  QueryRequest request = {.sql = TakeText(),
+                          .max_rows = TakeNumber(),
+                          .max_bytes = TakeNumber(),
+                          .timeout = TakeNumber()};
   for (int64_t left = TakeNumber(); left > 0; --left) {
     Param& param = request.params[TakeText()];
     param = {.type = TakeText(), .value = TakeCell()};

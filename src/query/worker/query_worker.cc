@@ -175,14 +175,15 @@ QueryWorker::QueryWorker(Lakehouse& lakehouse, Confinement confinement)
 
 QueryWorker::~QueryWorker() = default;
 
-QueryResult QueryWorker::Execute(const QueryRequest& request) {
+QueryResult QueryWorker::Execute(const QueryRequest& request,
+                                 const std::function<bool()>& abandoned) {
   if (!process_ || process_->channel().Closed(0)) {
     process_ = std::make_unique<Process>(lakehouse_, confinement_.memory_bytes);
   }
   std::exception_ptr refusal;
   Message answer(Kind::kFailure);
   try {
-    answer = Converse(request, refusal);
+    answer = Converse(request, abandoned, refusal);
   } catch (...) {
     process_.reset();
     throw;
@@ -194,10 +195,12 @@ QueryResult QueryWorker::Execute(const QueryRequest& request) {
   return answer.TakeResult();
 }
 
-Message QueryWorker::Converse(const QueryRequest& request, std::exception_ptr& refusal) {
+Message QueryWorker::Converse(const QueryRequest& request, const std::function<bool()>& abandoned,
+                              std::exception_ptr& refusal) {
   const Micros start = SteadyNow();
   const auto check = [&] {
     lakehouse_.context().cancellation.Check();
+    if (abandoned && abandoned()) throw Error(ErrorKind::kInterrupted, "the query was cancelled");
     if (request.timeout > 0 && SteadyNow() - start - kGrace > request.timeout) {
       throw sql::PastTimeLimit(request.timeout);
     }

@@ -25,13 +25,14 @@ class QueryWorker {
   QueryWorker(Lakehouse& lakehouse, Confinement confinement);
   ~QueryWorker();
 
-  // As SqlSession::Execute.
-  QueryResult Execute(const QueryRequest& request);
+  // As SqlSession::Execute. It ends with kInterrupted once `abandoned`, if given, says so.
+  QueryResult Execute(const QueryRequest& request, const std::function<bool()>& abandoned = {});
 
  private:
   class Process;
   // Up to the result or the failure. `refusal` takes what `authorize` throws.
-  sql::Message Converse(const QueryRequest& request, std::exception_ptr& refusal);
+  sql::Message Converse(const QueryRequest& request, const std::function<bool()>& abandoned,
+                        std::exception_ptr& refusal);
 
   Lakehouse& lakehouse_;
   Confinement confinement_;

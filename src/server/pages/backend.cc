@@ -18,6 +18,11 @@ QueryResult Backend::Query(Caller& caller, const std::string& sql, int64_t max_r
   return services_.queries.Execute(caller, {.sql = sql, .max_rows = max_rows}, sql);
 }
 
+QueryResult Backend::Query(Caller& caller, const QueryRequest& request,
+                           const std::function<bool()>& abandoned) {
+  return services_.queries.Execute(caller, request, request.sql, abandoned);
+}
+
 std::vector<TableName> Backend::Tables(const Caller& caller) {
   std::set<TableName> names;
   for (const BronzeTable& table : project().bronze) names.insert(table.name);

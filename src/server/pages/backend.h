@@ -24,6 +24,8 @@ class Backend {
 
   // Confined SQL, with the caller's grants.
   QueryResult Query(Caller& caller, const std::string& sql, int64_t max_rows = INT64_MAX);
+  QueryResult Query(Caller& caller, const QueryRequest& request,
+                    const std::function<bool()>& abandoned);
 
   // Those that the project defines and those in the catalog, if the caller may read them, by layer
   // and name.

@@ -34,6 +34,15 @@ struct RowsFilter {
 Json CaughtRowsData(Backend& backend, Caller& caller, const TableName& table,
                     const RowsFilter& filter);
 
+struct PageQuery {
+  std::string sql;
+  bool whole = false;  // Otherwise a large result is cut short, so that it shows at once.
+  std::function<bool()> abandoned;
+};
+Json SqlData(Backend& backend, Caller& caller, const PageQuery& query);
+// The columns of each built table that the caller may read.
+Json ColumnsData(Backend& backend, const Caller& caller);
+
 Json RunsData(Backend& backend, const Caller& caller, std::optional<RunId> before, int64_t limit);
 Json RunData(Backend& backend, const Caller& caller, RunId id);
 

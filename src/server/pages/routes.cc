@@ -4,8 +4,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "base/json.h"
 #include "base/text.h"
 #include "server/pages/data.h"
@@ -17,7 +15,6 @@ namespace {
 using namespace pages;  // NOLINT(google-build-using-namespace)
 
 constexpr int64_t kRunsOnAPage = 50;
-constexpr int64_t kMaxResultRows = 100'000;
 
 int64_t Count(const std::string& name, const std::string& text) {
   const std::optional<int64_t> value = ParseInteger(text);
@@ -42,14 +39,17 @@ RowsFilter ReadFilter(const Request& request) {
 Json RunSql(Backend& backend, Caller& caller, const Request& request) {
   const Json sql = request.JsonBody()["sql"];
   if (!sql.is_string()) throw Error(ErrorKind::kUsage, R"(the body needs "sql", as text)");
-  const int64_t limit =
-      std::min(CountIn(request, "limit").value_or(kMaxResultRows), kMaxResultRows);
-  const Micros start = SteadyNow();
-  const QueryResult result = backend.Query(caller, sql.get<std::string>(), limit);
-  return {{"grid", GridJson(result.rows)},
-          {"duration", SteadyNow() - start},
-          {"files_read", result.files_read},
-          {"files_total", result.files_total}};
+  return SqlData(backend, caller,
+                 {.sql = sql.get<std::string>(),
+                  .whole = request.Query("whole").has_value(),
+                  .abandoned = request.abandoned});
+}
+
+// Not the 408 of /v1, after which a browser sends its request again.
+Response Stopped(const Error& error) {
+  return ErrorResponse(
+      422, Error(error.kind(), error.what(),
+                 "ask for less, or allow more time with `cupel serve --query-timeout`"));
 }
 
 void AddFiles(Router& router) {
@@ -75,7 +75,13 @@ void AddPageRoutes(Router& router, Services& services) {
   const auto add = [&](const char* method, const std::string& path, const Data& data) {
     router.Add(method, "/ui/" + path, [backend, data](const Request& request, Caller& caller) {
       caller.RequireCatalog();
-      Response response = JsonResponse(data(*backend, caller, request));
+      Response response;
+      try {
+        response = JsonResponse(data(*backend, caller, request));
+      } catch (const Error& error) {
+        if (error.kind() != ErrorKind::kInterrupted) throw;
+        response = Stopped(error);
+      }
       response.headers["Cache-Control"] = "no-store";
       return response;
     });
@@ -108,6 +114,8 @@ void AddPageRoutes(Router& router, Services& services) {
   add("GET", "runs/{id}", [](Backend& b, Caller& caller, const Request& request) {
     return RunData(b, caller, Count("the run", request.params.at("id")));
   });
+  add("GET", "columns",
+      [](Backend& b, Caller& caller, const Request&) { return ColumnsData(b, caller); });
   add("POST", "sql", RunSql);
 }
 

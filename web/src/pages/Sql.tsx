@@ -1,80 +1,71 @@
-import { useRef, useState } from "preact/hooks";
-import { address, pageAt } from "../address";
-import { type Loading, problemOf, request } from "../api";
-import { download, type FileKind } from "../download";
-import { count, counted, duration, schemaOf, tableSql } from "../format";
-import { Card, Empty, Failure, Heading, Loaded, layerOf } from "../parts/basics";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { address, type Place } from "../address";
+import { type Loading, problemOf, request, useData } from "../api";
+import { schemaOf, tableSql } from "../format";
+import { Card, Empty, Heading, Loaded, layerOf } from "../parts/basics";
 import { useSession } from "../parts/session";
-import { Rows } from "../parts/tables";
-import type { Answer, Problem } from "../types";
-
-const SHOWN_ROWS = 500;
-const DOWNLOADED_ROWS = 100_000;
-
-const ask = (sql: string, limit: number) => request<Answer>(address(["sql"], { limit }), { sql });
-
-function Result({ sql, answer }: { sql: string; answer: Answer }) {
-  const { grid } = answer;
-  const [problem, setProblem] = useState<Problem>();
-  const save = async (kind: FileKind) => {
-    try {
-      const whole = grid.truncated ? (await ask(sql, DOWNLOADED_ROWS)).grid : grid;
-      if (!whole.truncated) return download(whole, kind);
-      setProblem({
-        message: `The result has over ${count(DOWNLOADED_ROWS)} rows, which is too many to download`,
-        hint: "Narrow the query, or use `cupel sql --out FILE`.",
-      });
-    } catch (error) {
-      setProblem(problemOf(error));
-    }
-  };
-  const buttons = (["csv", "json"] as const).map((kind) => (
-    <button key={kind} type="button" class="small" onClick={() => save(kind)}>
-      Download {kind.toUpperCase()}
-    </button>
-  ));
-  return (
-    <>
-      {problem && <Failure problem={problem} />}
-      <Card
-        title={(grid.truncated ? "The first " : "") + counted(grid.rows.length, "row")}
-        note={`${duration(answer.duration)} · read ${count(answer.files_read)} of ${counted(answer.files_total, "file")}`}
-        action={<div class="actions">{buttons}</div>}
-        flush
-      >
-        <Rows label="Result" grid={grid} />
-        {grid.rows.length === 0 && <Empty title="No rows match" />}
-      </Card>
-    </>
-  );
-}
+import { draft, keepDraft, showDraft } from "../sql/draft";
+import { Editor } from "../sql/editor";
+import { plainly } from "../sql/mistakes";
+import { Result } from "../sql/Result";
+import type { Answer, TableColumns } from "../types";
 
 function firstQuery(tables: string[]): string {
   const table = tables.find((name) => schemaOf(name) === "gold") ?? tables[0];
   return table ? `SELECT *\nFROM ${tableSql(table)}\nLIMIT 100` : "SELECT 1";
 }
 
-export function SqlPage({ initial }: { initial?: string }) {
+type Outcome = (Loading<Answer> & { sql: string }) | "cancelled";
+
+export function SqlPage({ query }: { query: Place["query"] }) {
   const { tables } = useSession();
-  const editor = useRef<HTMLTextAreaElement>(null);
-  const latest = useRef(0);
-  const [result, setResult] = useState<Loading<Answer> & { sql: string }>();
-  const run = async () => {
-    const sql = editor.current?.value ?? "";
-    const turn = ++latest.current;
-    history.replaceState(null, "", pageAt(["sql"], { q: sql }));
-    setResult({ sql });
-    const outcome = await ask(sql, SHOWN_ROWS).then(
-      (data) => ({ data }),
-      (error) => ({ problem: problemOf(error) }),
-    );
-    if (turn === latest.current) setResult({ sql, ...outcome });
+  const names = useData<{ tables: TableColumns[] }>("columns").data;
+  const box = useRef<HTMLDivElement>(null);
+  const editor = useRef<Editor>(null);
+  const asking = useRef<AbortController>(null);
+  const [outcome, setOutcome] = useState<Outcome>();
+
+  const ask = async (sql: string, whole?: "yes") => {
+    asking.current?.abort();
+    asking.current = new AbortController();
+    const { signal } = asking.current;
+    showDraft();
+    editor.current?.mark(undefined);
+    setOutcome({ sql });
+    try {
+      const data = await request<Answer>(address(["sql"], { whole }), { sql }, signal);
+      if (!signal.aborted) setOutcome({ sql, data });
+    } catch (error) {
+      if (signal.aborted) return;
+      if (editor.current?.text === sql) editor.current.mark(problemOf(error));
+      setOutcome({ sql, problem: plainly(problemOf(error)) });
+    }
   };
-  const insert = (table: string) => {
-    const box = editor.current;
-    box?.setRangeText(tableSql(table), box.selectionStart, box.selectionEnd, "end");
-    box?.focus();
+  const run = () => ask(editor.current?.text ?? "");
+  const cancel = () => {
+    asking.current?.abort();
+    setOutcome("cancelled");
   };
+
+  useLayoutEffect(() => {
+    if (!box.current) return;
+    editor.current = new Editor(box.current, { run, changed: keepDraft, left: showDraft });
+    return () => {
+      asking.current?.abort();
+      editor.current?.destroy();
+    };
+  }, []);
+  // `query` is new at each step through the history. A link's query waits for Run.
+  useLayoutEffect(() => {
+    const sql = query.q ?? draft() ?? firstQuery(tables);
+    if (!editor.current || editor.current.text === sql) return;
+    editor.current.text = sql;
+    asking.current?.abort();
+    setOutcome(undefined);
+  }, [query]);
+  useEffect(() => editor.current?.complete(names?.tables ?? []), [names]);
+
+  const running = typeof outcome === "object" && !outcome.data && !outcome.problem;
   return (
     <>
       <Heading
@@ -83,20 +74,17 @@ export function SqlPage({ initial }: { initial?: string }) {
       />
       <div class="editor card flush">
         <div>
-          <textarea
-            ref={editor}
-            aria-label="Query"
-            spellcheck={false}
-            defaultValue={initial ?? firstQuery(tables)}
-            onKeyDown={(event) =>
-              event.key === "Enter" && (event.ctrlKey || event.metaKey) && run()
-            }
-          />
+          <div ref={box} class="mono" />
           <div class="actions">
             <button type="button" class="primary" onClick={run}>
               Run
             </button>
-            <span class="note wide">or Ctrl + Enter</span>
+            {running && (
+              <button type="button" onClick={cancel}>
+                Cancel
+              </button>
+            )}
+            <span class="note wide">Ctrl + Enter runs · Ctrl + Space completes a name</span>
           </div>
         </div>
         <ul class="wide" aria-label="Insert a table's name">
@@ -105,7 +93,7 @@ export function SqlPage({ initial }: { initial?: string }) {
               <button
                 type="button"
                 class={`table-link ${layerOf(table)}`}
-                onClick={() => insert(table)}
+                onClick={() => editor.current?.insert(tableSql(table))}
               >
                 {table}
               </button>
@@ -113,8 +101,15 @@ export function SqlPage({ initial }: { initial?: string }) {
           ))}
         </ul>
       </div>
-      {result && (
-        <Loaded from={result}>{(answer) => <Result sql={result.sql} answer={answer} />}</Loaded>
+      {outcome === "cancelled" && (
+        <Card>
+          <Empty title="The query was cancelled" />
+        </Card>
+      )}
+      {typeof outcome === "object" && (
+        <Loaded from={outcome}>
+          {(answer) => <Result answer={answer} runWhole={() => ask(outcome.sql, "yes")} />}
+        </Loaded>
       )}
     </>
   );
