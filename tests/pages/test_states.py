@@ -68,19 +68,3 @@ def test_an_alert_leads_to_the_failed_run(project, serve, visit):
     tab.page.locator(".alerts").get_by_role("link", name="Run 1").click()
     expect(tab.page.get_by_role("alert")).to_contain_text("published nothing")
     expect(tab.page.get_by_role("alert")).to_contain_text("below_zero")
-
-
-def test_a_large_project_shows_one_source_at_a_time(project, serve, visit):
-    for source in "ab":
-        project.write(f"bronze/{source}.yml", {"from": f"landing/{source}.parquet"})
-        project.land(f"{source}.parquet", {"n": [1]})
-        for i in range(8):
-            project.write(f"gold/{source}{i}.sql", f"SELECT n FROM bronze.{source}")
-    project.run("gold.a0", "gold.b0")
-    page = visit(serve("--no-run")).page
-    flow = page.get_by_role("region", name="Flow of rows")
-    expect(flow).to_contain_text("gold.a7")
-    page.get_by_role("combobox").select_option("bronze.b")
-    expect(flow).to_contain_text("gold.b7")
-    expect(flow).not_to_contain_text("gold.a7")
-    expect(page.get_by_role("link", name="All 18")).to_be_visible()

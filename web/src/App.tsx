@@ -20,7 +20,7 @@ import type { Problem, Session } from "./types";
 function Page({ parts: [section, name, detail], query }: Place) {
   switch (section) {
     case undefined:
-      return <OverviewPage />;
+      return <OverviewPage picked={query.table} />;
     case "tables":
       return name ? <TablePage name={name} tab={detail} /> : <TablesPage />;
     case "quality":

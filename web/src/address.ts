@@ -19,6 +19,7 @@ export function address(parts: (string | number)[], query: Query = {}): string {
 
 export const pageAt = (parts: (string | number)[], query?: Query) => `#/${address(parts, query)}`;
 export const tablePage = (table: string) => pageAt(["tables", table]);
+export const flowPage = (table: string) => pageAt([], { table });
 export const runPage = (run: number) => pageAt(["runs", run]);
 export const caughtPage = (table: string, query?: Query) =>
   pageAt(["quality", table, "rows"], query);

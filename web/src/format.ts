@@ -68,6 +68,33 @@ export function shortened(text: string, length: number): string {
   return `${letters.slice(0, head).join("")}…${letters.slice(head + 1 - length).join("")}`;
 }
 
+/** Each text at most `length` long, and told from the others: it keeps where it first differs. */
+export function shortenedApart(texts: string[], length: number): string[] {
+  const usual = texts.map((text) => shortened(text, length));
+  return texts.map((text, i) => {
+    const twins = texts.filter((other, j) => other !== text && usual[j] === usual[i]);
+    if (twins.length === 0) return usual[i] ?? text;
+    const letters = [...text];
+    const common = (other: string) => [...other, ""].findIndex((c, at) => c !== letters[at]);
+    const differs = Math.min(...twins.map(common));
+    const start = Math.max(1, differs - 3);
+    return `…${shortened(letters.slice(start).join(""), length - 1)}`;
+  });
+}
+
+/** The whole text, in lines that end after a dot, a slash, a dash or an underscore if they can. */
+export function wrapped(text: string, length: number): string[] {
+  const lines: string[] = [];
+  const pieces = new RegExp(`[^._/ -]{0,${length - 1}}.`, "gsu");
+  for (const piece of text.match(pieces) ?? []) {
+    const last = lines.at(-1);
+    if (last !== undefined && last.length + piece.length <= length)
+      lines.splice(-1, 1, last + piece);
+    else lines.push(piece);
+  }
+  return lines;
+}
+
 export const schemaOf = (table: string) => table.slice(0, table.indexOf("."));
 export const nameOf = (table: string) => table.slice(table.indexOf(".") + 1);
 

@@ -46,6 +46,8 @@ export interface TableSummary {
   updated_at: string | null;
   ledger: Ledger | null;
   reads: string[];
+  /** Of `reads`, the one whose rows it takes in; null when a query gives them. */
+  from: string | null;
   /** The latest few of `source_count`. */
   sources: Count[];
   source_count: number;

@@ -51,11 +51,13 @@ Json DescribeTable(Backend& backend, const Caller& caller, const TableName& name
                 {"updated_at", nullptr},
                 {"ledger", nullptr},
                 {"reads", Json::array()},
+                {"from", nullptr},
                 {"sources", Json::array()},
                 {"source_count", 0},
                 {"other_rules", Json::array()}};
   if (derived == nullptr) return table;
   table["about"] = derived->question.empty() ? derived->description : derived->question;
+  if (derived->from && caller.MayRead(*derived->from)) table["from"] = derived->from->ToString();
   for (const TableName& input : backend.Inputs(name)) {
     if (caller.MayRead(input)) table["reads"].push_back(input.ToString());
   }

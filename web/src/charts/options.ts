@@ -1,6 +1,6 @@
 // A chart's data as ECharts options, in the page's own colours.
 import type { EChartsCoreOption } from "echarts/core";
-import { amount, compact, exact, shortened } from "../format";
+import { amount, compact, exact, shortenedApart } from "../format";
 import type { ChartData } from "../types";
 
 const COLOURS = 8;
@@ -75,17 +75,22 @@ function categoryAxis(labels: string[], axisLabel: object) {
   };
 }
 
+function within(length: number, labels: string[]) {
+  const short = shortenedApart(labels, length);
+  return (label: string) => short[labels.indexOf(label)] ?? label;
+}
+
 const bottomAxis = (labels: string[], width: number) =>
   categoryAxis(labels, {
     interval: labelStep(labels, width) - 1,
-    formatter: (label: string) => shortened(label, 20),
+    formatter: within(20, labels),
   });
 
 const sideAxis = (labels: string[], width: number) => ({
   ...categoryAxis(labels, {
     interval: 0,
     color: css("--ink"),
-    formatter: (label: string) => shortened(label, Math.min(30, Math.floor(width / 19))),
+    formatter: within(Math.min(40, Math.floor(width / 19)), labels),
   }),
   inverse: true,
 });

@@ -1,36 +1,33 @@
 // The flow diagram. It is drawn by hand so that each bar is a link, which a keyboard can reach.
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import { count, schemaOf, shortened } from "../format";
+import { flowPage } from "../address";
 import { Card } from "../parts/basics";
 import { Scroller } from "../parts/tables";
 import type { TableSummary } from "../types";
-import { downstream, type FlowNode, flowGraph } from "./graph";
-import { BAR_WIDTH, type Bar, layOut } from "./layout";
+import { type FlowGraph, type FlowNode, flowGraph } from "./graph";
+import { BAR_WIDTH, type Bar, LINE_HEIGHT, layOut } from "./layout";
 
-const MAX_TABLES = 16;
-const LETTER_WIDTH = 7;
-
-function Label({ bar: { node, x, y, height, above }, room }: { bar: Bar; room: number }) {
-  const letters = Math.floor((room - 22) / LETTER_WIDTH);
-  const left = x + BAR_WIDTH + 8;
-  return above ? (
-    <text x={x} y={y - 6}>
-      {shortened(node.label, Math.max(14, letters + 4 - node.detail.length))}
-      <tspan class="detail" dx={6}>
-        {node.detail}
-      </tspan>
-    </text>
-  ) : (
-    <text x={left} y={y + height / 2 - 3}>
-      {shortened(node.label, letters)}
-      <tspan class="detail" x={left} dy={15}>
-        {node.detail}
-      </tspan>
+function Label({ bar: { node, x, y, height, lines, above } }: { bar: Bar }) {
+  const left = above ? x : x + BAR_WIDTH + 8;
+  const rise = lines.length * LINE_HEIGHT;
+  const first = above ? y - 5 - rise : y + (height - rise) / 2 + 4;
+  return (
+    <text>
+      {[...lines, node.detail].map((line, i) => (
+        <tspan
+          key={i}
+          x={left}
+          y={first + i * LINE_HEIGHT}
+          class={i < lines.length ? "" : "detail"}
+        >
+          {line}
+        </tspan>
+      ))}
     </text>
   );
 }
 
-function Diagram({ tables }: { tables: TableSummary[] }) {
+function Diagram({ graph }: { graph: FlowGraph }) {
   const box = useRef<HTMLDivElement>(null);
   const [room, setRoom] = useState(0);
   const [lit, light] = useState<number | null>(null);
@@ -40,7 +37,7 @@ function Diagram({ tables }: { tables: TableSummary[] }) {
     addEventListener("resize", measure);
     return () => removeEventListener("resize", measure);
   }, []);
-  const { bars, ribbons, step, width, height } = layOut(flowGraph(tables), room);
+  const { bars, ribbons, width, height } = layOut(graph, room);
   const isLit = (node: FlowNode) => lit !== null && bars[lit]?.node === node;
   return (
     <div ref={box} class="flow">
@@ -62,9 +59,8 @@ function Diagram({ tables }: { tables: TableSummary[] }) {
               onPointerEnter={() => light(i)}
               onPointerLeave={() => light(null)}
             >
-              <title>{bar.node.label}</title>
               <rect x={bar.x} y={bar.y} width={BAR_WIDTH} height={bar.height} rx={2} />
-              <Label bar={bar} room={Math.min(step, width - bar.x)} />
+              <Label bar={bar} />
             </a>
           ))}
         </svg>
@@ -73,34 +69,35 @@ function Diagram({ tables }: { tables: TableSummary[] }) {
   );
 }
 
-/** Of a large project, it shows what one source feeds. */
-export function Flow({ tables }: { tables: TableSummary[] }) {
-  const [chosen, choose] = useState("");
-  const roots = tables.filter(
-    (table) => table.reads.length === 0 || schemaOf(table.name) === "bronze",
+/** The one picked, or else the one with most to tell: it lost the most rows, or took in most. */
+export function tableToShow(tables: TableSummary[], picked?: string): TableSummary | undefined {
+  const lost = ({ ledger }: TableSummary) => (ledger ? ledger.rows_in - ledger.kept : -1);
+  const taken = ({ ledger, rows }: TableSummary) => ledger?.rows_in ?? rows ?? 0;
+  return (
+    tables.find(({ name }) => name === picked) ??
+    tables.toSorted((a, b) => lost(b) - lost(a) || taken(b) - taken(a))[0]
   );
-  const root = roots.find(({ name }) => name === chosen) ?? roots[0];
-  const partial = tables.length > MAX_TABLES;
-  const reached = partial && root ? downstream(tables, root) : tables;
-  const picker = partial && (
-    <label class="field">
-      From
-      <select value={root?.name} onChange={(event) => choose(event.currentTarget.value)}>
-        {roots.map(({ name }) => (
-          <option key={name}>{name}</option>
-        ))}
-      </select>
-    </label>
+}
+
+export function Flow({ tables, table }: { tables: TableSummary[]; table: TableSummary }) {
+  const picker = (
+    <select
+      aria-label="Table of the flow"
+      value={table.name}
+      onChange={(event) => location.assign(flowPage(event.currentTarget.value))}
+    >
+      {tables.map(({ name }) => (
+        <option key={name}>{name}</option>
+      ))}
+    </select>
   );
-  const cut =
-    reached.length > MAX_TABLES && ` The nearest ${MAX_TABLES} of ${count(reached.length)} tables.`;
   return (
     <Card
       title="Where every row went"
-      note={`From files to gold, over all runs. A row that breaks several rules counts under each.${cut || ""}`}
+      note="Over all runs. A row that breaks several rules counts under each."
       action={picker}
     >
-      <Diagram tables={reached.slice(0, MAX_TABLES)} />
+      <Diagram graph={flowGraph(tables, table)} />
     </Card>
   );
 }

@@ -1,6 +1,7 @@
-// The ledger as a graph: files, tables, and the fates and rules that took rows out.
+// One table's ledger as a graph: what it reads, the fates and rules that took rows out, and what
+// it feeds.
 import { caughtPage, pageAt, tablePage } from "../address";
-import { counted, schemaOf, share, sum } from "../format";
+import { counted, share, sum } from "../format";
 import { layerOf } from "../parts/basics";
 import { FATES } from "../parts/ledger";
 import type { Ledger, TableSummary } from "../types";
@@ -29,53 +30,30 @@ export interface FlowGraph {
 }
 
 const MAX_RULES = 8;
+const MAX_NEIGHBOURS = 10;
+/** A column with nothing in it takes no room. */
+const COLUMN = { sources: 0, inputs: 1, query: 2, table: 3, readers: 4 };
 
-/** `start` and what it feeds, nearest first. */
-export function downstream(tables: TableSummary[], start: TableSummary): TableSummary[] {
-  const found = new Set([start]);
-  for (const table of found) {
-    for (const other of tables) if (other.reads.includes(table.name)) found.add(other);
+/** Without the folders that all of them share. */
+function sourceLabels(names: string[]): string[] {
+  const paths = names.map((name) => name.split("/"));
+  while (paths.every((path) => path.length > 1 && path[0] === paths[0]?.[0]) && paths.length > 0) {
+    for (const path of paths) path.shift();
   }
-  return [...found];
-}
-
-/** Each table stands to the right of all that it reads, and gold to the right of all silver. */
-function columnsOf(tables: TableSummary[]): Map<string, number> {
-  const columns = new Map<string, number>();
-  const place = (table: TableSummary, least: number): number => {
-    if (!columns.has(table.name)) {
-      columns.set(table.name, least); // Ends a cycle, which a project may hold by mistake.
-      const inputs = tables.filter(({ name }) => table.reads.includes(name));
-      columns.set(table.name, Math.max(least, ...inputs.map((input) => place(input, least) + 1)));
-    }
-    return columns.get(table.name) ?? least;
-  };
-  for (const layer of ["bronze", "silver", "gold"]) {
-    const least = Math.max(0, ...columns.values()) + 1;
-    for (const table of tables) if (schemaOf(table.name) === layer) place(table, least);
-  }
-  return columns;
+  return paths.map((path) => path.join("/"));
 }
 
 function addSources(graph: FlowGraph, table: TableSummary, to: FlowNode) {
-  const sources = table.sources.map(({ name, rows }) => ({
-    label: name.split("/").at(-1) || name,
-    rows,
-  }));
+  const labels = sourceLabels(table.sources.map(({ name }) => name));
+  const sources = table.sources.map(({ name, rows }, i) => ({ label: labels[i] || name, rows }));
   const earlier = table.source_count - sources.length;
   if (earlier > 0) {
     const rows = to.weight - sum(sources.map((source) => source.rows));
     sources.unshift({ label: counted(earlier, "earlier file"), rows });
   }
   for (const { label, rows } of sources) {
-    const from = {
-      ...to,
-      label,
-      detail: counted(rows, "row"),
-      tone: "other",
-      column: 0,
-      weight: rows,
-    };
+    const detail = counted(rows, "row");
+    const from = { ...to, label, detail, tone: "other", column: COLUMN.sources, weight: rows };
     graph.nodes.push(from);
     graph.links.push({ from, to, weight: rows });
   }
@@ -117,41 +95,65 @@ function addFates(graph: FlowGraph, table: TableSummary, kept: FlowNode, from?: 
   }
 }
 
-/** Nodes come in their order from top to bottom. */
-export function flowGraph(tables: TableSummary[]): FlowGraph {
-  const graph: FlowGraph = { nodes: [], links: [] };
-  const columns = columnsOf(tables);
-  const nodes = new Map<string, FlowNode>();
-  const visit = (table: TableSummary) => {
-    const rows = table.rows ?? 0;
-    const node: FlowNode = {
-      label: table.name,
-      detail: table.updated_at ? counted(rows, "row") : "not built",
-      tone: layerOf(table.name),
-      href: tablePage(table.name),
-      column: columns.get(table.name) ?? 1,
-      weight: rows,
-    };
-    nodes.set(table.name, node);
-    addSources(graph, table, node);
-    graph.nodes.push(node);
-    for (const reader of tables) {
-      if (reader.reads.includes(table.name) && !nodes.has(reader.name)) visit(reader);
-    }
-    const inputs = table.reads.flatMap((name) => nodes.get(name) ?? []);
-    addFates(graph, table, node, inputs.sort((a, b) => b.weight - a.weight)[0]);
+function tableNode(table: TableSummary, column: number): FlowNode {
+  return {
+    label: table.name,
+    detail: table.updated_at ? counted(table.rows ?? 0, "row") : "not built",
+    tone: layerOf(table.name),
+    href: tablePage(table.name),
+    column,
+    weight: table.rows ?? 0,
   };
-  // Small sources go first, so that a lookup table does not cross the fates of what it joins.
-  const roots = tables.filter((table) => !table.reads.some((name) => columns.has(name)));
-  for (const table of [...roots.sort((a, b) => (a.rows ?? 0) - (b.rows ?? 0)), ...tables]) {
-    if (!nodes.has(table.name)) visit(table);
+}
+
+/** Of too many, the last node stands for the rest, which the page of `around` lists. */
+function neighbours(tables: TableSummary[], column: number, around: FlowNode): FlowNode[] {
+  const nodes = tables.map((table) => tableNode(table, column));
+  if (nodes.length <= MAX_NEIGHBOURS) return nodes;
+  const label = counted(nodes.splice(MAX_NEIGHBOURS - 1).length, "more table");
+  return [...nodes, { label, detail: "", tone: "other", href: around.href, column, weight: 0 }];
+}
+
+/** Nodes come in their order from top to bottom. */
+export function flowGraph(tables: TableSummary[], table: TableSummary): FlowGraph {
+  const graph: FlowGraph = { nodes: [], links: [] };
+  const kept = tableNode(table, COLUMN.table);
+  const main = tables.find(({ name }) => name === table.from);
+  const others = tables.filter((each) => table.reads.includes(each.name) && each !== main);
+  const inputs = neighbours(others, COLUMN.inputs, kept);
+  // Lookups go above the rows' own way, so that they do not cross the fates.
+  graph.nodes.push(...inputs);
+
+  // Where the rows in come from. A query's rows are its own, and those of no one input.
+  let origin: FlowNode | undefined;
+  const weight = table.ledger?.rows_in ?? 0;
+  if (main) {
+    origin = tableNode(main, COLUMN.inputs);
+    addSources(graph, main, origin);
+  } else if (weight > kept.weight) {
+    const detail = counted(weight, "row");
+    origin = { ...kept, label: "Rows in", detail, tone: "other", column: COLUMN.query, weight };
   }
-  for (const table of tables) {
-    const to = nodes.get(table.name);
-    for (const from of table.reads.flatMap((name) => nodes.get(name) ?? [])) {
-      if (to)
-        graph.links.push({ from, to, weight: to.tone === "gold" ? from.weight / 3 : to.weight });
-    }
+  for (const from of inputs) {
+    const to = main || !origin ? kept : origin;
+    graph.links.push({
+      from,
+      to,
+      weight: main ? Math.min(from.weight, to.weight / 8) : from.weight,
+    });
   }
+  if (origin) {
+    graph.nodes.push(origin);
+    graph.links.push({ from: origin, to: kept, weight: kept.weight });
+  }
+
+  addSources(graph, table, kept);
+  graph.nodes.push(kept);
+  const readers = tables.filter((each) => each.reads.includes(table.name) && each !== table);
+  for (const to of neighbours(readers, COLUMN.readers, kept)) {
+    graph.nodes.push(to);
+    graph.links.push({ from: kept, to, weight: kept.weight });
+  }
+  addFates(graph, table, kept, origin);
   return graph;
 }

@@ -1,23 +1,27 @@
 // Places a flow graph. A bar is as tall as its rows, and has at least its label's room. A ribbon
 // tapers from its share of one bar to its share of the other, since gold sums rows up.
-import { sum } from "../format";
+import { sum, wrapped } from "../format";
 import type { FlowGraph, FlowLink, FlowNode } from "./graph";
 
 export const BAR_WIDTH = 10;
 const TALLEST = 210;
 const THINNEST = 2;
 const GOLD_HEIGHT = 26;
-const LABEL_HEIGHT = 32;
-const LINE_HEIGHT = 20;
+export const LINE_HEIGHT = 15;
+const LETTER_WIDTH = 7.2;
+const THIN = 20;
 const GAP = 8;
 const MAX_RISE = 20;
-const LAST_LABEL_WIDTH = 190;
+const LEAST_STEP = 220;
+const LAST_LABEL_WIDTH = 240;
 
 export interface Bar {
   node: FlowNode;
   x: number;
   y: number;
   height: number;
+  /** Its whole label. The detail follows on a line of its own. */
+  lines: string[];
   /** Its label stands over it, where a thin ribbon does not strike it through. */
   above: boolean;
 }
@@ -25,11 +29,11 @@ export interface Bar {
 export interface Layout {
   bars: Bar[];
   ribbons: { link: FlowLink; path: string }[];
-  /** From one column to the next. */
-  step: number;
   width: number;
   height: number;
 }
+
+const labelHeight = (lines: string[]) => (lines.length + 1) * LINE_HEIGHT + 2;
 
 /** Stacks each column from the top, but keeps a node near the one that feeds it. */
 function placeBars(columns: FlowNode[][], links: FlowLink[], step: number): Bar[] {
@@ -39,15 +43,18 @@ function placeBars(columns: FlowNode[][], links: FlowLink[], step: number): Bar[
     let top = 0;
     for (const node of column) {
       const height = node.tone === "gold" ? GOLD_HEIGHT : Math.max(THINNEST, node.weight * scale);
-      const above = height < LINE_HEIGHT && links.some((link) => link.from === node);
-      const room = above ? height + LINE_HEIGHT : Math.max(height, LABEL_HEIGHT);
+      const above = height < THIN && links.some((link) => link.from === node);
+      const width = i + 1 < columns.length ? step : LAST_LABEL_WIDTH;
+      const lines = wrapped(node.label, Math.floor((width - 30) / LETTER_WIDTH));
+      const label = labelHeight(lines);
+      const room = above ? height + label : Math.max(height, label);
       const feeders = bars.filter((bar) => links.some((l) => l.from === bar.node && l.to === node));
       const [main] = feeders.sort((a, b) => b.node.weight - a.node.weight || a.y - b.y);
       if (main && node.tone === "gold")
         top = Math.max(top, main.y + (main.height - GOLD_HEIGHT) / 8);
       else if (main && main.node.column > 0) top = Math.max(top, main.y - MAX_RISE);
-      const y = top + (above ? LINE_HEIGHT : (room - height) / 2);
-      bars.push({ node, x: i * step, y, height, above });
+      const y = top + (above ? label : (room - height) / 2);
+      bars.push({ node, x: i * step, y, height, lines, above });
       top += room + GAP;
     }
   });
@@ -92,17 +99,16 @@ function ribbonsOf(links: FlowLink[], bars: Bar[]): Layout["ribbons"] {
 
 export function layOut({ nodes, links }: FlowGraph, room: number): Layout {
   const used = [...new Set(nodes.map((node) => node.column))].sort((a, b) => a - b);
-  const step = Math.max(230, (room - LAST_LABEL_WIDTH) / Math.max(used.length - 1, 1));
+  const step = Math.max(LEAST_STEP, (room - LAST_LABEL_WIDTH) / Math.max(used.length - 1, 1));
   const columns = used.map((column) => nodes.filter((node) => node.column === column));
   const bars = placeBars(columns, links, step);
   return {
     bars,
     ribbons: ribbonsOf(links, bars),
-    step,
     width: (used.length - 1) * step + LAST_LABEL_WIDTH,
     height: Math.max(
       0,
-      ...bars.map((bar) => bar.y + (bar.height + Math.max(bar.height, LABEL_HEIGHT)) / 2),
+      ...bars.map((bar) => bar.y + (bar.height + Math.max(bar.height, labelHeight(bar.lines))) / 2),
     ),
   };
 }

@@ -1,7 +1,8 @@
 import { runPage, tablePage } from "../address";
 import { useData } from "../api";
-import { Flow } from "../flow/Flow";
+import { Flow, tableToShow } from "../flow/Flow";
 import { count, counted, duration, money, schemaOf, share, sum } from "../format";
+import { ProjectGraph } from "../graph/ProjectGraph";
 import { Card, Empty, Figure, Figures, Heading, Loaded, RunStatus, Time } from "../parts/basics";
 import { useSession } from "../parts/session";
 import type { Alert, Cost, Overview, RunSummary, TableSummary } from "../types";
@@ -90,10 +91,11 @@ function LastRun({ runs }: { runs: RunSummary[] }) {
   );
 }
 
-function Body({ tables, alerts, runs }: Overview) {
+function Body({ tables, alerts, runs, picked }: Overview & { picked?: string }) {
   const session = useSession();
   const managed = tables.filter((table) => table.managed);
   const flows = managed.some((table) => schemaOf(table.name) !== "gold");
+  const shown = tableToShow(managed, picked);
   const alerted = (table: TableSummary) => Number(alerts.some((a) => a.table === table.name));
   const cut = tables.length > LISTED_TABLES;
   const listed = cut ? tables.toSorted((a, b) => alerted(b) - alerted(a)) : tables;
@@ -117,7 +119,8 @@ function Body({ tables, alerts, runs }: Overview) {
         </Figures>
       )}
       <Alerts alerts={alerts} />
-      {runs.length > 0 && flows && <Flow tables={managed} />}
+      {flows && shown && <ProjectGraph tables={managed} picked={shown.name} />}
+      {runs.length > 0 && flows && shown && <Flow tables={managed} table={shown} />}
       <Card title="Tables" action={cut && <a href="#/tables">All {count(tables.length)}</a>} flush>
         <TableList tables={listed.slice(0, LISTED_TABLES)} alerts={alerts} />
       </Card>
@@ -126,7 +129,7 @@ function Body({ tables, alerts, runs }: Overview) {
   );
 }
 
-export function OverviewPage() {
+export function OverviewPage({ picked }: { picked?: string }) {
   const session = useSession();
   const overview = useData<Overview>("overview", REFRESH);
   return (
@@ -134,7 +137,7 @@ export function OverviewPage() {
       <Heading title={session.project} below={session.description}>
         <LastRun runs={overview.data?.runs ?? []} />
       </Heading>
-      <Loaded from={overview}>{(data) => <Body {...data} />}</Loaded>
+      <Loaded from={overview}>{(data) => <Body {...data} picked={picked} />}</Loaded>
     </>
   );
 }
