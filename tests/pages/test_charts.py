@@ -1,6 +1,7 @@
 """A chart that nobody asked for is true, and is the one that its table calls for."""
 
 import duckdb
+from playwright.sync_api import expect
 
 ORDERS = """
     SELECT CASE WHEN i < 118 THEN DATE '2025-06-29' + (i % 4)::INT END AS day,
@@ -20,6 +21,10 @@ GOLD = {
     "stars": "SELECT stars, count(*) AS reviews FROM bronze.t GROUP BY ALL",
     "total": "SELECT 99999999999999.99 + 0 * count(*) AS big, sum(amount) AS sold, "
     "avg(stars) AS s FROM bronze.t",
+    "best": "SELECT region, arg_max(day, total) AS day, max(total) AS top FROM gold.by_day "
+    "GROUP BY ALL",
+    "money": "SELECT day, if(day(day) < 9, 'EUR', 'USD') AS currency, sum(amount) AS cents "
+    "FROM bronze.t GROUP BY ALL",
     "busy": 'SELECT day, "StoreID", sum(amount) AS sold FROM bronze.t GROUP BY ALL',
 }
 
@@ -61,8 +66,39 @@ def test_default_charts(project, serve):
     assert titles["stores"] == ["Sold by StoreID"]
     assert titles["ranked"] == ["Sold by region"]
     assert titles["stars"] == ["Reviews by stars"]
+    assert titles["best"] == ["Top by region"]
+    assert titles["money"] == ["Cents by day and currency"]
     assert titles["busy"] == ["Sold by day"]
     assert charts["months"][0]["x"] == ["2025-06", "2025-07"]
     [total] = charts["total"]
     assert (total["type"], marks(total)["", "sold"]) == ("figures", "9781.80")
     assert marks(total)["", "big"] == "99999999999999.99"
+
+
+def test_digits_colours_and_names_in_the_browser(project, serve, visit):
+    rates = ["1.0849", "1.0751", "0.9995", "99999999999999.9900"]
+    pairs = [f"a_long_name_that_all_share_{word}_and_an_ending_that_all_share" for word in "wxyz"]
+    rows = ", ".join(f"('{pair}', {rate})" for pair, rate in zip(pairs, rates, strict=True))
+    project.write("gold/rates.sql", f"FROM (VALUES {rows}) t(pair, rate)")
+    many = "SELECT i // 12 AS hour, 'shop ' || i % 12 AS shop, i AS n FROM range(36) t(i)"
+    chart = {"type": "line", "x": "hour", "y": "n", "series": "shop", "limit": 12}
+    project.write("gold/shops.yml", {"sql": many, "chart": chart}).run()
+    tab = visit(serve("--no-run"))
+    page = tab.page
+
+    tab.go("tables/gold.rates/charts")
+    labels = page.locator(".plot text").filter(has_text="…")
+    expect(labels).to_have_count(4)
+    assert len(set(labels.all_text_contents())) == 4
+    page.get_by_role("button", name="Numbers").click()
+    shown = ["99,999,999,999,999.9900", "1.0849", "1.0751", "0.9995"]
+    expect(page.locator(".numbers td.number")).to_have_text(shown)
+
+    tab.go("tables/gold.shops/charts")
+    keys = page.locator(".legend .keyed")
+    expect(keys).to_have_text([f"shop {i}" for i in range(12)])
+    paint = "keys => keys.map(key => getComputedStyle(key, '::before').backgroundColor)"
+    assert len(set(keys.evaluate_all(paint))) == 12
+    lines = page.locator(".plot path[fill=none][stroke-width='2']")
+    expect(lines).to_have_count(12)
+    assert len({line.get_attribute("stroke") for line in lines.all()}) == 12

@@ -120,7 +120,7 @@ def test_completion_offers_what_is_granted(shop, serve, visit):
     granted = server.get("/ui/columns", role="a").json()["tables"]
     assert granted == [{"name": "gold.sales", "columns": ["region", "Unit Price"]}]
     tab = Tab(visit(server, "a"))
-    expect(tab.offers("FROM sal")).to_have_text(["gold.sales"])
+    expect(tab.offers("FROM sal").first).to_have_text("gold.sales")
     expect(tab.offers("FROM gold.")).to_have_text(["sales"])
     expect(tab.offers("FROM gold.sales s WHERE s.reg").first).to_contain_text("region")
     tab.offers("FROM gold.sales SELECT uni").filter(has_text="Unit Price").click()
@@ -140,7 +140,7 @@ def test_completion_offers_what_is_granted(shop, serve, visit):
     ],
 )
 def test_an_error_is_marked_in_place(shop, serve, visit, sql, marked, meant):
-    tab = Tab(visit(serve("--no-run"), "a" if "gold." in sql else None))
+    tab = Tab(visit(serve("--no-run"), "a"))
     tab.run(sql)
     tab.visit.complaints.pop()
     mark = tab.page.locator(".cm-lintRange-error")

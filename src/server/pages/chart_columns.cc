@@ -63,10 +63,14 @@ ChartColumn Describe(const Field& field, Meaning meaning) {
 std::vector<ChartColumn> ChartColumnsOf(const Schema& schema, const Meanings& meanings) {
   std::vector<ChartColumn> columns;
   columns.reserve(schema.fields.size());
+  const bool grouped = std::ranges::any_of(
+      meanings, [](const auto& each) { return each.second == Meaning::kGroup; });
   for (const Field& field : schema.fields) {
-    const auto meaning = meanings.find(Lower(field.name));
-    columns.push_back(
-        Describe(field, meaning == meanings.end() ? Meaning::kStored : meaning->second));
+    const auto known = meanings.find(Lower(field.name));
+    const Meaning meaning = known == meanings.end() ? Meaning::kStored : known->second;
+    ChartColumn& column = columns.emplace_back(Describe(field, meaning));
+    // What was found for each group, as its best month, is not what the rows are of.
+    if (grouped && !column.is_number && meaning == Meaning::kFigure) column = {.name = field.name};
   }
   return columns;
 }

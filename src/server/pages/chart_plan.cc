@@ -127,7 +127,8 @@ class Planner {
     const ChartColumn& x = Named(plan.x);
     plan.x_is_time = x.use == Use::kTime;
     const bool dated = plan.x_is_time || (x.use == Use::kName && rows_.holds_periods(x.name));
-    plan.type = !chart_.type.empty() ? chart_.type : dated ? "line" : "bar";
+    plan.type = chart_.type;
+    if (plan.type.empty()) plan.type = dated && rows_.count({x.name}) != 1 ? "line" : "bar";
     const bool ranked = plan.type == "bar" && !dated && (!x.is_number || chart_.limit);
     if (!ranked) plan.order_by = plan.x;
     if (!chart_.order_by.empty()) plan.order_by = Named(chart_.order_by).name;
@@ -147,6 +148,15 @@ class Planner {
     return {marks.begin() + 1, marks.end()};
   }
 
+  // Money is neither added up nor joined by a line across currencies.
+  void AddCurrencies(ChartPlan& plan) const {
+    for (const std::string& name : Free(Use::kName)) {
+      if (Lower(name).find("currency") != std::string::npos && !HasName(plan.series, name)) {
+        plan.series.push_back(name);
+      }
+    }
+  }
+
   // False when rows would share a mark, and a measure cannot be merged.
   bool Complete(ChartPlan& plan, const std::vector<std::string>& measures,
                 Splitting splitting) const {
@@ -159,17 +169,12 @@ class Planner {
     }
     const bool merges = std::ranges::count(plan.measures, "", &ChartPlan::Measure::aggregate) == 0;
     if (plan.type != "heatmap" && (!merges || splitting == Splitting::kIfFew)) {
-      // Even sums are better apart: they may be in different currencies.
       const std::vector<std::string> series = FullSeries(plan);
-      const auto is_unit = [](const std::string& name) {
-        return Lower(name).find("currency") != std::string::npos;
-      };
       if (!merges || (!series.empty() && rows_.count(series) <= kDefaultColours)) {
         plan.series = series;
-      } else {
-        std::ranges::copy_if(series, std::back_inserter(plan.series), is_unit);
       }
     }
+    if (plan.type != "heatmap" && chart_.y.empty()) AddCurrencies(plan);
     std::vector<std::string> marks = plan.series;
     marks.push_back(plan.x);
     if (!merges && rows_.count(marks) < rows_.count({})) return false;

@@ -9,6 +9,13 @@ namespace {
 constexpr int64_t kMostRows = 100'000;
 constexpr int64_t kUsualBytes = 16'000'000;
 
+// The table that was not found, or that was named without its schema. Otherwise empty.
+std::string TableNamedIn(const Error& error) {
+  const std::string message = error.what();
+  if (message.starts_with("there is no table ")) return Split(message, ' ').back();
+  return message.starts_with("reading \"") ? Split(message, '"').at(1) : "";
+}
+
 // A confined session suggests no table, as it does not know which the caller may hear of.
 std::string SuggestTable(Backend& backend, const Caller& caller, const std::string& written) {
   std::vector<std::string> names;
@@ -39,9 +46,10 @@ Json SqlData(Backend& backend, Caller& caller, const PageQuery& query) {
             {"files_read", result.files_read},
             {"files_total", result.files_total}};
   } catch (const Error& error) {
-    if (error.kind() != ErrorKind::kNotFound || !error.hint().empty()) throw;
-    const std::string last_word = Split(error.what(), ' ').back();
-    throw Error(error.kind(), error.what(), SuggestTable(backend, caller, last_word));
+    const std::string written = TableNamedIn(error);
+    const std::string hint = written.empty() ? "" : SuggestTable(backend, caller, written);
+    if (hint.empty()) throw;
+    throw Error(error.kind(), error.what(), hint);
   }
 }
 

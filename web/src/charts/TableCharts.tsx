@@ -1,5 +1,5 @@
 // A table's charts, each with the table's footnotes under it.
-import { useState } from "preact/hooks";
+import { useMemo, useState } from "preact/hooks";
 import { address, tablePage } from "../address";
 import { useData } from "../api";
 import { count, counted } from "../format";
@@ -11,7 +11,7 @@ import { Plot } from "./Plot";
 
 /** Says what is drawn, and what is left out. */
 function describe(chart: ChartData): string {
-  const parts = [chart.measure];
+  const parts = chart.title.startsWith(`${chart.measure} by `) ? [] : [chart.measure];
   if (chart.x.length < chart.x_total) {
     const which = chart.order === "rank" ? "largest" : "last";
     parts.push(`the ${count(chart.x.length)} ${which} of ${count(chart.x_total)}`);
@@ -60,7 +60,15 @@ function Figures({ chart, footnotes }: { chart: ChartData; footnotes: string[] }
   );
 }
 
-function ChartCard({ chart, footnotes }: { chart: ChartData; footnotes: string[] }) {
+/** So that a name keeps its colour from chart to chart, and from run to run. */
+function withSeriesByName(chart: ChartData): ChartData {
+  if (chart.type === "heatmap" || !chart.series_name) return chart;
+  const { compare } = new Intl.Collator("en", { numeric: true });
+  return { ...chart, series: chart.series.toSorted((a, b) => compare(a.name, b.name)) };
+}
+
+function ChartCard(props: { chart: ChartData; footnotes: string[] }) {
+  const chart = useMemo(() => withSeriesByName(props.chart), [props.chart]);
   const [numbers, showNumbers] = useState(false);
   const toggle = (
     <button
@@ -77,7 +85,7 @@ function ChartCard({ chart, footnotes }: { chart: ChartData; footnotes: string[]
       <Card title={chart.title} note={describe(chart)} action={toggle}>
         {chart.x.length === 0 && <Empty title="The table has no rows" />}
         {chart.x.length > 0 && (numbers ? <Numbers chart={chart} /> : <Plot chart={chart} />)}
-        <Footnotes notes={footnotes} />
+        <Footnotes notes={props.footnotes} />
       </Card>
     </div>
   );

@@ -129,9 +129,19 @@ function timeAxis(chart: ChartData, width: number) {
     ),
   );
   if (chart.type !== "line" || chart.order !== "time" || times.some(Number.isNaN)) return null;
-  const formatter = { year: "{MMM} {yyyy}", month: "{MMM} {yyyy}", day: "{MMM} {d}" };
-  const axis = categoryAxis([], { hideOverlap: true, formatter });
-  return { times, axis: { ...axis, type: "time", splitNumber: Math.max(2, width / 300) } };
+  // Labels stand at rows' own times, as evenly as those allow.
+  const needless = [/ 00:00:00(\+00)?$/, /:00(\+00)?$/, /\+00$/].find((end) =>
+    chart.x.every((text) => end.test(text)),
+  );
+  const labels = chart.x.map((text) => text.replace(needless ?? "", ""));
+  const span = (times.at(-1) ?? 0) - (times[0] ?? 0);
+  const gap = (span * (7 * Math.max(...labels.map((label) => label.length)) + 50)) / width;
+  const customValues: number[] = [];
+  for (const time of times) {
+    if (time >= (customValues.at(-1) ?? -Infinity) + gap) customValues.push(time);
+  }
+  const formatter = (time: number) => labels[times.indexOf(time)] ?? "";
+  return { times, axis: { ...categoryAxis([], { customValues, formatter }), type: "time" } };
 }
 
 /** Time, value and place. The line breaks across a gap many times the usual one. */
@@ -152,6 +162,7 @@ function barsOrLines(chart: ChartData, { width, stacked, clickable }: Look): ECh
     type: "value",
     show: !labelled,
     splitNumber: 4,
+    minInterval: chart.series.every(({ values }) => values.every((v) => !v || v % 1 === 0)) ? 1 : 0,
     axisLabel: { color: css("--muted"), formatter: compact, hideOverlap: true },
     splitLine: { lineStyle: { color: css("--line") } },
   };

@@ -69,9 +69,9 @@ function Diagram({ graph }: { graph: FlowGraph }) {
   );
 }
 
-/** The one picked, or else the one with most to tell: it lost the most rows, or took in most. */
+/** The one picked, or else the largest of those that did not keep every row. */
 export function tableToShow(tables: TableSummary[], picked?: string): TableSummary | undefined {
-  const lost = ({ ledger }: TableSummary) => (ledger ? ledger.rows_in - ledger.kept : -1);
+  const lost = ({ ledger }: TableSummary) => (ledger ? Number(ledger.rows_in > ledger.kept) : -1);
   const taken = ({ ledger, rows }: TableSummary) => ledger?.rows_in ?? rows ?? 0;
   return (
     tables.find(({ name }) => name === picked) ??

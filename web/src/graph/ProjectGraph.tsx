@@ -4,13 +4,13 @@ import { flowPage } from "../address";
 import { count, counted } from "../format";
 import { Card, layerOf } from "../parts/basics";
 import type { TableSummary } from "../types";
-import { type Box, type Places, placesOf } from "./places";
+import { type Box, type Edge, placesOf } from "./places";
 import { useZoom } from "./zoom";
 
 const ZOOM_STEP = 1.3;
 
 /** Whether a line leads to `table` or from it, by any way. */
-function lineageOf(table: string, edges: Places["edges"]) {
+function lineageOf(table: string, edges: Edge[]) {
   const reach = (near: "from" | "to", far: "from" | "to") => {
     const found = new Set([table]);
     for (const name of found) {
@@ -19,7 +19,7 @@ function lineageOf(table: string, edges: Places["edges"]) {
     return found;
   };
   const [before, after] = [reach("to", "from"), reach("from", "to")];
-  return (edge: Places["edges"][number]) => before.has(edge.to) || after.has(edge.from);
+  return (edge: Edge) => before.has(edge.to) || after.has(edge.from);
 }
 
 function Node(props: { box: Box; table?: TableSummary; picked: boolean; dim: boolean }) {

@@ -15,8 +15,8 @@ interface Span {
 const PARSE_MILLISECONDS = 200;
 const MOST_SUGGESTIONS = 3;
 const POINTER = /\n+(LINE \d+: (?:\.\.\.)?)(.*?)(?:\.\.\.)?\n( *)\^/;
-const TABLE = /(?:there is no table|may not read) ([^\s,:]+)/;
-const NAME = /(?:column named|column|table|with name|function) ["']?((?<=")[^"]+|\w+)/gi;
+const TABLE = /(?:there is no table|may not read|^reading) "?([^\s,:"]+)/;
+const NAME = /(?:column named|column|table|with name|argument types) ["']?((?<=")[^"]+|\w+)/gi;
 
 function pointedAt(sql: string, message: string): Span | undefined {
   const end = sql.trimEnd().length;
