@@ -6,6 +6,7 @@ import large_project
 import pytest
 from large_project import BEST, LARGE, ORDERS, PRICED, TABLES
 from playwright.sync_api import expect
+from support.browser import PHONE
 from support.project import Project
 from support.server import Server
 
@@ -89,6 +90,7 @@ def test_the_flow_is_that_of_the_picked_table(shop, visit):
         node(page, table).click()
         tab.settle()
         ledger = shop.project.ledger(table)
+        expect(page.locator(".flow")).to_be_in_viewport(ratio=0.9)
         bars = flow(page)
         [quarantined] = [label for label in bars if label.startswith("Quarantined")]
         assert quarantined.startswith(f"Quarantined, {ledger['quarantined']} rows")
@@ -115,3 +117,15 @@ def test_fates_leave_the_source_and_not_a_larger_lookup(project, serve, visit):
         "path => path.getPointAtLength(0).matrixTransform(path.getScreenCTM()).y"
     )
     assert source["y"] <= start <= source["y"] + source["height"]
+
+
+def test_long_names_fit_a_phone(shop, visit):
+    tab = visit(shop, viewport=PHONE)
+    assert in_view(tab.page, node(tab.page, ORDERS))
+    tabs = [f"tables/{LARGE}/{name}" for name in ("columns", "sample", "files", "connect")]
+    quality = [f"quality/{LARGE}", f"quality/{LARGE}/rows"]
+    for place in ["", "tables", "gold", "runs", "runs/1", "sql", *quality, *tabs]:
+        tab.go(place)
+        assert tab.page.evaluate("document.documentElement.scrollWidth") == PHONE["width"], place
+        titles = tab.page.locator("h2").evaluate_all(BOXES)
+        assert all(box["height"] < 80 for box in titles), place

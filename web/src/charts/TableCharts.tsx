@@ -2,7 +2,7 @@
 import { useMemo, useState } from "preact/hooks";
 import { address, tablePage } from "../address";
 import { useData } from "../api";
-import { count, counted } from "../format";
+import { capitalised, count, counted } from "../format";
 import { Card, Empty, Failure, Footnotes, Loaded } from "../parts/basics";
 import { List, type ListColumn } from "../parts/tables";
 import type { ChartData, Charts } from "../types";
@@ -49,7 +49,7 @@ function Figures({ chart, footnotes }: { chart: ChartData; footnotes: string[] }
         <dl class="totals">
           {chart.series.map(({ name }, i) => (
             <div key={name}>
-              <dt>{name.replaceAll("_", " ")}</dt>
+              <dt>{capitalised(name.replaceAll("_", " "))}</dt>
               <dd>{textOf(chart, i, 0) ?? "–"}</dd>
             </div>
           ))}

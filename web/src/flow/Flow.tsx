@@ -27,7 +27,7 @@ function Label({ bar: { node, x, y, height, lines, above } }: { bar: Bar }) {
   );
 }
 
-function Diagram({ graph }: { graph: FlowGraph }) {
+function Diagram({ graph, table }: { graph: FlowGraph; table: string }) {
   const box = useRef<HTMLDivElement>(null);
   const [room, setRoom] = useState(0);
   const [lit, light] = useState<number | null>(null);
@@ -38,6 +38,19 @@ function Diagram({ graph }: { graph: FlowGraph }) {
     return () => removeEventListener("resize", measure);
   }, []);
   const { bars, ribbons, width, height } = layOut(graph, room);
+  // A table picked in the graph must be seen to change this, but a search keeps its place.
+  const shown = useRef(table);
+  useLayoutEffect(() => {
+    if (shown.current !== table && !(document.activeElement instanceof HTMLInputElement)) {
+      box.current?.parentElement?.scrollIntoView({ block: "nearest" });
+    }
+    shown.current = table;
+  }, [table]);
+  // On a narrow screen it opens at the table and its fates.
+  useLayoutEffect(() => {
+    const own = bars.find(({ node }) => node.label === table);
+    box.current?.firstElementChild?.scrollTo((own?.x ?? 0) - room / 4, 0);
+  }, [table, room]);
   const isLit = (node: FlowNode) => lit !== null && bars[lit]?.node === node;
   return (
     <div ref={box} class="flow">
@@ -97,7 +110,7 @@ export function Flow({ tables, table }: { tables: TableSummary[]; table: TableSu
       note="Over all runs. A row that breaks several rules counts under each."
       action={picker}
     >
-      <Diagram graph={flowGraph(tables, table)} />
+      <Diagram table={table.name} graph={flowGraph(tables, table)} />
     </Card>
   );
 }

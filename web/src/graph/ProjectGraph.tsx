@@ -45,7 +45,10 @@ export function ProjectGraph({ tables, picked }: { tables: TableSummary[]; picke
   const shape = JSON.stringify(tables.map(({ name, reads }) => [name, reads]));
   const places = useMemo(() => placesOf(tables), [shape]);
   const { boxes, edges, width, height } = places;
-  const zoom = useZoom(places);
+  const zoom = useZoom(
+    places,
+    boxes.find(({ name }) => name === picked),
+  );
   const [sought, seek] = useState("");
   const matching = (text: string) =>
     boxes.filter(({ name }) => name.toLowerCase().includes(text.trim().toLowerCase()));
@@ -63,7 +66,7 @@ export function ProjectGraph({ tables, picked }: { tables: TableSummary[]; picke
     if (next) location.assign(flowPage(next.name));
   };
   const controls = (
-    <form class="actions" onSubmit={pickNext}>
+    <form class="actions graph-controls" onSubmit={pickNext}>
       <input
         type="search"
         aria-label="Find a table"

@@ -12,7 +12,8 @@ interface Size {
   height: number;
 }
 
-export function useZoom(content: Size) {
+/** If the whole does not show at first, `start` does. */
+export function useZoom(content: Size, start?: Size & { x: number; y: number }) {
   const frame = useRef<HTMLDivElement>(null);
   const [room, setRoom] = useState(0);
   const [chosen, choose] = useState<number>();
@@ -37,6 +38,11 @@ export function useZoom(content: Size) {
     frame.current?.scrollTo(inset(scale) + x * scale - left, y * scale - top);
     anchor.current = null;
   }, [moves]);
+  useLayoutEffect(() => {
+    if (!start) return;
+    const left = (start.x + start.width / 2) * scale - room / 2;
+    frame.current?.scrollTo(left, (start.y + start.height / 2) * scale - height / 2);
+  }, [room > 0]);
   const move = (to: number, x: number, y: number, left = room / 2, top = height / 2) => {
     anchor.current = { x, y, left, top };
     choose(Math.min(LARGEST, Math.max(whole, to)));

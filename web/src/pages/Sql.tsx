@@ -2,7 +2,7 @@ import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { address, type Place } from "../address";
 import { type Loading, problemOf, request, useData } from "../api";
 import { schemaOf, tableSql } from "../format";
-import { Card, Empty, Heading, Loaded, layerOf } from "../parts/basics";
+import { Card, Empty, Heading, Loaded, layerOf, Name } from "../parts/basics";
 import { useSession } from "../parts/session";
 import { draft, keepDraft, showDraft } from "../sql/draft";
 import { Editor } from "../sql/editor";
@@ -95,7 +95,9 @@ export function SqlPage({ query }: { query: Place["query"] }) {
                 class={`table-link ${layerOf(table)}`}
                 onClick={() => editor.current?.insert(tableSql(table))}
               >
-                {table}
+                <span>
+                  <Name text={table} />
+                </span>
               </button>
             </li>
           ))}

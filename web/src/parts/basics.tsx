@@ -34,7 +34,9 @@ export function Heading({ title, above, below, children }: HeadingProps) {
     <div class="heading">
       <div>
         {above && <p class="crumbs">{above}</p>}
-        <h1>{title}</h1>
+        <h1>
+          <Name text={title} />
+        </h1>
         {below && <p class="lede">{below}</p>}
       </div>
       {children && <div class="actions">{children}</div>}
@@ -123,10 +125,15 @@ export function layerOf(table: string): string {
   return ["bronze", "silver", "gold"].find((layer) => layer === schemaOf(table)) ?? "other";
 }
 
+/** A name that may break after a dot or an underscore, so that a long one shows whole. */
+export function Name({ text }: { text: string }) {
+  return <>{text.split(/(?<=[._])/).flatMap((part, i) => [i > 0 && <wbr key={i} />, part])}</>;
+}
+
 export function TableLink({ table, href }: { table: string; href?: string }) {
   return (
     <a class={`table-link ${layerOf(table)}`} href={href ?? tablePage(table)}>
-      {table}
+      <Name text={table} />
     </a>
   );
 }

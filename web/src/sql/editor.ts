@@ -1,5 +1,5 @@
 // The query's editor: CodeMirror, in the page's own colours.
-import { acceptCompletion, autocompletion } from "@codemirror/autocomplete";
+import { acceptCompletion, autocompletion, closeCompletion } from "@codemirror/autocomplete";
 import { defaultKeymap, history, historyKeymap } from "@codemirror/commands";
 import { bracketMatching, HighlightStyle, syntaxHighlighting } from "@codemirror/language";
 import { lintKeymap, setDiagnostics } from "@codemirror/lint";
@@ -54,6 +54,7 @@ export class Editor {
 
   constructor(parent: Element, { run, changed, left }: Listeners) {
     const runAndStop = () => {
+      closeCompletion(this.view);
       run();
       return true;
     };
