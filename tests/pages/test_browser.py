@@ -12,7 +12,8 @@ pytestmark = pytest.mark.browser
 
 # Each page, and something that it must say.
 PAGES = {
-    "": "taxi_zone_lookup.csv",
+    "": "yellow_tripdata_2025-04.parquet",
+    "?table=silver.zones": "taxi_zone_lookup.csv",
     "tables": "gold.tips_by_payment",
     "tables/gold.zone_demand": "Zone by hour of the week",
     "tables/silver.trips/columns": "fare_amount",
