@@ -14,13 +14,13 @@ from support.project import Project
 
 from generated.history import History, Mismatch
 
-QUICK_SEEDS = range(25)
+QUICK_SEEDS = range(30)
 CHUNK = 50
 STRATEGIES = ["append the new rows", "merge the new rows into", r"recompute \d+", "rebuild"]
 
 
 def long_chunks():
-    first, _, last = os.environ.get("CUPEL_SEEDS", "25-2024").partition("-")
+    first, _, last = os.environ.get("CUPEL_SEEDS", "30-2029").partition("-")
     seeds = range(int(first), int(last or first) + 1)
     return [seeds[start : start + CHUNK] for start in range(0, len(seeds), CHUNK)]
 
