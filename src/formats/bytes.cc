@@ -75,8 +75,10 @@ UnpackBudget::UnpackBudget(const std::string& path, const ReadSettings& settings
                    kMaxPackingRatio * static_cast<int64_t>(std::filesystem::file_size(path))))) {}
 
 void UnpackBudget::Spend(size_t bytes) {
-  spent_ += static_cast<int64_t>(bytes);
-  if (spent_ <= limit_) return;
+  if (std::cmp_less_equal(bytes, left())) {
+    spent_ += static_cast<int64_t>(bytes);
+    return;
+  }
   throw Error(ErrorKind::kData,
               fmt::format("it unpacks to more than the limit of {}", FormatSize(limit_)),
               "if it really is that large, raise `max_bytes` under `read:`");

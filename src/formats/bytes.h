@@ -20,6 +20,7 @@ class UnpackBudget {
  public:
   UnpackBudget(const std::string& path, const ReadSettings& settings);
   void Spend(size_t bytes);
+  int64_t left() const { return limit_ - spent_; }
 
  private:
   int64_t limit_;

@@ -11,6 +11,16 @@ namespace cupel::bronze {
 // Throws kData past the limit on columns.
 std::vector<std::string> DistinctNames(const std::vector<std::string>& header);
 
+struct Placing {
+  // Names that differ only in case may be different columns, as the keys of JSON may. Where "id"
+  // and "ID" have become id and ID_2, each then finds its own.
+  bool by_spelling = false;
+};
+
+// The place of each of a file's `names` among the `known` ones, which gain those that are new.
+std::vector<size_t> PlaceColumns(const std::vector<std::string>& names,
+                                 std::vector<std::string>& known, Placing placing);
+
 // The same for "Order ID" and order_id, which are one column where no file has both.
 std::string Folded(std::string_view name);
 

@@ -90,8 +90,8 @@ void AppendCompact(ondemand::value value, int depth, std::string& out) {
 
 class JsonBlock final : public Block {
  public:
-  JsonBlock(std::string text, std::vector<JsonSpan> spans, bool surely_utf8)
-      : text_(std::move(text)), spans_(std::move(spans)), surely_utf8_(surely_utf8) {
+  JsonBlock(std::string text, std::vector<JsonSpan> spans, bool surely_utf8, KeyCases cases)
+      : text_(std::move(text)), spans_(std::move(spans)), surely_utf8_(surely_utf8), cases_(std::move(cases)) {
     text_.append(simdjson::SIMDJSON_PADDING, ' ');
   }
 
@@ -124,6 +124,7 @@ class JsonBlock final : public Block {
       notices_.insert(western ? kWesternNotice : kStrayLinesNotice);
     }
     if (!fault.empty()) return records.bad_lines.push_back({row, text, std::move(fault)});
+    if (cases_.twins != nullptr) return NoteTwins();
     size_t place = 0;
     for (const auto& [key, cell] : members_) {
       place = PlaceOf(key, place, row, records);
@@ -168,12 +169,31 @@ class JsonBlock final : public Block {
     return {copy, text.size()};
   }
 
+  void NoteTwins() const {
+    std::map<std::string, std::string_view> spellings;
+    for (const auto& [key, cell] : members_) {
+      const auto& [lower, first] = *spellings.try_emplace(Lower(key), key).first;
+      if (key != first) cases_.twins->insert(lower);
+    }
+  }
+
+  std::string_view NameOf(std::string_view key) {
+    if (const auto known = names_of_keys_.find(key); known != names_of_keys_.end()) {
+      return known->second;
+    }
+    if (names_of_keys_.size() == 2 * kMaxColumns) RefuseManyColumns();
+    JsonKeys::Column column = cases_.keys->ColumnOf(std::string(key));
+    if (!column.notice.empty()) notices_.insert(std::move(column.notice));
+    return names_of_keys_.emplace(key, std::move(column.name)).first->second;
+  }
+
   // Keys mostly come in the same order. One that a record repeats gets a column of its own.
   size_t PlaceOf(std::string_view key, size_t likely, size_t row, Records& records) {
     const auto is_free = [&](size_t place) { return records.columns[place].size() <= row; };
     if (!repeats_ && likely < names_.size() && names_[likely] == key && is_free(likely)) {
       return likely;
     }
+    key = NameOf(key);
     for (auto [entry, end] = places_.equal_range(key); entry != end; ++entry) {
       if (is_free(entry->second)) return entry->second;
       repeats_ = true;
@@ -188,8 +208,10 @@ class JsonBlock final : public Block {
   std::string text_;
   std::vector<JsonSpan> spans_;
   bool surely_utf8_;
+  KeyCases cases_;
   size_t next_ = 0;
-  std::set<const char*> notices_;
+  std::set<std::string> notices_;
+  std::map<std::string, std::string, std::less<>> names_of_keys_;
   bool repeats_ = false;
   std::vector<std::string> names_;
   std::multimap<std::string, size_t, std::less<>> places_;
@@ -202,8 +224,8 @@ class JsonBlock final : public Block {
 }  // namespace
 
 std::unique_ptr<Block> MakeJsonBlock(std::string text, std::vector<JsonSpan> spans,
-                                     bool surely_utf8) {
-  return std::make_unique<JsonBlock>(std::move(text), std::move(spans), surely_utf8);
+                                     bool surely_utf8, KeyCases cases) {
+  return std::make_unique<JsonBlock>(std::move(text), std::move(spans), surely_utf8, std::move(cases));
 }
 
 }  // namespace cupel::bronze

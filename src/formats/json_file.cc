@@ -24,6 +24,7 @@ struct JsonPlan {
   char line_end = '\n';
   bool surely_utf8 = true;
   KnownLines known;
+  KeyCases cases;
 };
 
 size_t Skip(std::string_view text, size_t at, std::string_view any = kSpaces) {
@@ -111,7 +112,7 @@ class JsonBlockReader final : public BlockReader {
     if (spans.empty()) return nullptr;
     std::string block = std::exchange(text_, text_.substr(at_));
     at_ = 0;
-    return MakeJsonBlock(std::move(block), std::move(spans), plan_.surely_utf8);
+    return MakeJsonBlock(std::move(block), std::move(spans), plan_.surely_utf8, plan_.cases);
   }
 
  private:
@@ -182,6 +183,18 @@ class JsonBlockReader final : public BlockReader {
   bool unwrapped_ = false;  // The wrapped array has ended.
 };
 
+std::set<std::string> FindTwins(JsonPlan plan, const InputOpener& open) {
+  std::set<std::string> twins;
+  plan.cases = {.twins = &twins};
+  JsonBlockReader reader(std::move(plan), open());
+  Records records;
+  while (const std::unique_ptr<Block> block = reader.Next(kSampleBytes)) {
+    while (block->Read(records)) {
+    }
+  }
+  return twins;
+}
+
 }  // namespace
 
 bool LooksLikeJson(std::string_view start) {
@@ -208,6 +221,7 @@ RecordFile OpenJson(const TextSource& source, bool lines) {
         "its rows are the array under \"{}\"; `format: jsonl` under `read:` keeps the object whole",
         plan.wrapper));
   }
+  plan.cases.keys = std::make_shared<JsonKeys>([plan, open = source.open] { return FindTwins(plan, open); });
   file.open = [plan, open = source.open] {
     return std::make_unique<JsonBlockReader>(plan, open());
   };

@@ -68,6 +68,8 @@ struct RecordFile {
   std::vector<std::string> names;  // Those that are known before any record is read.
   std::vector<std::string> notices;
   std::function<std::unique_ptr<BlockReader>()> open;
+  // Those that a pass to the end has found. May be null.
+  std::shared_ptr<const std::vector<std::string>> late_notices;
 };
 
 // How many rows of this width to hold at a time, so that they stay in the processor's cache.

@@ -12,10 +12,12 @@
 #include "engine/duckdb/types.h"
 #include "formats/column_names.h"
 #include "formats/csv_file.h"
+#include "formats/file_names.h"
 #include "formats/json_file.h"
 #include "formats/parquet_file.h"
 #include "formats/text_file.h"
 #include "formats/xlsx_file.h"
+#include "formats/zip_file.h"
 #include "storage/location.h"
 
 namespace cupel::bronze {
@@ -33,7 +35,7 @@ struct Stranger {
 constexpr std::string_view kRepack = "unpack it, or pack it with gzip or zstd";
 constexpr std::string_view kNarrow = "narrow the pattern in `from:`";
 constexpr std::string_view kNoData = "a server may have sent it in place of the data";
-constexpr std::array<Stranger, 13> kStrangers = {{
+constexpr std::array<Stranger, 14> kStrangers = {{
     {"\xd0\xcf\x11\xe0", "an old or password-protected Excel file", "save it as xlsx or CSV"},
     {"\xfd"
      "7zXZ",
@@ -41,6 +43,7 @@ constexpr std::array<Stranger, 13> kStrangers = {{
     {"BZh#1AY&SY", "packed with bzip2", kRepack},
     {"7z\xbc\xaf", "a 7-Zip archive", kRepack},
     {"\x1f\x8b", "packed twice", kRepack},
+    {"PK\x05\x06", "a zip archive with no file in it", kNarrow},
     {"%PDF-", "a PDF document", kNarrow},
     {"Obj\x01", "an Avro file", "convert it to Parquet"},
     {"ARROW1\0"sv, "an Arrow file", "convert it to Parquet"},
@@ -69,10 +72,8 @@ void RefuseStrangers(std::string_view start) {
 // What the settings or the name claim, if anything.
 std::string ClaimedFormat(const std::string& name, const ReadSettings& settings) {
   if (!settings.format.empty()) return settings.format;
-  std::vector<std::string> parts = Split(Lower(name), '.');
-  if (HasName({"gz", "gzip", "zst", "zstd"}, parts.back()) && parts.size() > 1) parts.pop_back();
-  if (parts.back() == "ndjson") return "jsonl";
-  return parts.size() > 1 ? parts.back() : "";
+  const std::string extension = ExtensionOf(name);
+  return extension == "ndjson" ? "jsonl" : extension;
 }
 
 // A file that can be read at any place, and what keeps it there.
@@ -168,8 +169,10 @@ std::unique_ptr<SourceFile> OpenSourceFile(const std::string& path, const std::s
   }
   if (start.starts_with("PK\x03\x04")) {
     Seekable file = MakeSeekable(path, context);
-    return OpenTextFile(OpenXlsx(file.path, settings, std::move(file.folder)),
-                        std::move(folder_columns), context);
+    if (!IsDocument(file.path)) {
+      return OpenZipFile(file.path, UnpackBudget(path, settings), folder_columns, context);
+    }
+    return OpenXlsxFile(file.path, std::move(folder_columns), context, std::move(file.folder));
   }
   if (settings.format.empty() || claimed == "xlsx") RefuseStrangers(start);
   if (claimed == "parquet" || claimed == "xlsx") {

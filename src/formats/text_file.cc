@@ -255,6 +255,9 @@ class TextFile final : public SourceFile {
                 .complete = profile_.complete,
                 .notices = file_.notices};
     profile_.notices.insert(profile_.notices.end(), census.notices.begin(), census.notices.end());
+    if (const auto& late = file_.late_notices) {
+      profile_.notices.insert(profile_.notices.end(), late->begin(), late->end());
+    }
     DescribeOwnColumns(census, names);
     for (size_t i = 0; i < shown_folders_.size(); ++i) {
       profile_.columns.push_back(

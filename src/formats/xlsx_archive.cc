@@ -2,34 +2,23 @@
 
 #include <expat.h>
 #include <fmt/format.h>
-#include <minizip/unzip.h>
 
 #include <exception>
-#include <filesystem>
-#include <fstream>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "formats/limits.h"
+#include "formats/zip_archive.h"
 
 namespace cupel::bronze {
 namespace {
 
 constexpr int kStepBytes = 64 << 10;
-constexpr int kIgnoreCase = 2;
 
 std::string_view WithoutPrefix(std::string_view name) { return name.substr(name.find(':') + 1); }
 
 [[noreturn]] void Refuse(std::string_view reason) {
   throw Error(ErrorKind::kData, fmt::format("it cannot be read as xlsx: {}", reason));
-}
-
-// minizip makes what it can of an archive that is cut off, and may then miss parts.
-bool HasZipEnd(const std::string& path) {
-  constexpr uintmax_t kLongestEnd = 22 + UINT16_MAX;  // The record, and a comment.
-  std::string tail(std::min(kLongestEnd, std::filesystem::file_size(path)), '\0');
-  const auto size = static_cast<std::streamsize>(tail.size());
-  std::ifstream(path, std::ios::binary).seekg(-size, std::ios::end).read(tail.data(), size);
-  return tail.find("PK\x05\x06") != std::string::npos;
 }
 
 }  // namespace
@@ -41,8 +30,12 @@ std::string_view XmlElement::operator[](std::string_view attribute) const {
   return {};
 }
 
+bool XmlElement::Flag(std::string_view attribute) const {
+  return HasName({"1", "true"}, Trim((*this)[attribute]));
+}
+
 struct XlsxArchive::State {
-  std::unique_ptr<void, decltype(&unzClose)> zip;
+  ZipArchive zip;
   UnpackBudget budget;
   std::unique_ptr<XML_ParserStruct, decltype(&XML_ParserFree)> parser{nullptr, XML_ParserFree};
   XmlHandler handler;
@@ -67,7 +60,7 @@ struct XlsxArchive::State {
   static void OnOpen(void* self, const char* name, const char** attributes) {
     Handle(self, [&](State& state) {
       if (++state.depth > kMaxNesting) RefuseDeepNesting();
-      state.handler.open({WithoutPrefix(name), attributes});
+      state.handler.open({WithoutPrefix(name), attributes, state.depth});
     });
   }
 
@@ -91,20 +84,22 @@ struct XlsxArchive::State {
 };
 
 XlsxArchive::XlsxArchive(const std::string& path, const ReadSettings& settings)
-    : state_(new State{{unzOpen64(path.c_str()), unzClose}, UnpackBudget(path, settings)}) {
-  if (!state_->zip || !HasZipEnd(path)) Refuse("its zip archive is cut off or damaged");
-}
+    : state_(new State{ZipArchive(path), UnpackBudget(path, settings)}) {}
 
 XlsxArchive::~XlsxArchive() = default;
 
-bool XlsxArchive::Has(const std::string& part) {
-  return !part.empty() && unzLocateFile(state_->zip.get(), part.c_str(), kIgnoreCase) == UNZ_OK;
+bool XlsxArchive::Has(const std::string& part) { return state_->zip.Find(part) != nullptr; }
+
+uint64_t XlsxArchive::SizeOf(const std::string& part) {
+  const ZipArchive::Member* member = state_->zip.Find(part);
+  return member == nullptr ? 0 : member->bytes;
 }
 
 void XlsxArchive::Begin(const std::string& part, XmlHandler handler) {
   State& state = *state_;
-  if (!Has(part)) Refuse("it lacks " + part);
-  if (unzOpenCurrentFile(state.zip.get()) != UNZ_OK) Refuse(part + " is damaged or encrypted");
+  const ZipArchive::Member* member = state.zip.Find(part);
+  if (member == nullptr) Refuse("it lacks " + part);
+  state.zip.Begin(*member);
   state.part = part;
   state.handler = std::move(handler);
   state.parser.reset(XML_ParserCreate(nullptr));
@@ -120,10 +115,7 @@ bool XlsxArchive::Step() {
   XML_Parser parser = state.parser.get();
   void* buffer = XML_GetBuffer(parser, kStepBytes);
   if (buffer == nullptr) throw std::bad_alloc();
-  const int count = unzReadCurrentFile(state.zip.get(), buffer, kStepBytes);
-  if (count < 0 || (count == 0 && unzCloseCurrentFile(state.zip.get()) != UNZ_OK)) {
-    Refuse(state.part + " is damaged");
-  }
+  const auto count = static_cast<int>(state.zip.Read(buffer, kStepBytes));
   state.budget.Spend(count);
   if ((state.since_event += count) > kMaxLineBytes) RefuseLongLine();
   const XML_Status status = XML_ParseBuffer(parser, count, static_cast<int>(count == 0));

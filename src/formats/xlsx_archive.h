@@ -14,9 +14,11 @@ namespace cupel::bronze {
 struct XmlElement {
   std::string_view name;
   const char* const* attributes;
+  int depth = 0;  // The root's is 1.
 
   // Empty when it has no such attribute.
   std::string_view operator[](std::string_view attribute) const;
+  bool Flag(std::string_view attribute) const;
 };
 
 struct XmlHandler {
@@ -32,6 +34,8 @@ class XlsxArchive {
   ~XlsxArchive();
 
   bool Has(const std::string& part);
+  // Unpacked, and 0 when there is no such part.
+  uint64_t SizeOf(const std::string& part);
   void Begin(const std::string& part, XmlHandler handler);
   // Sends the next events of the part that was begun. False when they were its last.
   bool Step();

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <map>
 
+#include "base/encoding.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "formats/limits.h"
@@ -12,7 +13,14 @@
 namespace cupel::bronze {
 namespace {
 
-using Kind = NumberFormat::Kind;
+constexpr size_t kEscapeSize = 7;
+
+std::optional<uint16_t> EscapeAt(std::string_view text) {
+  uint16_t unit = 0;
+  const bool escape = text.size() >= kEscapeSize && text.starts_with("_x") && text[6] == '_' &&
+                      std::from_chars(&text[2], &text[6], unit, 16).ptr == &text[6];
+  return escape ? std::optional(unit) : std::nullopt;
+}
 
 struct Relation {
   std::string type;
@@ -40,40 +48,6 @@ std::string PartOfType(const Relations& relations, std::string_view type) {
     if (relation.type == type) return relation.part;
   }
   return {};
-}
-
-// The formats that ECMA-376 numbers in place of spelling them.
-NumberFormat BuiltInFormat(int64_t id) {
-  if ((id >= 18 && id <= 21) || (id >= 32 && id <= 33) || (id >= 45 && id <= 47)) {
-    return {Kind::kTime};
-  }
-  if (id == 22) return {Kind::kTimestamp};
-  const bool date = (id >= 14 && id <= 17) || (id >= 27 && id <= 36) || (id >= 50 && id <= 58);
-  return {date ? Kind::kDate : Kind::kNumber};
-}
-
-NumberFormat ParseFormat(std::string_view code) {
-  if (code.size() > 1 && code.find_first_not_of('0') == std::string_view::npos) {
-    return {Kind::kCode, code.size()};
-  }
-  std::string letters;
-  for (size_t i = 0; i < code.size() && code[i] != ';'; ++i) {
-    const char c = code[i];
-    if (c == '\\' || c == '_' || c == '*') {
-      ++i;
-    } else if (c == '"' || c == '[') {
-      const size_t end = std::min(code.find(c == '"' ? '"' : ']', i + 1), code.size());
-      const std::string inner = Lower(code.substr(i + 1, end - i - 1));
-      if (c == '[' && HasName({"h", "hh", "m", "mm", "s", "ss"}, inner)) return {Kind::kTime};
-      i = end;
-    } else {
-      letters += c;
-    }
-  }
-  letters = Lower(letters);
-  const auto has = [&](std::string_view any) { return letters.find_first_of(any) != letters.npos; };
-  if (has("hs")) return {has("yd") ? Kind::kTimestamp : Kind::kTime};
-  return {has("ydm") ? Kind::kDate : Kind::kNumber};
 }
 
 std::vector<NumberFormat> ReadStyles(XlsxArchive& archive, const std::string& part) {
@@ -120,19 +94,24 @@ Workbook ReadWorkbook(XlsxArchive& archive) {
   const Relations relations = ReadRelations(archive, main);
   Workbook workbook;
   const auto open = [&](const XmlElement& element) {
-    if (element.name == "workbookPr") {
-      workbook.from_1904 = HasName({"1", "true"}, element["date1904"]);
+    // Extensions, deeper down, have elements of the same names.
+    if (element.depth == 2 && element.name == "workbookPr" && element.Flag("date1904")) {
+      workbook.epoch = Epoch::k1904;
+    }
+    if (element.depth == 2 && element.name == "calcPr") {
+      workbook.needs_calculation = element.Flag("fullCalcOnLoad");
     }
     const auto relation = relations.find(element["id"]);
     if (element.name != "sheet" || relation == relations.end()) return;
     if (relation->second.type != "worksheet") return;
     workbook.sheets.push_back({std::string(element["name"]), relation->second.part,
-                               HasName({"hidden", "veryHidden"}, element["state"])});
+                               HasName({"hidden", "veryHidden"}, element["state"]),
+ archive.SizeOf(relation->second.part)});
   };
   if (main.ends_with(".xml")) archive.ReadPart(main, {open});
   if (workbook.sheets.empty()) {
-    throw Error(ErrorKind::kData, "it is a zip archive, but no whole xlsx workbook",
-                "unzip it, or save it as xlsx or CSV");
+    throw Error(ErrorKind::kData, "it is a document, but no whole xlsx workbook",
+                "save it as xlsx or CSV");
   }
   if (const std::string part = PartOfType(relations, "styles"); !part.empty()) {
     workbook.styles = ReadStyles(archive, part);
@@ -145,7 +124,7 @@ Workbook ReadWorkbook(XlsxArchive& archive) {
 
 void XlsxText::Open(std::string_view element) {
   if (element == "rPh") phonetic_ = true;
-  wanted_ = !phonetic_ && (element == "t" || element == "v");
+  wanted_ = !phonetic_ && element == "t";
 }
 
 void XlsxText::Close(std::string_view element) {
@@ -158,20 +137,23 @@ void XlsxText::Add(std::string_view text) {
   if (text_.size() > kMaxLineBytes) RefuseLongLine();
 }
 
-std::string XlsxText::Take() {
-  constexpr size_t kEscapeSize = 7;
-  if (text_.find("_x00") == std::string::npos) return std::exchange(text_, {});
+std::string XlsxText::Take() { return UnescapeXlsx(std::exchange(text_, {})); }
+
+std::string UnescapeXlsx(std::string text) {
+  if (text.find("_x") == std::string::npos) return text;
   std::string plain;
-  for (size_t i = 0; i < text_.size(); ++i) {
-    const std::string_view rest = std::string_view(text_).substr(i, kEscapeSize);
-    unsigned code = 0;
-    const bool escape =
-        rest.size() == kEscapeSize && rest.starts_with("_x00") && rest.ends_with('_') &&
-        std::from_chars(&rest[4], &rest[6], code, 16).ptr == &rest[6] && code < 0x80;
-    plain += escape ? static_cast<char>(code) : text_[i];
-    if (escape) i += kEscapeSize - 1;
+  for (std::string_view rest = text; !rest.empty();) {
+    std::string units;
+    size_t size = 0;
+    while (const std::optional<uint16_t> unit = EscapeAt(rest.substr(size))) {
+      units += {static_cast<char>(*unit >> 8), static_cast<char>(*unit)};
+      size += kEscapeSize;
+    }
+    const std::string_view taken = rest.substr(0, std::max<size_t>(size, 1));
+    rest.remove_prefix(taken.size());
+    // Half of a surrogate pair stays as it is spelled.
+    plain += size == 0 ? std::string(taken) : ToText(units, "UTF-16BE").value_or(std::string(taken));
   }
-  text_.clear();
   return plain;
 }
 

@@ -6,25 +6,21 @@
 #include <vector>
 
 #include "formats/xlsx_archive.h"
+#include "formats/xlsx_numbers.h"
 
 namespace cupel::bronze {
-
-// What a cell's number format says that its number is.
-struct NumberFormat {
-  enum class Kind { kNumber, kDate, kTimestamp, kTime, kCode };
-  Kind kind = Kind::kNumber;
-  size_t width = 0;  // Of a code such as 00123.
-};
 
 struct Workbook {
   struct Sheet {
     std::string name;
     std::string part;
     bool hidden = false;
+    uint64_t bytes = 0;  // Unpacked.
   };
   std::vector<Sheet> sheets;
   std::vector<NumberFormat> styles;
-  bool from_1904 = false;
+  Epoch epoch = Epoch::k1900;
+  bool needs_calculation = false;  // Its writer left the formulas to whatever opens it.
   std::string strings;  // The shared ones, end to end.
   std::vector<size_t> string_ends;
 
@@ -33,13 +29,16 @@ struct Workbook {
 
 Workbook ReadWorkbook(XlsxArchive& archive);
 
-// Gathers the text of a string's runs, or of a value, without the phonetic guides.
+// Undoes escapes such as _x000D_, each of which is a unit of UTF-16.
+std::string UnescapeXlsx(std::string text);
+
+// Gathers the text of a string's runs, without the phonetic guides.
 class XlsxText {
  public:
   void Open(std::string_view element);
   void Close(std::string_view element);
   void Add(std::string_view text);
-  // With escapes such as _x000D_ undone. It then starts afresh.
+  // With its escapes undone. It then starts afresh.
   std::string Take();
 
  private:

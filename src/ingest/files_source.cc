@@ -44,6 +44,7 @@ std::string Fingerprint(const ReadSettings& read) {
                     {"skip", optional(read.skip)},
                     {"total_row", optional(read.total_row)},
                     {"sheet", read.sheet},
+                    {"member", read.member},
                     {"decimal", read.decimal},
                     {"thousands", read.thousands},
                     {"date_order", read.date_order},

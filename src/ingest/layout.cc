@@ -127,25 +127,14 @@ std::vector<Doubt> Layout::Doubts(const FileProfile& profile) const {
 
 // The place of each of a file's columns among the table's, which gains those that are new.
 std::vector<size_t> Layout::Place(const FileProfile& profile, const ReadContext& context) {
-  std::map<std::string, size_t> by_name;
-  for (size_t i = 0; i < columns_.size(); ++i) by_name[Lower(columns_[i].name)] = i;
-  std::set<std::string> own;
-  for (const FileColumn& column : profile.columns) own.insert(Lower(column.name));
-  std::map<std::string, size_t> unclaimed;
-  for (const auto& [name, place] : by_name) {
-    if (!own.contains(name)) unclaimed.try_emplace(Folded(name), place);
-  }
-  std::vector<size_t> places;
-  for (const FileColumn& column : profile.columns) {
-    if (const auto same = by_name.find(Lower(column.name)); same != by_name.end()) {
-      places.push_back(same->second);
-    } else if (const auto alike = unclaimed.extract(Folded(column.name))) {
-      places.push_back(alike.mapped());
-    } else {
-      places.push_back(columns_.size());
-      const Type* declared = context.DeclaredType(column.name);
-      columns_.push_back({column.name, declared == nullptr ? Shape{} : ShapeOf(*declared)});
-    }
+  std::vector<std::string> known;
+  for (const Column& column : columns_) known.push_back(column.name);
+  std::vector<std::string> names;
+  for (const FileColumn& column : profile.columns) names.push_back(column.name);
+  std::vector<size_t> places = PlaceColumns(names, known, {.by_spelling = profile.format == "json"});
+  for (size_t i = columns_.size(); i < known.size(); ++i) {
+    const Type* declared = context.DeclaredType(known[i]);
+    columns_.push_back({known[i], declared == nullptr ? Shape{} : ShapeOf(*declared)});
   }
   return places;
 }

@@ -47,7 +47,7 @@ std::string ReadFormat(const YamlNode& node) {
 }
 
 ReadSettings ReadReadSettings(const YamlNode& node) {
-  node.AllowKeys({"format", "encoding", "delimiter", "quote", "header", "skip", "sheet", "decimal",
+  node.AllowKeys({"format", "encoding", "delimiter", "quote", "header", "skip", "sheet", "member", "decimal",
                   "thousands", "date_order", "date_format", "timestamp_format", "nulls", "types",
                   "hive_partitioning", "max_bytes", "total_row"});
   ReadSettings read;
@@ -62,6 +62,7 @@ ReadSettings ReadReadSettings(const YamlNode& node) {
   }
   if (const YamlNode* total = node.Find("total_row")) read.total_row = total->Boolean();
   read.sheet = node.TextOr("sheet");
+  read.member = node.TextOr("member");
   read.decimal = node.TextOr("decimal");
   if (!HasName({"", ".", ","}, read.decimal)) node.Get("decimal").Expected(R"("." or ",")");
   read.thousands = node.TextOr("thousands");
