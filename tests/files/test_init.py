@@ -138,3 +138,108 @@ def test_no_project_comes_of_no_files(home):
     home.write("a.parquet", "PAR1")
     assert "a.parquet" in home.cupel("init", "p", "--from", "a.parquet", code=1).stderr
     assert not (home.root / "p").exists()
+
+
+def table(header, rows):
+    return header + "\n" + "".join(",".join(map(str, row)) + "\n" for row in rows)
+
+
+def key_of(home, *contents):
+    for number, content in enumerate(contents):
+        home.write(f"in/t{number}.csv", content)
+    return json.loads(home.cupel("init", "p", "--from", "in", "--json").stdout)["tables"][0]["key"]
+
+
+def test_a_file_that_is_exported_again_replaces_its_rows(home):
+    home.write("in/visits.csv", "gate,fee\na,3\na,3\nb,4\n")
+    home.write("in/staff1.csv", "id,salary\n1,50\n2,60\n")
+    project = init_and_run(home, "--from", "in")
+    home.write("in/visits.csv", "gate,fee\nb,4\na,3\nc,9\n")
+    home.write("in/staff2.csv", "id,salary\n2,65\n")
+    project.run()
+    assert project.rows("SELECT sum(fee) FROM silver.visits") == [(16,)]
+    assert project.rows("SELECT id, salary FROM silver.staff ORDER BY id") == [(1, 50), (2, 65)]
+
+
+PEOPLE = [(i, f"p{i % 90}", i % 7) for i in range(100)]
+KEYS = {
+    "order_and_line": (
+        [
+            table(
+                "ProductKey,CustomerKey,SalesOrderNumber,SalesOrderLineNumber,Qty",
+                ((i % 37, i // 3 % 20, f"SO{i // 3}", i % 3 + 1, 1) for i in range(90)),
+            )
+        ],
+        ["sales_order_number", "sales_order_line_number"],
+    ),
+    "shop_and_day": (
+        [table("shop,day,amount", ((s, f"2026-01-0{d}", d) for s in "abc" for d in (1, 2, 3)))],
+        ["shop", "day"],
+    ),
+    "three_columns": (
+        [
+            table(
+                "country,year,sex,population",
+                [(f"c{c}", y, s, 5) for c in range(9) for y in range(2000, 2009) for s in "fm"][3:],
+            )
+        ],
+        ["country", "year", "sex"],
+    ),
+    "unique_by_chance": (
+        [
+            table(
+                "customer_id,day,amount",
+                ((i % 45, f"2026-0{i % 7 + 1}-{i % 11 + 10}", i) for i in range(60)),
+            )
+        ],
+        [],
+    ),
+    "nearly_unique": ([table("cst_id,name,age", [*PEOPLE, (5, "anew", 1)])], ["cst_id"]),
+    "corrected_in_a_later_file": (
+        [table("id,name,age", PEOPLE), table("id,name,age", [*PEOPLE[:20], (50, "anew", 1)])],
+        ["id"],
+    ),
+    "each_file_counts_from_one": (
+        [table("id,amount", ((i, i + month) for i in range(60))) for month in (1, 2)],
+        [],
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", KEYS)
+def test_key(home, kind):
+    contents, key = KEYS[kind]
+    assert key_of(home, *contents) == key
+
+
+def test_a_nearly_unique_key_is_warned_of(home):
+    home.write("people.csv", KEYS["nearly_unique"][0][0])
+    said = home.cupel("init", "p", "--from", "people.csv").stderr
+    assert "the key cst_id comes again with other values in 1 row" in said
+    project = Project(home.root / "p")
+    project.run()
+    assert project.rows("SELECT name FROM silver.people WHERE cst_id = 5") == [("anew",)]
+
+
+def test_padding_and_compact_dates(home):
+    rows = [(" north", 20101229, 20110105, 20110105143000, 20101229, " $5 ")] * 5
+    rows += [("north  ", 20110131, 0, 20110131000000, 20110131, "$6"), (" ", 5489, 0, "", 1, "$7")]
+    home.write("data.csv", table("region,order_dt,ShipDateKey,seen,invoice_no,price", rows))
+    project = init_and_run(home, "--from", "data.csv")
+    assert project.rows(
+        "SELECT DISTINCT region, order_dt, ship_date_key, seen::VARCHAR, invoice_no, price"
+        " FROM silver.data ORDER BY 2"
+    ) == [
+        ("north", "2010-12-29", "2011-01-05", "2011-01-05 14:30:00", 20101229, 5),
+        ("north", "2011-01-31", None, "2011-01-31 00:00:00", 20110131, 6),
+    ]
+    assert project.ledger("silver.data")["quarantined"] == 1
+
+
+def test_no_date_or_id_is_averaged(home):
+    header = "store,customerid,sales_rep,created_at,period,ticket,parent,tax_id,price,humidity,qty"
+    rows = [(7, 1, 2, 1767225600, 202601, 99, "3.0", 4, 10, 0.5, 2)] * 2
+    home.write("data.csv", table(header, rows))
+    project = init_and_run(home, "--from", "data.csv")
+    gold = (project.root / "gold/data_totals.yml").read_text()
+    assert re.findall(r"(?:sum|avg)\(\w+\)", gold) == ["sum(qty)", "avg(price)", "avg(humidity)"]

@@ -35,7 +35,15 @@ Proposal Study(const FileGroup& group, Lakehouse& scratch) {
   if (result.loads.empty()) throw Error(result.set_aside.at(0));
   for (const Error& error : result.set_aside) log.Warn(error.what(), error.hint());
   duck::Session session(scratch.duckdb());
-  return Propose(*draft.Find(table.name), as_text, session);
+  Proposal proposal = Propose(*draft.Find(table.name), as_text, session);
+  if (proposal.key.conflicts > 0) {
+    log.Warn(
+        fmt::format("{}: the key {} comes again with other values in {}; the last is kept",
+                    group.name, Join(proposal.key.columns, ", "),
+                    Counted(proposal.key.conflicts, "row")),
+        fmt::format("if they are no corrections, change `unique` in silver/{}.yml", group.name));
+  }
+  return proposal;
 }
 
 // A pattern that starts at `base`, as one that starts at the project.
@@ -64,7 +72,7 @@ ProjectFiles FilesFor(const std::vector<std::string>& patterns, const fs::path& 
     tables.push_back({{"name", group.name},
                       {"rows", proposal.rows},
                       {"columns", proposal.columns.size()},
-                      {"key", proposal.key}});
+                      {"key", proposal.key.columns}});
   }
   context.log.Working("");
   return files;

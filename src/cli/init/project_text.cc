@@ -59,9 +59,9 @@ std::string BronzeText(const FileGroup& group) {
     text += (group.patterns.size() > 1 ? "\n  - " : " ") + Scalar(pattern);
   }
   text +=
-      "\n\n# When a file comes again with other content, its rows are added. To have them replace "
-      "the "
-      "old:\n# on_republish: supersede\n";
+      "\n\n# When a file is exported again, its rows replace the old ones. If each export under "
+      "the\n"
+      "# same name holds only new rows, write `append`.\non_republish: supersede\n";
   if (group.doubts.empty()) return text;
   text +=
       "\nread:\n  # These columns stay text, so that none is misread. Decide, and take them off "
@@ -97,14 +97,16 @@ std::vector<std::string> SelectLines(const Proposal& proposal) {
 }
 
 std::string UniqueText(const Proposal& proposal) {
-  if (proposal.key.empty()) {
+  if (proposal.key.columns.empty()) {
     return "# No column tells these rows apart. Name a key to have duplicates dropped:\n"
            "# unique: {key: [a_column]}\n";
   }
+  const int64_t conflicts = proposal.key.conflicts;
   return fmt::format(
-      "unique:\n  key: {}  # drops {} today\n"
-      "  keep: first  # With `last`, a later row replaces an earlier one.\n",
-      List(proposal.key), Counted(proposal.duplicates, "duplicate"));
+      "unique:\n  key: {}  # drops {} today{}\n"
+      "  keep: last  # A later row replaces an earlier one. With `first`, it is dropped.\n",
+      List(proposal.key.columns), Counted(proposal.key.duplicates, "duplicate"),
+      conflicts == 0 ? "" : fmt::format(", {} with other values", FormatCount(conflicts)));
 }
 
 std::string RulesText(const Proposal& proposal) {

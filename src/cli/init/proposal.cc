@@ -7,9 +7,12 @@
 
 #include "base/quote.h"
 #include "base/text.h"
+#include "cli/init/key_search.h"
 #include "cli/init/names.h"
+#include "cli/init/roles.h"
 #include "engine/duckdb/scan_sql.h"
 #include "engine/duckdb/types.h"
+#include "formats/joined_file.h"
 #include "ingest/ingest.h"
 
 namespace cupel::cli {
@@ -19,49 +22,13 @@ using Column = Proposal::Column;
 
 constexpr size_t kMaxRules = 12;
 constexpr size_t kMaxMeasures = 4;
-constexpr size_t kMaxKeyTrials = 12;
 constexpr size_t kMaxStudiedColumns = 200;
 constexpr int64_t kMaxCategories = 30;
-// Among fewer rows than this, any column may be unique by chance.
-constexpr int64_t kRowsForChance = 50;
 constexpr std::string_view kNoValue =
     "'', '-', '?', 'NA', 'N/A', 'n/a', '#N/A', 'None', 'NULL', 'null', 'NaN'";
 // An amount that a cast cannot misread, perhaps with a currency sign.
 constexpr std::string_view kAmount =
     R"('-?([$€£] ?-?[1-9]\d{0,2}(,\d{3})+|[$€£]? ?-?(0|[1-9]\d{0,11}))(\.\d{1,2}|\.\d{4,6})?')";
-
-bool HasWord(const Column& column, const std::vector<std::string>& words) {
-  return std::ranges::any_of(Split(column.name, '_'),
-                             [&](const auto& word) { return HasName(words, word); });
-}
-
-bool IsIdentifier(const Column& column) {
-  const TypeId type = column.type.id;
-  const bool whole = type == TypeId::kInt || type == TypeId::kLong || type == TypeId::kString ||
-                     (type == TypeId::kDecimal && column.type.scale == 0);
-  return whole && HasName({"id", "key", "code", "no", "nr", "number", "uuid", "guid", "sku", "ref",
-                           "line", "email"},
-                          Split(column.name, '_').back());
-}
-
-bool IsTime(const Column& column) {
-  const TypeId type = column.type.id;
-  return type == TypeId::kDate || type == TypeId::kTimestamp || type == TypeId::kTimestampTz;
-}
-
-bool IsMeasure(const Column& column) {
-  return column.type.id >= TypeId::kInt && column.type.id <= TypeId::kDecimal &&
-         column.distinct > 0 && !IsIdentifier(column) &&
-         !HasWord(column, {"id", "year", "month", "day", "type", "zip", "postcode", "phone", "lat",
-                           "lon", "lng", "latitude", "longitude", "nanos"});
-}
-
-// Whether its sum means something.
-bool AddsUp(const Column& column) {
-  return HasWord(column, {"amount", "total", "revenue", "sales", "cost", "quantity", "qty", "count",
-                          "units", "fare", "tip", "tax", "profit", "fee", "cents"}) &&
-         !HasWord(column, {"unit", "rate", "pct"});
-}
 
 class Proposer {
  public:
@@ -79,7 +46,7 @@ class Proposer {
     proposal_.rows = Count("SELECT count(*) FROM landed");
     AddColumns(as_text);
     Measure();
-    FindKey();
+    AddKey();
     SuggestRules();
     Summarize();
     return std::move(proposal_);
@@ -108,19 +75,69 @@ class Proposer {
       }
       const std::string& name = names.emplace_back(Unused(ColumnNameFrom(field.name), names));
       proposal_.columns.push_back({name, SqlName(name), SqlName(field.name), field.type});
+      proposal_.columns.back().origin =
+          HasName({bronze::kSheetColumn, bronze::kMemberColumn}, field.name);
     }
     std::vector<std::string> select;
     for (Column& column : Studied()) {
       const bool left = std::ranges::any_of(
           as_text, [&](const auto& name) { return ColumnNameFrom(name) == column.name; });
-      const bool cast = column.type.id == TypeId::kString && !left && !IsIdentifier(column) &&
-                        FindAmounts(column);
+      const bool text = column.type.id == TypeId::kString && !left;
+      if (text) FindPadding(column);
+      const bool cast = ((text || IsInteger(column)) && FindCompactDates(column)) ||
+                        (text && !IsIdentifier(column) && FindAmounts(column));
       const std::string type = duck::SqlType(column.type);
       select.push_back(
-          fmt::format("TRY_CAST({} AS {}) AS {}", column.expression, type, column.sql_name));
+          fmt::format("TRY(TRY_CAST({} AS {})) AS {}", column.expression, type, column.sql_name));
       if (cast) column.expression += "::" + type;
     }
-    session_.Execute("CREATE TEMP VIEW silver AS SELECT " + Join(select, ", ") + " FROM landed");
+    session_.Execute("CREATE TEMP VIEW silver AS SELECT " + Join(select, ", ") +
+                     ", _load_id FROM landed");
+  }
+
+  // Spaces around text would split its groups and spoil its joins.
+  void FindPadding(Column& column) {
+    const std::string trimmed = fmt::format("trim({})", column.expression);
+    if (Count(fmt::format("SELECT count_if({} <> {}) FROM landed", column.expression, trimmed)) >
+        0) {
+      column.expression = fmt::format("nullif({}, '')", trimmed);
+    }
+  }
+
+  // Dates such as 20101229, with or without a time. Where the name says that they are dates, 0
+  // means none and a few may be wrong. It gives the type and the expression, as FindAmounts does.
+  bool FindCompactDates(Column& column) {
+    const bool named = IsNamedAsTime(column);
+    if (!named && (IsIdentifier(column) || AddsUp(column))) return false;
+    const std::string text = column.expression + (IsInteger(column) ? "::VARCHAR" : "");
+    const Rows found = session_.Query(fmt::format(
+        R"(SELECT count(*) FILTER (NOT blank),
+             count(*) FILTER (fits AND length(v) = 8), count(*) FILTER (fits AND length(v) = 14),
+             string_agg(DISTINCT v, '|' ORDER BY v) FILTER (blank)
+           FROM (SELECT v, v IN ('0', '-1', '00000000', '99999999', {1}) AS blank,
+                   CASE WHEN regexp_full_match(v, '(19\d\d|20\d\d|9999)\d{{4}}(\d{{6}})?')
+                     THEN try_strptime(rpad(v, 14, '0'), '%Y%m%d%H%M%S') IS NOT NULL END AS fits
+                 FROM (SELECT {0} AS v FROM landed)))",
+        text, kNoValue));
+    const int64_t values = found.Integer(0, 0);
+    const bool timed = found.Integer(0, 2) > found.Integer(0, 1);
+    const int64_t dates = found.Integer(0, timed ? 2 : 1);
+    if (dates == 0 || (named ? dates * 10 < values * 8 : dates < values || found.cells[0][3])) {
+      return false;
+    }
+    column.expression = text;
+    if (found.cells[0][3]) AddBlanks(found.Text(0, 3), column);
+    column.expression =
+        fmt::format("strptime({}, '%Y%m%d{}')", column.expression, timed ? "%H%M%S" : "");
+    column.type = {timed ? TypeId::kTimestamp : TypeId::kDate};
+    return true;
+  }
+
+  // `blanks` are parted by bars.
+  static void AddBlanks(const std::string& blanks, Column& column) {
+    for (const std::string& blank : Split(blanks, '|')) {
+      column.expression = fmt::format("nullif({}, {})", column.expression, QuoteText(blank));
+    }
   }
 
   // Text that is nearly all numbers, but for a currency sign or words such as n/a. It gives
@@ -141,11 +158,7 @@ class Proposer {
         !signed_alike) {
       return false;
     }
-    if (found.cells[0][6]) {
-      for (const std::string& blank : Split(found.Text(0, 6), '|')) {
-        column.expression = fmt::format("nullif({}, {})", column.expression, QuoteText(blank));
-      }
-    }
+    if (found.cells[0][6]) AddBlanks(found.Text(0, 6), column);
     if (found.cells[0][5]) {
       column.expression = fmt::format(R"(regexp_replace({}, '[{}] ?|,(\d{{3}})', '\1', 'g'))",
                                       column.expression, found.Text(0, 5));
@@ -158,57 +171,25 @@ class Proposer {
   void Measure() {
     std::vector<std::string> counts;
     for (const Column& column : Studied()) {
-      counts.push_back(fmt::format("count({0}), approx_count_distinct({0})", column.sql_name));
+      const bool number = column.type.id >= TypeId::kInt && column.type.id <= TypeId::kDecimal;
+      counts.push_back(
+          fmt::format("count({0}), approx_count_distinct({0}), {1}", column.sql_name,
+                      number ? fmt::format("count_if({0} <> trunc({0}))", column.sql_name) : "0"));
     }
     const Rows found = session_.Query("SELECT " + Join(counts, ", ") + " FROM silver");
     for (size_t i = 0; i < counts.size(); ++i) {
-      proposal_.columns[i].missing = proposal_.rows - found.Integer(0, 2 * i);
-      proposal_.columns[i].distinct = found.Integer(0, (2 * i) + 1);
+      proposal_.columns[i].missing = proposal_.rows - found.Integer(0, 3 * i);
+      proposal_.columns[i].distinct = found.Integer(0, (3 * i) + 1);
+      proposal_.columns[i].fractional = found.Integer(0, (3 * i) + 2) > 0;
     }
   }
 
-  std::vector<std::vector<const Column*>> KeyCandidates() {
-    std::vector<const Column*> identifiers;
+  void AddKey() {
+    proposal_.key = FindKey(Studied(), proposal_.rows, session_);
     for (const Column& column : Studied()) {
-      if (IsIdentifier(column) && column.missing * 10 <= proposal_.rows) {
-        identifiers.push_back(&column);
-      }
-    }
-    const bool many = proposal_.rows >= kRowsForChance;
-    std::vector<std::vector<const Column*>> keys;
-    for (const Column* column : identifiers) {
-      if (keys.empty() || column->name == "id" || many) keys.push_back({column});
-    }
-    for (size_t i = 1; i < identifiers.size(); ++i) {
-      if (many || HasWord(*identifiers[i], {"line"})) {
-        keys.push_back({identifiers[0], identifiers[i]});
-      }
-    }
-    const Column& first = proposal_.columns.front();
-    const bool whole = first.type.id == TypeId::kLong || first.type.id == TypeId::kString;
-    if (many && whole && first.missing == 0 && !AddsUp(first)) keys.push_back({&first});
-    keys.resize(std::min(keys.size(), kMaxKeyTrials));
-    return keys;
-  }
-
-  // A key may repeat, as it does where exports overlap, but only on rows that are the same.
-  void FindKey() {
-    for (const std::vector<const Column*>& key : KeyCandidates()) {
-      std::vector<std::string> names;
-      for (const Column* column : key) names.push_back(column->sql_name);
-      const Rows found = session_.Query(
-          fmt::format("SELECT max(versions), sum(copies - 1) FROM (SELECT count(*) AS copies, "
-                      "count(DISTINCT hash(*COLUMNS(*))) AS versions FROM silver WHERE {} IS NOT "
-                      "NULL GROUP BY {})",
-                      Join(names, " IS NOT NULL AND "), "silver." + Join(names, ", silver.")));
-      if (found.Integer(0, 0) != 1) continue;
-      proposal_.duplicates = found.Integer(0, 1);
-      for (const Column* column : key) {
-        proposal_.key.push_back(column->name);
-        proposal_.rules.push_back({"missing_" + column->name, column->sql_name + " IS NULL",
-                                   "quarantine", column->missing});
-      }
-      return;
+      if (!HasName(proposal_.key.columns, column.name)) continue;
+      proposal_.rules.push_back(
+          {"missing_" + column.name, column.sql_name + " IS NULL", "quarantine", column.missing});
     }
   }
 
@@ -220,7 +201,7 @@ class Proposer {
       const std::string& name = column.sql_name;
       if (IsMeasure(column)) rules.push_back({"negative_" + column.name, name + " < 0"});
       const bool vital = IsTime(column) || AddsUp(column);
-      if ((column.missing > 0 || vital) && !HasName(proposal_.key, column.name)) {
+      if ((column.missing > 0 || vital) && !HasName(proposal_.key.columns, column.name)) {
         rules.push_back({"missing_" + column.name, name + " IS NULL"});
       }
       if (!IsTime(column)) continue;

@@ -17,7 +17,14 @@ struct Proposal {
     std::string expression;  // Over bronze.
     Type type;
     int64_t missing = 0;
-    int64_t distinct = 0;  // Roughly.
+    int64_t distinct = 0;     // Roughly.
+    bool fractional = false;  // Some value is not a whole number.
+    bool origin = false;      // It names the row's sheet or member.
+  };
+  struct Key {
+    std::vector<std::string> columns;
+    int64_t duplicates = 0;
+    int64_t conflicts = 0;  // Those of the duplicates that differ from the row that stands.
   };
   struct Rule {
     std::string name;
@@ -33,8 +40,7 @@ struct Proposal {
 
   int64_t rows = 0;
   std::vector<Column> columns;
-  std::vector<std::string> key;
-  int64_t duplicates = 0;
+  Key key;
   std::vector<Rule> rules;
   Summary summary;
 };
