@@ -24,9 +24,8 @@ bool IsIncidental(std::string_view path) {
   return std::ranges::any_of(kIncidentalStarts,
                              [&](auto part) { return name.starts_with(part); }) ||
          std::ranges::any_of(kIncidentalEnds, [&](auto part) { return name.ends_with(part); }) ||
-         std::ranges::any_of(kIncidentalFolders, [&](auto part) {
-           return path.find(part) != std::string_view::npos;
-         });
+         std::ranges::any_of(kIncidentalFolders,
+                             [&](auto part) { return path.find(part) != std::string_view::npos; });
 }
 
 std::string NameAsText(std::string name) {

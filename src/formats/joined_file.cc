@@ -193,7 +193,8 @@ class JoinedFile final : public SourceFile {
     std::vector<std::string> select;
     for (const Field& field : spec.schema.fields) {
       const std::string name = QuoteName(field.name);
-      select.push_back(fmt::format("CAST({} AS {}) AS {}", HasName(held, field.name) ? name : "NULL",
+      select.push_back(fmt::format("CAST({} AS {}) AS {}",
+                                   HasName(held, field.name) ? name : "NULL",
                                    duck::SqlType(field.type), name));
     }
     const std::string sql = fmt::format("SELECT {} FROM {}", cupel::Join(select, ", "), relation);

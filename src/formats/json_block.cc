@@ -7,6 +7,7 @@
 #include <map>
 #include <memory_resource>
 #include <set>
+#include <unordered_set>
 
 #include "base/json.h"
 #include "base/text.h"
@@ -61,37 +62,17 @@ void AppendString(std::string_view text, std::string& out) {
   }
 }
 
-// Without spaces or needless escapes, and with every digit.
-void AppendCompact(ondemand::value value, int depth, std::string& out) {
-  if (depth > kMaxNesting) RefuseDeepNesting();
-  const char first = value.raw_json_token().front();
-  if (first == '"') return AppendString(value.get_string().value(), out);
-  if (first != '{' && first != '[') {
-    out += Literal(value);
-    return;
-  }
-  out += first;
-  if (first == '[') {
-    for (auto item : value.get_array()) {
-      AppendCompact(item.value(), depth + 1, out);
-      out += ',';
-    }
-  } else {
-    for (auto member : value.get_object()) {
-      AppendString(member.unescaped_key().value(), out);
-      out += ':';
-      AppendCompact(member.value().value(), depth + 1, out);
-      out += ',';
-    }
-  }
-  if (out.back() == ',') out.pop_back();
-  out += first == '[' ? ']' : '}';
+size_t PathOf(size_t parent, std::string_view key) {
+  return (parent * 31) + std::hash<std::string_view>()(key);
 }
 
 class JsonBlock final : public Block {
  public:
   JsonBlock(std::string text, std::vector<JsonSpan> spans, bool surely_utf8, KeyCases cases)
-      : text_(std::move(text)), spans_(std::move(spans)), surely_utf8_(surely_utf8), cases_(std::move(cases)) {
+      : text_(std::move(text)),
+        spans_(std::move(spans)),
+        surely_utf8_(surely_utf8),
+        cases_(std::move(cases)) {
     text_.append(simdjson::SIMDJSON_PADDING, ' ');
   }
 
@@ -143,7 +124,7 @@ class JsonBlock final : public Block {
       for (auto member : document.get_object()) {
         const std::string_view key = member.unescaped_key().value();
         if (members_.size() == kMaxColumns) RefuseManyColumns();
-        members_.emplace_back(key, CellOf(member.value().value()));
+        members_.emplace_back(key, CellOf(key, member.value().value()));
       }
       if (document.at_end()) return {};
     } catch (const simdjson::simdjson_error&) {  // NOLINT(bugprone-empty-catch): said below.
@@ -151,16 +132,55 @@ class JsonBlock final : public Block {
     return "the line is not valid JSON";
   }
 
-  Cell CellOf(ondemand::value value) {
+  Cell CellOf(std::string_view key, ondemand::value value) {
     const char first = value.raw_json_token().front();
     if (first == '"') return Cell::Of(Keep(value.get_string().value()), Form::kString);
     if (first == '{' || first == '[') {
       nested_.clear();
-      AppendCompact(value, 1, nested_);
+      AppendCompact(value, 1, PathOf(0, key), nested_);
       return Cell::Of(Keep(nested_), Form::kNested);
     }
     const std::string_view token = Literal(value);
     return token == "null" ? Cell{} : Cell::Of(token, Form::kLiteral);
+  }
+
+  // Without spaces or needless escapes, and with every digit.
+  void AppendCompact(ondemand::value value, int depth, size_t path, std::string& out) {
+    if (depth > kMaxNesting) RefuseDeepNesting();
+    const char first = value.raw_json_token().front();
+    if (first == '"') return AppendString(value.get_string().value(), out);
+    if (first != '{' && first != '[') {
+      out += Literal(value);
+      return;
+    }
+    out += first;
+    if (first == '[') {
+      for (auto item : value.get_array()) {
+        AppendCompact(item.value(), depth + 1, path, out);
+        out += ',';
+      }
+    } else {
+      for (auto member : value.get_object()) {
+        const std::string_view key = member.unescaped_key().value();
+        const size_t inner = EnterMember(path, key);
+        AppendString(key, out);
+        out += ':';
+        AppendCompact(member.value().value(), depth + 1, inner, out);
+        out += ',';
+      }
+    }
+    if (out.back() == ',') out.pop_back();
+    out += first == '[' ? ']' : '}';
+  }
+
+  // Returns a hash of the member's path.
+  size_t EnterMember(size_t parent, std::string_view key) {
+    const size_t path = PathOf(parent, key);
+    if (cases_.keys && paths_.size() < kMaxColumns && paths_.insert(path).second) {
+      std::string notice = cases_.keys->NoticeOfMember(parent, std::string(key));
+      if (!notice.empty()) notices_.insert(std::move(notice));
+    }
+    return path;
   }
 
   std::string_view Keep(std::string_view text, size_t padding = 0) {
@@ -212,6 +232,7 @@ class JsonBlock final : public Block {
   size_t next_ = 0;
   std::set<std::string> notices_;
   std::map<std::string, std::string, std::less<>> names_of_keys_;
+  std::unordered_set<size_t> paths_;
   bool repeats_ = false;
   std::vector<std::string> names_;
   std::multimap<std::string, size_t, std::less<>> places_;
@@ -225,7 +246,8 @@ class JsonBlock final : public Block {
 
 std::unique_ptr<Block> MakeJsonBlock(std::string text, std::vector<JsonSpan> spans,
                                      bool surely_utf8, KeyCases cases) {
-  return std::make_unique<JsonBlock>(std::move(text), std::move(spans), surely_utf8, std::move(cases));
+  return std::make_unique<JsonBlock>(std::move(text), std::move(spans), surely_utf8,
+                                     std::move(cases));
 }
 
 }  // namespace cupel::bronze

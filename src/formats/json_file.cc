@@ -221,7 +221,8 @@ RecordFile OpenJson(const TextSource& source, bool lines) {
         "its rows are the array under \"{}\"; `format: jsonl` under `read:` keeps the object whole",
         plan.wrapper));
   }
-  plan.cases.keys = std::make_shared<JsonKeys>([plan, open = source.open] { return FindTwins(plan, open); });
+  plan.cases.keys =
+      std::make_shared<JsonKeys>([plan, open = source.open] { return FindTwins(plan, open); });
   file.open = [plan, open = source.open] {
     return std::make_unique<JsonBlockReader>(plan, open());
   };

@@ -25,11 +25,16 @@ class JsonKeys {
       : find_twins_(std::move(find_twins)) {}
 
   Column ColumnOf(const std::string& key);
+  // A nested key stays as it is spelled, and SQL finds only that spelling. `parent` tells its
+  // object from those at other paths. Empty unless it is a second spelling.
+  std::string NoticeOfMember(size_t parent, const std::string& key);
 
  private:
   std::function<std::set<std::string>()> find_twins_;
   std::mutex mutex_;
   std::map<std::string, std::string> first_spellings_;  // By lower case.
+  std::map<std::pair<size_t, std::string>, std::string> first_members_;
+  std::string member_notice_;
   std::optional<std::set<std::string>> twins_;
 };
 

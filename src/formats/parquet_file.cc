@@ -16,6 +16,7 @@
 #include "formats/convert_sql.h"
 #include "formats/parquet_footer.h"
 #include "formats/parquet_nanoseconds.h"
+#include "formats/parquet_relabel.h"
 #include "formats/tally.h"
 #include "storage/location.h"
 
@@ -23,6 +24,8 @@ namespace cupel::bronze {
 namespace {
 
 constexpr int64_t kLargestExactDouble = int64_t{1} << 53;
+
+constexpr const char* kGeometryAsBytes = "SET SESSION enable_geoparquet_conversion = false";
 
 bool HasIntegerBounds(TypeId id) {
   return id == TypeId::kInt || id == TypeId::kLong || id == TypeId::kDate ||
@@ -43,6 +46,7 @@ class ParquetFile final : public SourceFile {
   void Examine() override {
     if (profile_.complete) return;
     duck::Session session(context_.duckdb());
+    session.Execute(kGeometryAsBytes);
     Decoding([&] {
       const Rows decoded = session.Query(
           fmt::format("SELECT count(*), bit_xor(hash(*COLUMNS(*))) FROM {}", relation_));
@@ -90,6 +94,7 @@ class ParquetFile final : public SourceFile {
     spec.schema = target.schema();
     spec.single_file = true;
     duck::Session session(context_.duckdb());
+    session.Execute(kGeometryAsBytes);
     const std::vector<DataFile> files = duck::WriteFiles(
         session, context_.storage,
         fmt::format("SELECT {} FROM {}", cupel::Join(select, ", "), relation_), spec);
@@ -136,14 +141,33 @@ class ParquetFile final : public SourceFile {
     }
   }
 
+  void ReadFooter(duck::Session& session) {
+    try {
+      footer_ = ReadParquetFooter(session, path_);
+    } catch (const Error& error) {
+      // DuckDB will not even show the schema of a map without values.
+      if (std::string_view(error.what()).find("MAP_KEY_VALUE") == std::string_view::npos) throw;
+      Relabel({}, "lists.parquet");
+      footer_ = ReadParquetFooter(session, path_);
+      profile_.notices.emplace_back("a map without values is read as a list of its keys");
+    }
+    if (!footer_.to_relabel.empty()) Relabel(footer_.to_relabel, "raw.parquet");
+    if (footer_.geometry) {
+      profile_.notices.emplace_back("its geometry is read as WKB, without the coordinate system");
+    }
+  }
+
+  void Relabel(const std::set<size_t>& elements, const std::string& name) {
+    const std::string copy = JoinLocation((scratch_ ? *scratch_ : scratch_.emplace()).path(), name);
+    CopyRelabelled(path_, elements, copy);
+    path_ = copy;
+  }
+
   void Inspect(const std::vector<FolderColumn>& folder_columns) {
     duck::Session session(context_.duckdb());
-    footer_ = ReadParquetFooter(session, path_);
+    session.Execute(kGeometryAsBytes);
+    ReadFooter(session);
     std::vector<std::string> names = DistinctNames(footer_.names);
-    if (!footer_.fine_timestamps.empty()) {
-      const std::string copy = JoinLocation(scratch_.emplace().path(), "raw.parquet");
-      CopyWithRawTimestamps(std::exchange(path_, copy), footer_.fine_timestamps, copy);
-    }
     // Columns go by their places, since DuckDB has its own way with names that repeat.
     std::vector<std::string> aliases;
     for (size_t i = 0; i < names.size(); ++i) aliases.push_back(fmt::format("c{}", i));
@@ -158,7 +182,7 @@ class ParquetFile final : public SourceFile {
     for (size_t i = 0; i < names.size(); ++i) {
       profile_.columns.push_back({names[i], columns_[i].shape});
     }
-    adoptable_ = footer_.portable && names == footer_.names && owner_ == nullptr &&
+    adoptable_ = footer_.portable && names == footer_.names && owner_ == nullptr && !scratch_ &&
                  std::ranges::all_of(footer_.leaves, &ParquetFooter::Leaf::standard);
   }
 

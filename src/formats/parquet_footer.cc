@@ -48,11 +48,19 @@ Leaf DescribeLeaf(const std::string& physical, const std::string& converted,
               "have it exported as text, or with fewer digits");
 }
 
+// Its first version marks geometry outside the schema.
+bool IsGeoParquet(duck::Session& session, const std::string& file) {
+  return !session
+              .Query(fmt::format("SELECT 1 FROM parquet_kv_metadata({}) WHERE key = 'geo'", file))
+              .empty();
+}
+
 void ReadSchema(duck::Session& session, const std::string& file, ParquetFooter& footer) {
   const Rows elements = session.Query(fmt::format(
       "SELECT name, num_children, type, converted_type, logical_type, field_id, repetition_type, "
       "precision FROM parquet_schema({})",
       file));
+  bool has_bytes = false;
   std::vector<int64_t> unread = {elements.Integer(0, 1)};  // Children of each open group.
   for (size_t row = 1; row < elements.size(); ++row) {
     while (unread.size() > 1 && unread.back() == 0) unread.pop_back();
@@ -71,11 +79,19 @@ void ReadSchema(duck::Session& session, const std::string& file, ParquetFooter& 
     leaf.int96 = elements.Text(row, 2) == "INT96" && unread.size() == 1 &&
                  elements.Text(row, 6) != "REPEATED";
     if (leaf.int96 || (leaf.zoned && Contains(elements.Text(row, 4), "NanoSeconds"))) {
-      footer.fine_timestamps.insert(row);
+      footer.to_relabel.insert(row);
     }
+    if (elements.Text(row, 4).starts_with("Geo")) {
+      footer.to_relabel.insert(row);
+      footer.geometry = true;
+    }
+    has_bytes =
+        has_bytes || (elements.Text(row, 2) == "BYTE_ARRAY" && elements.Text(row, 3).empty());
     if (elements.Integer(row, 7) > kMaxDecimalDigits) RefuseWideDecimal(elements.Text(row, 0));
     footer.leaves.push_back(leaf);
   }
+  if (has_bytes && !footer.geometry) footer.geometry = IsGeoParquet(session, file);
+  if (footer.geometry) footer.portable = false;
 }
 
 // The footer's bounds come as text, in the column's own type.
@@ -93,6 +109,22 @@ int64_t Sum(int64_t a, int64_t b) {
   return sum;
 }
 
+void RefuseUnreadable(const std::string& column, const std::string& physical,
+                      const std::string& codec, const std::string& encodings) {
+  if (codec == "LZ4" || codec == "LZO") {
+    throw Error(ErrorKind::kData,
+                fmt::format("column \"{}\" is packed with the legacy codec {}", column, codec),
+                "save it with zstd, snappy or LZ4_RAW, as pyarrow.parquet.write_table does");
+  }
+  if (Contains(encodings, "BYTE_STREAM_SPLIT") && physical != "FLOAT" && physical != "DOUBLE") {
+    throw Error(ErrorKind::kData,
+                fmt::format("column \"{}\" is encoded as BYTE_STREAM_SPLIT, which is read only for "
+                            "floats and doubles",
+                            column),
+                "save it without that encoding, as pyarrow.parquet.write_table does by default");
+  }
+}
+
 // What the row groups say of one leaf.
 struct ChunkTotals {
   int64_t rows = 0;
@@ -106,10 +138,14 @@ struct ChunkTotals {
 void ReadColumnChunks(duck::Session& session, const std::string& file, ParquetFooter& footer) {
   const Rows chunks = session.Query(fmt::format(
       "SELECT column_id, row_group_num_rows, compression, encodings, stats_null_count, num_values, "
-      "type, stats_min_value, stats_max_value FROM parquet_metadata({})",
+      "type, stats_min_value, stats_max_value, path_in_schema FROM parquet_metadata({})",
       file));
   std::map<int64_t, ChunkTotals> totals;
   for (size_t row = 0; row < chunks.size(); ++row) {
+    if (chunks.Integer(row, 5) > 0) {
+      RefuseUnreadable(ReplaceAll(chunks.Text(row, 9), ", ", "."), chunks.Text(row, 6),
+                       chunks.Text(row, 2), chunks.Text(row, 3));
+    }
     ChunkTotals& total = totals[chunks.Integer(row, 0)];
     if (!HasName({"UNCOMPRESSED", "SNAPPY", "GZIP", "ZSTD"}, chunks.Text(row, 2)) ||
         Contains(chunks.Text(row, 3), "BYTE_STREAM_SPLIT")) {

@@ -24,14 +24,17 @@ struct ParquetFooter {
     std::optional<int64_t> lower;
     std::optional<int64_t> upper;
   };
-  std::vector<std::string> names;    // Of the top-level columns.
-  std::vector<Leaf> leaves;          // Depth first.
-  std::set<size_t> fine_timestamps;  // The schema elements that DuckDB would cut digits from.
+  std::vector<std::string> names;  // Of the top-level columns.
+  std::vector<Leaf> leaves;        // Depth first.
+  // The schema elements that DuckDB would cut digits from, or take for geometry.
+  std::set<size_t> to_relabel;
+  bool geometry = false;
   int64_t rows = 0;
   // It has no field ids of its own, and no codec or encoding that some engine lacks.
   bool portable = true;
 };
 
+// Throws kData for a codec or an encoding that DuckDB lacks.
 ParquetFooter ReadParquetFooter(duck::Session& session, const std::string& path);
 
 }  // namespace cupel::bronze

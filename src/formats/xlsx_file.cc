@@ -31,7 +31,7 @@ std::unique_ptr<SourceFile> OpenOneSheet(const SheetSource& source,
   }
   if (choices.empty() && !wanted.empty()) {
     throw Error(ErrorKind::kData, fmt::format("it has no sheet \"{}\"", wanted),
-                "set `sheet` under `read:` to one of " + Join(names, ", "));
+                "set `sheet` under `read:` to one of " + cupel::Join(names, ", "));
   }
   if (table == nullptr) table = choices.empty() ? source.workbook->sheets.data() : choices.front();
   RecordFile file = OpenSheet(source, *table);
@@ -39,7 +39,7 @@ std::unique_ptr<SourceFile> OpenOneSheet(const SheetSource& source,
     file.notices.push_back(
         fmt::format("of its sheets ({}) only \"{}\" was read; `sheet` under `read:` picks another, "
                     "or all with \"*\"",
-                    Join(names, ", "), table->name));
+                    cupel::Join(names, ", "), table->name));
   }
   return OpenTextFile(std::move(file), std::move(folder_columns), context);
 }

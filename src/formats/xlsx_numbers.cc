@@ -101,7 +101,8 @@ std::string NumberText(std::string_view stored, NumberFormat format, Epoch epoch
   }
   constexpr std::string_view kDigits = "0123456789";
   // 19.99 is stored as 19.989999999999998.
-  const bool whole = stored.find_first_not_of(kDigits, stored.starts_with('-') ? 1 : 0) == stored.npos;
+  const bool whole =
+      stored.find_first_not_of(kDigits, stored.starts_with('-') ? 1 : 0) == stored.npos;
   std::string text = whole ? std::string(stored) : fmt::format("{}", value);
   if (format.kind == Kind::kCode && text.size() < format.width &&
       text.find_first_not_of(kDigits) == text.npos) {

@@ -104,9 +104,10 @@ class SheetInput final : public Input {
 
   void OpenCell(const XmlElement& element) {
     const auto style = static_cast<size_t>(ParseInteger(element["s"]).value_or(0));
-    cell_ = {.column = element["r"].empty() ? next_column_ : ColumnOf(element["r"]),
-             .type = std::string(element["t"]),
-             .format = style < workbook_->styles.size() ? workbook_->styles[style] : NumberFormat{}};
+    cell_ = {
+        .column = element["r"].empty() ? next_column_ : ColumnOf(element["r"]),
+        .type = std::string(element["t"]),
+        .format = style < workbook_->styles.size() ? workbook_->styles[style] : NumberFormat{}};
     if (cell_.column < next_column_) {
       throw Error(ErrorKind::kData, fmt::format("the cells of row {} are out of order", row_));
     }
@@ -231,11 +232,10 @@ SheetContent GlanceAtSheet(const SheetSource& source, const Workbook::Sheet& she
 
 RecordFile OpenSheet(const SheetSource& source, const Workbook::Sheet& sheet) {
   const auto notices = std::make_shared<std::vector<std::string>>();
-  RecordFile file = OpenSheetText(
-      [source, part = sheet.part, notices] {
-        return std::make_unique<SheetInput>(source, part, notices);
-      },
-      source.settings);
+  RecordFile file =
+      OpenSheetText([source, part = sheet.part,
+                     notices] { return std::make_unique<SheetInput>(source, part, notices); },
+                    source.settings);
   file.late_notices = notices;
   return file;
 }

@@ -106,7 +106,7 @@ Workbook ReadWorkbook(XlsxArchive& archive) {
     if (relation->second.type != "worksheet") return;
     workbook.sheets.push_back({std::string(element["name"]), relation->second.part,
                                HasName({"hidden", "veryHidden"}, element["state"]),
- archive.SizeOf(relation->second.part)});
+                               archive.SizeOf(relation->second.part)});
   };
   if (main.ends_with(".xml")) archive.ReadPart(main, {open});
   if (workbook.sheets.empty()) {
@@ -152,7 +152,8 @@ std::string UnescapeXlsx(std::string text) {
     const std::string_view taken = rest.substr(0, std::max<size_t>(size, 1));
     rest.remove_prefix(taken.size());
     // Half of a surrogate pair stays as it is spelled.
-    plain += size == 0 ? std::string(taken) : ToText(units, "UTF-16BE").value_or(std::string(taken));
+    plain +=
+        size == 0 ? std::string(taken) : ToText(units, "UTF-16BE").value_or(std::string(taken));
   }
   return plain;
 }

@@ -21,7 +21,7 @@ struct Workbook {
   std::vector<NumberFormat> styles;
   Epoch epoch = Epoch::k1900;
   bool needs_calculation = false;  // Its writer left the formulas to whatever opens it.
-  std::string strings;  // The shared ones, end to end.
+  std::string strings;             // The shared ones, end to end.
   std::vector<size_t> string_ends;
 
   std::string_view SharedString(size_t index) const;

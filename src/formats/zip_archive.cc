@@ -59,9 +59,8 @@ ZipArchive::ZipArchive(const std::string& path) : zip_(unzOpen64(path.c_str()), 
     Member member = CurrentMember(zip_.get());
     if (member.name.ends_with('/')) continue;
     if (members_.size() == kMaxMembers) {
-      throw Error(
-          ErrorKind::kData,
-          fmt::format("it holds more files than the limit of {}", FormatCount(kMaxMembers)));
+      throw Error(ErrorKind::kData, fmt::format("it holds more files than the limit of {}",
+                                                FormatCount(kMaxMembers)));
     }
     members_.push_back(std::move(member));
   }
@@ -80,9 +79,10 @@ void ZipArchive::Begin(const Member& member) {
                 "unzip it first");
   }
   if (member.method != 0 && member.method != Z_DEFLATED) {
-    throw Error(ErrorKind::kData,
-                fmt::format("\"{}\" in it is not packed with Deflate, zip's usual method", current_),
-                "unzip it first, or zip it again with Deflate");
+    throw Error(
+        ErrorKind::kData,
+        fmt::format("\"{}\" in it is not packed with Deflate, zip's usual method", current_),
+        "unzip it first, or zip it again with Deflate");
   }
   const unz64_file_pos position{member.directory_offset, member.number};
   if (unzGoToFilePos64(zip_.get(), &position) != UNZ_OK ||

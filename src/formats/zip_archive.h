@@ -13,10 +13,10 @@ class ZipArchive {
  public:
   struct Member {
     std::string name;
-    uint64_t bytes = 0;  // Unpacked. Read gives no more than this.
+    uint64_t bytes = 0;  // Unpacked. Read throws at the end if it was not so.
     bool encrypted = false;
     unsigned method = 0;
-    uint64_t directory_offset = 0;
+    int64_t directory_offset = 0;
     uint64_t number = 0;
   };
 

@@ -28,7 +28,7 @@ std::string Listed(const Members& members) {
   std::vector<std::string> names;
   for (size_t i = 0; i < std::min(kShown, members.size()); ++i) names.push_back(members[i].name);
   if (members.size() > kShown) names.push_back(FormatCount(std::ssize(members) - kShown) + " more");
-  return Join(names, ", ");
+  return cupel::Join(names, ", ");
 }
 
 bool Matches(const std::string& pattern, const std::string& name) {

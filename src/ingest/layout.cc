@@ -131,7 +131,8 @@ std::vector<size_t> Layout::Place(const FileProfile& profile, const ReadContext&
   for (const Column& column : columns_) known.push_back(column.name);
   std::vector<std::string> names;
   for (const FileColumn& column : profile.columns) names.push_back(column.name);
-  std::vector<size_t> places = PlaceColumns(names, known, {.by_spelling = profile.format == "json"});
+  std::vector<size_t> places =
+      PlaceColumns(names, known, {.by_spelling = profile.format == "json"});
   for (size_t i = columns_.size(); i < known.size(); ++i) {
     const Type* declared = context.DeclaredType(known[i]);
     columns_.push_back({known[i], declared == nullptr ? Shape{} : ShapeOf(*declared)});

@@ -42,3 +42,11 @@ def test_each_key_finds_its_column_in_later_files(project, records, select):
         project.land(f"{number}.jsonl", lines(record))
         project.run()
     assert project.rows(f"SELECT {select} FROM bronze.t") == [(4001, 320)]
+
+
+def test_nested_keys_are_noticed(project):
+    project.land("a.jsonl", lines({"to": [{"zip": 1}]}, {"to": [{"ZIP": 2}]}))
+    project.land("b.jsonl", lines({"to": {"zip": 1, "old": {"ZIP": 2}}}))
+    said = project.cupel("run").stderr
+    assert 'a.jsonl: nested keys such as "zip" and "ZIP" differ only in case' in said
+    assert said.count("differ only in case") == 1

@@ -2,10 +2,12 @@
 
 import datetime as dt
 import gzip
+import json
 import math
 import uuid
 from decimal import Decimal
 
+import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -127,3 +129,45 @@ def test_a_footer_that_hides_nan_loses_no_row(project, readers):
     project.land("a.parquet", {"x": [1.0, math.nan]})
     assert_lands(project, readers, [{"x": 1.0}, {"x": math.nan}])
     assert project.value("SELECT count(*) FROM bronze.t WHERE isnan(x)") == 1
+
+
+POINT = bytes.fromhex("0101000000" + "0000000000000840" + "0000000000001040")
+
+
+def test_geometry_is_wkb(project, readers):
+    path = project.land("a.parquet", b"")
+    duckdb.connect().execute(
+        "COPY (SELECT g, [g] AS many FROM (SELECT 'POINT(3 4)'::GEOMETRY AS g))"
+        " TO ? (GEOPARQUET_VERSION 'V2')",
+        [str(path)],
+    )
+    assert_lands(project, readers, [{"g": POINT, "many": [POINT]}])
+
+
+def test_geoparquet_of_the_first_version(project, readers):
+    columns = {"g": {"encoding": "WKB", "geometry_types": []}}
+    geo = json.dumps({"version": "1.0.0", "primary_column": "g", "columns": columns})
+    project.land("a.parquet", pa.table({"g": [POINT, None]}, metadata={"geo": geo}))
+    assert_lands(project, readers, [{"g": POINT}, {"g": None}])
+    assert project.value("SELECT typeof(g) FROM bronze.t LIMIT 1") == "BLOB"
+
+
+def test_a_map_without_values_is_a_list(project, readers):
+    path = project.land("a.parquet", {"tags": [[1, 2], []]}, store_schema=False)
+    # The footer's LIST becomes MAP, as a converted type and as a logical one.
+    content = path.read_bytes()
+    assert content.count(b"\x15\x06\x4c\x3c") == 1
+    path.write_bytes(content.replace(b"\x15\x06\x4c\x3c", b"\x15\x02\x4c\x2c"))
+    assert_lands(project, readers, [{"tags": [1, 2]}, {"tags": []}])
+
+
+def test_what_cannot_be_decoded_is_refused_by_name(project):
+    project.write("bronze/t.yml", {"from": "landing"})
+    project.land("split.parquet", {"n": [1, 2]}, use_dictionary=False, use_byte_stream_split=True)
+    path = project.land("lz4.parquet", {"m": [1, 2]}, compression="lz4")
+    # The codec after the column's path goes from LZ4_RAW to LZ4.
+    path.write_bytes(path.read_bytes().replace(b"\x01m\x15\x0e", b"\x01m\x15\x0a"))
+    said = project.cupel("run", code=1).stderr
+    assert 'column "n" is encoded as BYTE_STREAM_SPLIT' in said
+    assert 'column "m" is packed with the legacy codec LZ4' in said
+    assert "save it with zstd" in said
