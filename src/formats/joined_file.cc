@@ -32,7 +32,8 @@ class JoinedFile final : public SourceFile {
       Add(std::move(part));
     }
     for (const Notice& notice : notices_) {
-      const std::string more = notice.parts > 1 ? fmt::format(" and {} more", notice.parts - 1) : "";
+      const std::string more =
+          notice.parts > 1 ? fmt::format(" and {} more", notice.parts - 1) : "";
       profile_.notices.push_back(fmt::format("{}{}: {}", notice.first, more, notice.text));
     }
     NoticeOtherColumns();

@@ -4,7 +4,6 @@
 #include <fnmatch.h>
 
 #include <algorithm>
-#include <cstring>
 #include <fstream>
 
 #include "base/scratch_folder.h"
@@ -54,9 +53,7 @@ Members Choose(Members all, const std::string& pattern, std::vector<std::string>
   std::erase_if(all, [&](const auto& member) {
     return IsIncidental("/" + member.name) && member.name != pattern;
   });
-  std::ranges::stable_sort(all, [](const auto& a, const auto& b) {
-    return strverscmp(a.name.c_str(), b.name.c_str()) < 0;
-  });
+  std::ranges::stable_sort(all, NaturallyBefore, &ZipArchive::Member::name);
   const bool named = std::ranges::any_of(all, IsNamedAsData, &ZipArchive::Member::name);
   Members chosen;
   Members left;

@@ -4,7 +4,6 @@
 #include <filesystem>
 
 #include "formats/file_names.h"
-#include "ingest/arrival_order.h"
 #include "storage/location.h"
 
 namespace cupel::bronze {

@@ -45,8 +45,8 @@ struct ReadSettings {
   std::optional<bool> header;
   std::optional<int> skip;  // Lines above the header.
   std::optional<bool> total_row;
-  std::string sheet;   // "*" for all.
-  std::string member;  // A pattern for the files to read in a zip archive.
+  std::string sheet;    // "*" for all.
+  std::string member;   // A pattern for the files to read in a zip archive.
   std::string decimal;  // "." or ",".
   std::string thousands;
   std::string date_order;  // dmy, mdy or ymd.

@@ -47,9 +47,9 @@ std::string ReadFormat(const YamlNode& node) {
 }
 
 ReadSettings ReadReadSettings(const YamlNode& node) {
-  node.AllowKeys({"format", "encoding", "delimiter", "quote", "header", "skip", "sheet", "member", "decimal",
-                  "thousands", "date_order", "date_format", "timestamp_format", "nulls", "types",
-                  "hive_partitioning", "max_bytes", "total_row"});
+  node.AllowKeys({"format", "encoding", "delimiter", "quote", "header", "skip", "sheet", "member",
+                  "decimal", "thousands", "date_order", "date_format", "timestamp_format", "nulls",
+                  "types", "hive_partitioning", "max_bytes", "total_row"});
   ReadSettings read;
   if (const YamlNode* format = node.Find("format")) read.format = ReadFormat(*format);
   read.encoding = node.TextOr("encoding");
