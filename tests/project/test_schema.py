@@ -35,6 +35,8 @@ SAMPLES = [
         """
         from: [{delta: elsewhere}]
         on_republish: append
+        on_copy: load
+        arrival: modified
         read: {format: csv, decimal: ",", date_order: dmy}
         checks:
           - {row_count_change: {max_decrease: 5%}, then: warn}
