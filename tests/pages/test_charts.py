@@ -102,3 +102,19 @@ def test_digits_colours_and_names_in_the_browser(project, serve, visit):
     lines = page.locator(".plot path[fill=none][stroke-width='2']")
     expect(lines).to_have_count(12)
     assert len({line.get_attribute("stroke") for line in lines.all()}) == 12
+
+
+def test_the_payments_example_shows_money_by_currency(project, serve, visit):
+    project.copy_example("payments")
+    server = serve()
+    events = (project.root / "events.jsonl").read_bytes()
+    assert server.post("/v1/streams/raw_events", role="billing", data=events).ok
+    server.settle()
+    tab = visit(server)
+    tab.go("gold")
+    cents = tab.page.locator(".chart", has_text="Cents by day and currency")
+    expect(cents.locator(".legend .keyed")).to_have_text(["EUR", "USD"])
+    cents.get_by_role("button", name="Numbers").click()
+    cells = [text.replace(",", "") for text in cents.locator("td.number").all_inner_texts()]
+    totals = [sum(int(text) for text in cells[i::2] if text.isdigit()) for i in (0, 1)]
+    assert totals == [1750, 2028]

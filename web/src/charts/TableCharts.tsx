@@ -67,8 +67,16 @@ function withSeriesByName(chart: ChartData): ChartData {
   return { ...chart, series: chart.series.toSorted((a, b) => compare(a.name, b.name)) };
 }
 
+/** Where no two points are joined, a line would be a few dots. */
+function withBarsForDots(chart: ChartData): ChartData {
+  const joined = chart.series.some(({ values }) =>
+    values.some((value, x) => value !== null && (values[x + 1] ?? null) !== null),
+  );
+  return chart.type === "line" && !joined ? { ...chart, type: "bar" } : chart;
+}
+
 function ChartCard(props: { chart: ChartData; footnotes: string[] }) {
-  const chart = useMemo(() => withSeriesByName(props.chart), [props.chart]);
+  const chart = useMemo(() => withBarsForDots(withSeriesByName(props.chart)), [props.chart]);
   const [numbers, showNumbers] = useState(false);
   const toggle = (
     <button

@@ -3,7 +3,8 @@ import { useLayoutEffect, useRef, useState } from "preact/hooks";
 
 const TALLEST = 640;
 const LARGEST = 2;
-/** A phone opens at a size that can be read, and not with the whole. */
+/** It opens no smaller than this, even if the whole does not show then. */
+const READABLE = 0.45;
 const PHONE = { width: 600, scale: 0.75 };
 const DRAG_PIXELS = 4;
 
@@ -27,7 +28,7 @@ export function useZoom(content: Size, start?: Size & { x: number; y: number }) 
     return () => removeEventListener("resize", measure);
   }, []);
   const whole = Math.min(1, room / content.width, TALLEST / content.height);
-  const first = room < PHONE.width ? Math.max(whole, PHONE.scale) : whole;
+  const first = Math.max(whole, room < PHONE.width ? PHONE.scale : READABLE);
   const scale = chosen ?? first;
   const height = Math.min(TALLEST, Math.ceil(content.height * first));
   const inset = (at: number) => Math.max(0, (room - content.width * at) / 2);
