@@ -243,3 +243,10 @@ def test_no_date_or_id_is_averaged(home):
     project = init_and_run(home, "--from", "data.csv")
     gold = (project.root / "gold/data_totals.yml").read_text()
     assert re.findall(r"(?:sum|avg)\(\w+\)", gold) == ["sum(qty)", "avg(price)", "avg(humidity)"]
+
+
+def test_a_few_sales_to_as_many_customers_have_no_key(home):
+    home.write("in/sales.csv", "customer_id,amount\n1,5\n2,6\n")
+    home.write("in/products.csv", "product_id,cost\n1,5\n2,6\n")
+    tables = json.loads(home.cupel("init", "p", "--from", "in", "--json").stdout)["tables"]
+    assert {t["name"]: t["key"] for t in tables} == {"sales": [], "products": ["product_id"]}

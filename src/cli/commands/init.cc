@@ -35,7 +35,7 @@ Proposal Study(const FileGroup& group, Lakehouse& scratch) {
   if (result.loads.empty()) throw Error(result.set_aside.at(0));
   for (const Error& error : result.set_aside) log.Warn(error.what(), error.hint());
   duck::Session session(scratch.duckdb());
-  Proposal proposal = Propose(*draft.Find(table.name), as_text, session);
+  Proposal proposal = Propose(group.name, *draft.Find(table.name), as_text, session);
   if (proposal.key.conflicts > 0) {
     log.Warn(
         fmt::format("{}: the key {} comes again with other values in {}; the last is kept",

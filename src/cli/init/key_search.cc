@@ -29,10 +29,15 @@ std::string Names(const Columns& columns) {
 
 class KeySearch {
  public:
-  KeySearch(std::span<const Column> columns, int64_t rows, duck::Session& session)
+  KeySearch(const std::string& table, std::span<const Column> columns, int64_t rows,
+            duck::Session& session)
       : rows_(rows), session_(session) {
+    const bool has_sums =
+        std::ranges::any_of(columns, [](const Column& c) { return IsMeasure(c) && AddsUp(c); });
     for (const Column& column : columns) {
       if (!column.origin) own_.push_back(&column);
+      // A few sales may well be to as many customers.
+      if (has_sums && rows < kRowsForChance && RefersElsewhere(column, table)) continue;
       if (IsIdentifier(column) && column.missing * 10 <= rows) identifiers_.push_back(&column);
     }
   }
@@ -213,8 +218,9 @@ class KeySearch {
 
 }  // namespace
 
-Proposal::Key FindKey(std::span<const Column> columns, int64_t rows, duck::Session& session) {
-  return KeySearch(columns, rows, session).Run();
+Proposal::Key FindKey(const std::string& table, std::span<const Column> columns, int64_t rows,
+                      duck::Session& session) {
+  return KeySearch(table, columns, rows, session).Run();
 }
 
 }  // namespace cupel::cli

@@ -10,7 +10,7 @@
 namespace cupel::cli {
 
 // Of the view `silver`, which has `columns` and _load_id. It has no columns when none is found.
-Proposal::Key FindKey(std::span<const Proposal::Column> columns, int64_t rows,
-                      duck::Session& session);
+Proposal::Key FindKey(const std::string& table, std::span<const Proposal::Column> columns,
+                      int64_t rows, duck::Session& session);
 
 }  // namespace cupel::cli

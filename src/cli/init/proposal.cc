@@ -42,11 +42,11 @@ class Proposer {
                                 problems ? "WHERE _problem IS NULL" : ""));
   }
 
-  Proposal Run(const std::vector<std::string>& as_text) {
+  Proposal Run(const std::string& table, const std::vector<std::string>& as_text) {
     proposal_.rows = Count("SELECT count(*) FROM landed");
     AddColumns(as_text);
     Measure();
-    AddKey();
+    AddKey(table);
     SuggestRules();
     Summarize();
     return std::move(proposal_);
@@ -184,8 +184,8 @@ class Proposer {
     }
   }
 
-  void AddKey() {
-    proposal_.key = FindKey(Studied(), proposal_.rows, session_);
+  void AddKey(const std::string& table) {
+    proposal_.key = FindKey(table, Studied(), proposal_.rows, session_);
     for (const Column& column : Studied()) {
       if (!HasName(proposal_.key.columns, column.name)) continue;
       proposal_.rules.push_back(
@@ -275,9 +275,9 @@ class Proposer {
 
 }  // namespace
 
-Proposal Propose(const Table& bronze, const std::vector<std::string>& as_text,
-                 duck::Session& session) {
-  Proposal proposal = Proposer(bronze, session).Run(as_text);
+Proposal Propose(const std::string& table, const Table& bronze,
+                 const std::vector<std::string>& as_text, duck::Session& session) {
+  Proposal proposal = Proposer(bronze, session).Run(table, as_text);
   std::vector<std::string> names;
   for (Proposal::Rule& rule : proposal.rules) {
     rule.name = names.emplace_back(Unused(TableNameFrom(rule.name), names));

@@ -46,7 +46,7 @@ struct Proposal {
 };
 
 // The columns in `as_text` are not cast, whatever they hold.
-Proposal Propose(const Table& bronze, const std::vector<std::string>& as_text,
-                 duck::Session& session);
+Proposal Propose(const std::string& table, const Table& bronze,
+                 const std::vector<std::string>& as_text, duck::Session& session);
 
 }  // namespace cupel::cli

@@ -55,6 +55,17 @@ bool IsIdentifier(const Column& column) {
   return (IsInteger(column) || column.type.id == TypeId::kString) && EndsAsIdentifier(column);
 }
 
+bool RefersElsewhere(const Column& column, const std::string& table) {
+  const std::vector<std::string> kinds = {"customer", "client",   "user",    "account", "product",
+                                          "item",     "sku",      "store",   "shop",    "vendor",
+                                          "supplier", "employee", "country", "region",  "zip"};
+  return std::ranges::any_of(kinds, [&](const std::string& kind) {
+    // Without the last letter, so that "countries" has it too.
+    return column.name.starts_with(kind) &&
+           table.find(kind.substr(0, kind.size() - 1)) == std::string::npos;
+  });
+}
+
 bool IsLineNumber(const Column& column) {
   return IsIdentifier(column) && HasWord(column, {"line", "linenumber"});
 }

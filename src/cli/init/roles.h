@@ -9,6 +9,8 @@ bool IsInteger(const Proposal::Column& column);
 bool IsTime(const Proposal::Column& column);
 bool IsNamedAsTime(const Proposal::Column& column);
 bool IsIdentifier(const Proposal::Column& column);
+// It names a customer, a product or the like, and the table is not named for those.
+bool RefersElsewhere(const Proposal::Column& column, const std::string& table);
 // It counts the rows of something else, as an order's line number does.
 bool IsLineNumber(const Proposal::Column& column);
 // A year, a month or the like.
