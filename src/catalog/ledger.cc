@@ -42,6 +42,18 @@ bool HasNegative(const Ledger& ledger) {
          std::ranges::any_of(ledger.rules, [](const auto& rule) { return rule.second < 0; });
 }
 
+double QuarantineRate(const Ledger& ledger) {
+  return static_cast<double>(ledger.quarantined) /
+         static_cast<double>(std::max<int64_t>(ledger.rows_in - ledger.superseded, 1));
+}
+
+const Ledger& LedgerForLimits(const RunStep& step) {
+  const Ledger& taken = step.ledger.value();
+  const Ledger& total = step.total.value();
+  const bool worse = step.moved_to_quarantine > 0 && QuarantineRate(total) > QuarantineRate(taken);
+  return worse ? total : taken;
+}
+
 LedgerReport StandingLedger(Catalog& catalog) { return TotalsAsOf(catalog, catalog.LastRunId()); }
 
 LedgerReport LedgerOfRun(Catalog& catalog, const RunRecord& run) {

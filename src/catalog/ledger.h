@@ -18,6 +18,12 @@ Ledger operator-(Ledger a, const Ledger& b);
 Ledger Zeroed(const Ledger& ledger);
 bool HasNegative(const Ledger& ledger);
 
+// Of the rows that the rules saw, which superseded ones are not.
+double QuarantineRate(const Ledger& ledger);
+// What a limit on quarantine is held against: the rows that the step took in, or the whole table if
+// a rebuild moved older rows into quarantine and that looks worse. REQUIRES: it has both ledgers.
+const Ledger& LedgerForLimits(const RunStep& step);
+
 struct LedgerReport {
   RunId run = 0;
   RunStatus status = RunStatus::kOk;

@@ -43,6 +43,19 @@ std::vector<SourceRows> RowsBySource(Catalog& catalog) {
   return sources;
 }
 
+std::map<RunId, std::map<TableName, int64_t>> RowsLanded(Catalog& catalog, RunId first,
+                                                         RunId last) {
+  std::map<RunId, std::map<TableName, int64_t>> runs;
+  for (const DbRow& row : catalog.database().Query(
+           "SELECT run_id, table_namespace, table_name, CAST(sum(row_count) AS BIGINT) "
+           "FROM cupel_loads WHERE catalog_name = ? AND run_id BETWEEN ? AND ? "
+           "GROUP BY run_id, table_namespace, table_name",
+           {catalog.name(), first, last})) {
+    runs[row.Integer(0)][{.schema = row.Text(1), .name = row.Text(2)}] = row.Integer(3);
+  }
+  return runs;
+}
+
 LoadSpan LoadsOfRuns(Catalog& catalog, RunId after, RunId through) {
   const std::vector<DbRow> rows = catalog.database().Query(
       "SELECT min(id), max(id) FROM cupel_loads "

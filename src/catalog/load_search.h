@@ -2,6 +2,7 @@
 // so, and reading them all would soon be slow.
 #pragma once
 
+#include <map>
 #include <set>
 #include <string>
 #include <vector>
@@ -17,6 +18,10 @@ struct SourceRows {
 };
 // In the order of first arrival.
 std::vector<SourceRows> RowsBySource(Catalog& catalog);
+
+// The rows that each of the runs `first` to `last` landed, by bronze table. A load that was undone
+// and taken up again counts in the later run alone.
+std::map<RunId, std::map<TableName, int64_t>> RowsLanded(Catalog& catalog, RunId first, RunId last);
 
 struct LoadSpan {
   LoadId first = 0;  // Both are 0 when there is none.

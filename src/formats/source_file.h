@@ -109,6 +109,8 @@ class SourceFile {
   virtual std::optional<DataFile> AsDataFile(const Schema& schema) const = 0;
   // Completes the profile too. If that changes it, the target may have been the wrong one.
   virtual Written Write(const Target& target) = 0;
+  // The line, from 1, on which a row starts. Empty for a format with no lines, or past the end.
+  virtual std::optional<int64_t> LineOf(int64_t /*row*/) { return std::nullopt; }
 };
 
 // `path` is local, and `name` is what the file was called at its source. The lines in the first

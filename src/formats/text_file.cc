@@ -191,6 +191,19 @@ class TextFile final : public SourceFile {
 
   std::optional<DataFile> AsDataFile(const Schema& /*schema*/) const override { return {}; }
 
+  std::optional<int64_t> LineOf(int64_t row) override {
+    const std::unique_ptr<BlockReader> reader = file_.open();
+    Records records;
+    while (const std::unique_ptr<Block> block = reader->Next(kSampleBytes)) {
+      while (block->Read(records)) {
+        context_.context.cancellation.Check();
+        if (row < std::ssize(records.lines)) return records.lines.at(row);
+        row -= std::ssize(records.lines);
+      }
+    }
+    return std::nullopt;
+  }
+
   Written Write(const Target& target) override {
     Target flat = target;
     flat.columns.clear();

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstring>
 #include <functional>
 #include <set>
 
@@ -10,6 +11,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "catalog/alerts.h"
+#include "catalog/ledger.h"
 #include "notify/cost.h"
 #include "notify/delivery.h"
 
@@ -47,18 +49,47 @@ class Review {
         open_(store_.Open()) {}
 
   void Failure() {
-    if (!report_.failure) return Close("run_failed");
+    if (!report_.failure) return Close("run_failed", WasInRun());
     const std::string run =
         report_.record.id != 0 ? fmt::format("Run {}", report_.record.id) : "A run";
-    Hold("run_failed", "", CauseOf(report_.failure->what()),
-         fmt::format("{} failed and published nothing: {}", run, WithHint(*report_.failure)));
+    const auto hold = [&](const std::string& table, const Error& error) {
+      Hold("run_failed", table, CauseOf(error.what()),
+           fmt::format("{} failed and published nothing: {}", run, WithHint(error)));
+    };
+    if (report_.faults.empty()) return hold("", *report_.failure);
+    std::set<std::string> blamed;
+    for (const TableError& fault : report_.faults) {
+      hold(fault.table().ToString(), fault);
+      blamed.insert(fault.table().ToString());
+    }
+    // Of a table that the run did not reach, it cannot tell.
+    Close("run_failed",
+          [&](const Alert& alert) { return blamed.contains(alert.table) || HasStep(alert.table); });
   }
 
   void SetAside() {
-    for (const Error& error : report_.set_aside) {
-      Hold("set_aside", "", Sha256::Of(error.what()).substr(0, 16), WithHint(error));
+    for (const TableError& error : report_.set_aside) {
+      Hold("set_aside", error.table().ToString(), Sha256::Of(error.what()).substr(0, 16),
+           WithHint(error));
     }
-    Close("set_aside");
+    Close("set_aside", WasInRun());
+  }
+
+  void Checks() {
+    std::set<std::string> passed;
+    for (const auto& [table, check, message] : report_.checks) {
+      if (!message.empty()) Hold("check", table.ToString(), check, message);
+      if (message.empty()) passed.insert(Condition("check", table.ToString(), check));
+    }
+    Close("check", [&](const Alert& alert) {
+      const std::string condition =
+          alert.condition.substr(alert.condition.starts_with(kUntold) ? strlen(kUntold) : 0);
+      const Check* check = FindCheck(condition);
+      if (check == nullptr) return true;
+      const bool of_one_run = std::holds_alternative<Check::RowCountChange>(check->test) ||
+                              std::holds_alternative<Check::MaxQuarantineRate>(check->test);
+      return passed.contains(condition) && (!of_one_run || HasBeenQuiet(alert));
+    });
   }
 
   void Unmapped() {
@@ -74,16 +105,15 @@ class Review {
     for (const auto& [table, subject, message] : report_.warnings)
       Hold("warning", table.ToString(), subject, message);
     // A stream's table has a step every second, so its warning would be gone before it was seen.
-    Close("warning", [&](const Alert& alert) {
-      return HasStep(alert.table) &&
-             (lakehouse_.project().streams.empty() || now_ - alert.seen_at > kQuietTime);
-    });
+    Close("warning",
+          [&](const Alert& alert) { return HasStep(alert.table) && HasBeenQuiet(alert); });
   }
 
   void Quarantine() {
     if (!settings_.quarantine_rate && !settings_.quarantine_rows) return Close("quarantine");
     for (const RunStep& step : report_.record.steps) {
-      if (step.ledger && step.total) Quarantine(step.table.ToString(), *step.ledger, *step.total);
+      if (step.ledger && step.total)
+        Quarantine(step.table.ToString(), LedgerForLimits(step), *step.total);
     }
   }
 
@@ -122,6 +152,30 @@ class Review {
                                [&](const RunStep& step) { return step.table.ToString() == table; });
   }
 
+  std::function<bool(const Alert&)> WasInRun() const {
+    return [this](const Alert& alert) {
+      return std::ranges::count(report_.left_out, alert.table, &TableName::ToString) == 0;
+    };
+  }
+
+  bool HasBeenQuiet(const Alert& alert) const {
+    return lakehouse_.project().streams.empty() || now_ - alert.seen_at > kQuietTime;
+  }
+
+  // Null when the project no longer has it.
+  const Check* FindCheck(const std::string& condition) const {
+    const auto among = [&](const auto& tables) -> const Check* {
+      for (const auto& table : tables) {
+        for (const Check& check : table.checks) {
+          if (Condition("check", table.name.ToString(), check.name) == condition) return &check;
+        }
+      }
+      return nullptr;
+    };
+    const Check* check = among(lakehouse_.project().bronze);
+    return check != nullptr ? check : among(lakehouse_.project().derived);
+  }
+
   // Rows are counted from the end of the table's last alert, so that a trickle is noticed too.
   void Quarantine(const std::string& table, const Ledger& run, const Ledger& total) {
     const std::string setting = "alerts.quarantined." + table;
@@ -130,19 +184,17 @@ class Review {
                  total.quarantined - run.quarantined);
     const Alert* open = Find(Condition("quarantine", table, ""));
     const int64_t rows = open != nullptr ? run.quarantined : total.quarantined - told;
-    const double rate = static_cast<double>(run.quarantined) /
-                        static_cast<double>(std::max<int64_t>(run.rows_in, 1));
+    const double rate = QuarantineRate(run);
     if (rate > settings_.quarantine_rate.value_or(1)) {
       Hold("quarantine", table, "",
            fmt::format("{} quarantined {} of {} ({:.3g}%), over the limit of {:.3g}%.", table,
-                       FormatCount(run.quarantined), Counted(run.rows_in, "row"), 100 * rate,
-                       100 * settings_.quarantine_rate.value_or(1)));
+                       FormatCount(run.quarantined), Counted(run.rows_in - run.superseded, "row"),
+                       100 * rate, 100 * settings_.quarantine_rate.value_or(1)));
     } else if (rows > settings_.quarantine_rows.value_or(INT64_MAX)) {
       Hold("quarantine", table, "",
            fmt::format("{} has quarantined {}, over the limit of {}.", table, Counted(rows, "row"),
                        FormatCount(settings_.quarantine_rows.value_or(0))));
-    } else if (open != nullptr &&
-               (lakehouse_.project().streams.empty() || now_ - open->seen_at > kQuietTime)) {
+    } else if (open != nullptr && HasBeenQuiet(*open)) {
       lakehouse_.catalog().SetSetting(setting, std::to_string(total.quarantined));
       store_.Resolve(open->condition);
     }
@@ -239,6 +291,7 @@ void ReviewAlerts(Lakehouse& lakehouse, const RunReport& report) {
   review.SetAside();
   review.Unmapped();
   review.Warnings();
+  review.Checks();
   review.Quarantine();
 }
 

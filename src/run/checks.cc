@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/json.h"
+#include "catalog/ledger.h"
 #include "project/yaml.h"
 #include "sql/compose.h"
 #include "sql/references.h"
@@ -19,7 +20,9 @@ constexpr int kRowsShown = 3;
 
 std::string Percent(double fraction) { return fmt::format("{:.4g}%", 100 * fraction); }
 
-// Each call returns what is wrong, or nothing.
+// What is wrong, or "" if nothing is. Empty when the run gave no cause to try the check.
+using Finding = std::optional<std::string>;
+
 struct Examiner {
   const TableName& name;
   const Check& check;
@@ -32,7 +35,7 @@ struct Examiner {
     return step == steps.end() ? nullptr : &*step;
   }
 
-  std::string operator()(const Check::NoRows& test) const {
+  Finding operator()(const Check::NoRows& test) const {
     if (steps.empty()) return {};
     const std::string what = fmt::format("check \"{}\"", check.name);
     duck::Session& session = engines.planner().session();
@@ -56,7 +59,7 @@ struct Examiner {
       const Relations relations = RelationsOf(engine, inputs);
       const Rows first = engine.Fetch(
           {fmt::format("FROM {} LIMIT {}", Named(sql, "found"), kRowsShown), relations});
-      if (first.empty()) return {};
+      if (first.empty()) return "";
       const int64_t rows =
           engine.Fetch({"SELECT count(*) FROM " + Named(sql, "found"), relations}).Integer(0, 0);
       std::vector<std::string> shown;
@@ -68,20 +71,20 @@ struct Examiner {
     }
   }
 
-  std::string operator()(const Check::RowCountChange& test) const {
+  Finding operator()(const Check::RowCountChange& test) const {
     if (StepOf(name) == nullptr || !tables.Before(name)) return {};
     const int64_t before = RowsOf(RowsInForce(tables.InputBefore(name)));
     const int64_t after = RowsOf(RowsInForce(tables.InputsFor({name}).at(name)));
-    if (before == 0) return {};
+    if (before == 0) return "";
     const double change =
         static_cast<double>(std::abs(after - before)) / static_cast<double>(before);
     const std::optional<double>& limit = after < before ? test.max_decrease : test.max_increase;
-    if (!limit || change <= *limit) return {};
+    if (!limit || change <= *limit) return "";
     return fmt::format("its rows go from {} to {}, a change of {} where {} is allowed",
                        FormatCount(before), FormatCount(after), Percent(change), Percent(*limit));
   }
 
-  std::string operator()(const Check::Freshness& test) const {
+  Finding operator()(const Check::Freshness& test) const {
     const TablePtr table = tables.Find(name);
     const Field* field = table->schema().Find(test.column);
     const TypeId type = field == nullptr ? TypeId::kString : field->type.id;
@@ -96,21 +99,21 @@ struct Examiner {
         RelationOf(engines.engine(), *table, RowsInForce(tables.InputsFor({name}).at(name)))));
     if (!newest.cells[0][0]) return fmt::format("{} has no value", field->name);
     const std::optional<Micros> time = ParseTimestamp(newest.Text(0, 0));
-    if (!time || Now() - *time <= test.max_age) return {};
+    if (!time || Now() - *time <= test.max_age) return "";
     return fmt::format("the newest {} is {}, more than {} ago", field->name, newest.Text(0, 0),
                        FormatDuration(test.max_age));
   }
 
-  std::string operator()(const Check::MaxQuarantineRate& test) const {
+  Finding operator()(const Check::MaxQuarantineRate& test) const {
     const RunStep* step = StepOf(name);
     if (step == nullptr || !step->ledger) return {};
-    const int64_t judged = step->ledger->rows_in - step->ledger->superseded;
-    const double rate = static_cast<double>(step->ledger->quarantined) /
-                        static_cast<double>(std::max<int64_t>(judged, 1));
-    if (rate <= test.rate) return {};
+    const Ledger& ledger = LedgerForLimits(*step);
+    const double rate = QuarantineRate(ledger);
+    if (rate <= test.rate) return "";
     return fmt::format("{} of {} would be quarantined, which is {} where {} is allowed",
-                       FormatCount(step->ledger->quarantined), Counted(judged, "row"),
-                       Percent(rate), Percent(test.rate));
+                       FormatCount(ledger.quarantined),
+                       Counted(ledger.rows_in - ledger.superseded, "row"), Percent(rate),
+                       Percent(test.rate));
   }
 };
 
@@ -123,19 +126,24 @@ CheckResults TryChecks(const Graph& graph, const std::vector<RunStep>& steps, Dr
     if (checks.empty() || !tables.Exists(name)) return;
     for (const Check& check : checks) {
       const Examiner examiner{name, check, steps, tables, engines};
-      const std::string wrong = std::visit(examiner, check.test);
-      if (wrong.empty()) continue;
+      const Finding wrong = Blaming(name, [&] { return std::visit(examiner, check.test); });
+      if (!wrong) continue;
+      if (wrong->empty()) {
+        results.others.push_back({name, check.name, ""});
+        continue;
+      }
       const std::string message =
           fmt::format("{}: check \"{}\" fails on {}: {}", check.origin.ToString(), check.name,
-                      name.ToString(), wrong);
+                      name.ToString(), *wrong);
       const bool merely_stale =
           std::holds_alternative<Check::Freshness>(check.test) && examiner.StepOf(name) == nullptr;
       if (check.blocks && !merely_stale) {
         results.blocking.emplace_back(
-            ErrorKind::kData, message,
-            "nothing is published; mend the data, or let it through with `then: warn`");
+            name,
+            Error(ErrorKind::kData, message,
+                  "nothing is published; mend the data, or let it through with `then: warn`"));
       } else {
-        results.warnings.push_back(message);
+        results.others.push_back({name, check.name, message});
       }
     }
   };

@@ -1,17 +1,16 @@
 // Conditions on whole tables, tried on a run's draft before it is published.
 #pragma once
 
-#include <string>
 #include <vector>
 
-#include "base/error.h"
 #include "run/graph.h"
+#include "run/run.h"
 
 namespace cupel {
 
 struct CheckResults {
-  std::vector<Error> blocking;
-  std::vector<std::string> warnings;
+  std::vector<TableError> blocking;
+  std::vector<CheckOutcome> others;
 };
 
 // Tries the checks of each table that the run changed, and those whose SQL reads one. On a table

@@ -177,7 +177,9 @@ class Deriver {
 void DeriveTables(const Graph& graph, const DeriveOptions& options, DraftTables& tables,
                   Engines& engines, Derived& derived) {
   Deriver deriver(options, tables, engines, derived);
-  for (const TableNode& node : graph.derived) deriver.Derive(node);
+  for (const TableNode& node : graph.derived) {
+    Blaming(node.table->name, [&] { deriver.Derive(node); });
+  }
 }
 
 std::string WhyBehind(const TableNode& node, DraftTables& tables, Engines& engines) {

@@ -35,7 +35,8 @@ class Attempt {
     run_.engines = std::make_unique<Engines>(lakehouse_, engine);
     spool_ = engines().StartSpool();
     graph_ = OrderTables(tables(), engines(), options_.tables);
-    for (const BronzeTable* table : graph_.bronze) Ingest(*table);
+    NoteLeftOut();
+    for (const BronzeTable* table : graph_.bronze) Blaming(table->name, [&] { Ingest(*table); });
     const bool loaded = !record_.steps.empty();
     if (options_.full || loaded || preview_ || !IsIdle(graph_, lakehouse_)) {
       DeriveTables(graph_,
@@ -50,7 +51,11 @@ class Attempt {
           IdleFingerprint(graph_, record_.id - (record_.steps.empty() ? 1 : 0), tables());
     }
     const CheckResults checks = TryChecks(graph_, record_.steps, tables(), engines());
-    Append(record_.notices, checks.warnings);
+    run_.report.checks = checks.others;
+    run_.report.faults = checks.blocking;
+    for (const CheckOutcome& check : checks.others) {
+      if (!check.message.empty()) record_.notices.push_back(check.message);
+    }
     trusted_a_file_ = false;  // Every file has been read by now, and none is to blame for more.
     for (const Error& error : checks.blocking) {
       if (run_.report.failure) record_.notices.emplace_back(error.what());
@@ -87,6 +92,12 @@ class Attempt {
     if (lock) tables().Pin();
   }
 
+  void NoteLeftOut() {
+    std::vector<TableName>& names = run_.report.left_out = ProjectTables(lakehouse_.project());
+    for (const BronzeTable* table : graph_.bronze) std::erase(names, table->name);
+    for (const TableNode& node : graph_.derived) std::erase(names, node.table->name);
+  }
+
   // Silver's pass decodes every column of every new row, for the quarantine's sake.
   bool SilverDecodes(const BronzeTable& table) const {
     return decoding_ == Decoding::kWhereverCheapest &&
@@ -119,7 +130,8 @@ class Attempt {
     const bool events = std::holds_alternative<StreamSource>(table.from.at(0));
     IngestResult result = cupel::Ingest(table, request, lakehouse_, tables().draft());
     Append(run_.seen, result.seen);
-    Append(run_.report.set_aside, result.set_aside);
+    for (const Error& error : result.set_aside)
+      run_.report.set_aside.emplace_back(table.name, error);
     Append(record_.notices, result.notices);
     const bool created = !tables().Existed(table.name) && tables().Find(table.name);
     if (result.loads.empty() && !created) return;
@@ -217,7 +229,7 @@ DraftRun PrepareRun(Lakehouse& lakehouse, const RunOptions& options, RunUse use)
     Attempt attempt(lakehouse, options, decoding, run);
     try {
       attempt.Make(engine, use);
-    } catch (const std::exception&) {
+    } catch (const std::exception& thrown) {
       const Error error = CurrentError();
       // Each thread holds a row group of its input, which cannot be spilled.
       if (error.kind() == ErrorKind::kOutOfMemory && threads > 1) {
@@ -236,6 +248,8 @@ DraftRun PrepareRun(Lakehouse& lakehouse, const RunOptions& options, RunUse use)
       }
       attempt.TakeSteps();
       run.report.failure = error;
+      if (const auto* fault = dynamic_cast<const TableError*>(&thrown))
+        run.report.faults = {*fault};
     }
     log.Working("");
     SetStatus(run.report);

@@ -6,6 +6,7 @@
 
 #include "base/lists.h"
 #include "base/text.h"
+#include "catalog/load_search.h"
 #include "catalog/superseded.h"
 #include "project/yaml.h"
 #include "table/row_view.h"
@@ -69,6 +70,18 @@ const RunStep* DraftTables::LastStep(const TableName& name) {
 void DraftTables::AddLoads(const std::vector<Load>& loads) {
   Append(new_loads_, loads);
   superseded_.clear();
+}
+
+std::set<LoadId> DraftTables::LoadsSinceLastStep(const TableName& name) {
+  const std::map<RunId, RunStep> steps = lakehouse_.catalog().StepsOf(name, 1);
+  const RunId last = steps.empty() ? 0 : steps.begin()->first;
+  std::vector<Load> loads = LoadsWhere(source_.catalog(), "run_id > ?", {last});
+  Append(loads, new_loads_);
+  std::set<LoadId> ids;
+  for (const Load& load : loads) {
+    if (load.run > last && !load.undone) ids.insert(load.id);
+  }
+  return ids;
 }
 
 std::vector<Load> DraftTables::Loads(const TableName& bronze) {

@@ -37,6 +37,8 @@ class DraftTables {
   // Those that are not undone, this run's included, ascending.
   std::vector<Load> Loads(const TableName& bronze);
   const std::vector<Load>& new_loads() const { return new_loads_; }
+  // Of any table, this run's included.
+  std::set<LoadId> LoadsSinceLastStep(const TableName& name);
   // What a model or a check is given for these tables. REQUIRES: they exist.
   Inputs InputsFor(const std::vector<TableName>& names);
   // The same of one table, as it was before the run. REQUIRES: it existed.

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "project/yaml.h"
+#include "run/table_error.h"
 #include "table/row_view.h"
 #include "transform/references.h"
 #include "transform/side_tables.h"
@@ -43,7 +44,7 @@ class Sorter {
     if (const BronzeTable* bronze = project_.FindBronze(name)) {
       if (done_.insert(name).second) graph_.bronze.push_back(bronze);
     } else if (const DerivedTable* table = ProducerOf(project_, name)) {
-      AddDerived(*table);
+      Blaming(table->name, [&] { AddDerived(*table); });
     }
   }
 

@@ -1,14 +1,19 @@
 #include "run/run.h"
 
+#include <fmt/format.h>
 #include <sys/resource.h>
 
 #include <algorithm>
 
+#include "base/lists.h"
+#include "base/text.h"
 #include "run/draft_run.h"
 #include "run/idle_fingerprint.h"
 
 namespace cupel {
 namespace {
+
+constexpr int64_t kSourcesNamed = 20;
 
 rusage UsageSoFar() {
   rusage usage{};
@@ -55,8 +60,29 @@ void Publish(DraftRun& run, Lakehouse& lakehouse) {
   report.recorded = news;
 }
 
+// A failed run stores no loads, and its error no hint, so its notices tell a later reader of both.
+std::vector<std::string> NoticesOfFailure(const RunReport& report) {
+  std::vector<std::string> notices;
+  if (report.failure && !report.failure->hint().empty()) {
+    notices.push_back("hint: " + report.failure->hint());
+  }
+  std::vector<std::string> sources;
+  for (const Load& load : report.loads) {
+    if (load.run == report.record.id) sources.push_back(load.source);
+  }
+  if (!sources.empty()) {
+    const int64_t more = std::ssize(sources) - kSourcesNamed;
+    if (more > 0) sources.resize(kSourcesNamed);
+    notices.push_back(fmt::format("it would have taken in {}{}", Join(sources, ", "),
+                                  more > 0 ? fmt::format(" and {} more", FormatCount(more)) : ""));
+  }
+  Append(notices, report.record.notices);
+  return notices;
+}
+
 void RecordFailure(RunReport& report, bool polling, Lakehouse& lakehouse) {
   RunRecord& record = report.record;
+  std::vector<std::string> notices = NoticesOfFailure(report);
   report.loads.clear();
   for (RunStep& step : record.steps) {
     step.snapshot.reset();
@@ -69,7 +95,9 @@ void RecordFailure(RunReport& report, bool polling, Lakehouse& lakehouse) {
       record.id = last[0].id;
       return;
     }
-    lakehouse.catalog().AddRun(record);
+    RunRecord stored = record;
+    stored.notices = std::move(notices);
+    lakehouse.catalog().AddRun(stored);
     report.recorded = true;
   } catch (const Error& error) {
     lakehouse.context().log.Warn(std::string("the failure could not be recorded: ") + error.what());

@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "catalog/records.h"
 #include "lakehouse/lakehouse.h"
+#include "run/table_error.h"
 
 namespace cupel {
 
@@ -30,15 +31,25 @@ struct Warning {
   std::string message;
 };
 
+// A check that was tried, and did not stop the run.
+struct CheckOutcome {
+  TableName table;
+  std::string check;
+  std::string message;  // Empty when it passed.
+};
+
 struct RunReport {
   // With nothing new to do it has no steps and is not recorded; its id is then the last run's.
   RunRecord record;
   bool recorded = false;
   std::vector<Load> loads;
-  std::vector<Error> set_aside;
+  std::vector<TableError> set_aside;
   std::vector<UnmappedColumn> unmapped;
   std::vector<Warning> warnings;  // Among the record's notices too.
-  std::optional<Error> failure;   // Set when the status is "failed".
+  std::vector<CheckOutcome> checks;
+  std::vector<TableName> left_out;  // The project's tables that it was not asked for.
+  std::optional<Error> failure;     // Set when the status is "failed".
+  std::vector<TableError> faults;   // Why it failed, as far as tables are to blame.
 };
 
 // Waits for any other run on the warehouse. A run that fails is recorded and reported, not thrown.

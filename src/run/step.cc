@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "catalog/ledger.h"
+#include "run/new_rows.h"
 #include "table/provenance.h"
 #include "transform/incremental/execute.h"
 #include "transform/side_tables.h"
@@ -66,20 +67,12 @@ void CountMovedRows(const TableName& name, DraftTables& tables, Engine& engine, 
   }
 }
 
-void Account(const StepResult& result, const Standing& standing, const RunStep* last,
-             RunStep& step) {
-  const Ledger before = last != nullptr && last->total ? *last->total : Ledger();
-  step.ledger = result.taken;
-  if (step.action != StepAction::kRebuild) {
-    step.total = before + result.taken + result.moved;
-    return;
-  }
-  step.total = result.taken;
-  // When it was the data that forced a rebuild, what the run took in is the difference.
-  const Ledger gained = result.taken - before;
-  if (WhyStartOver(standing).empty() && gained.rows_in > 0 && !HasNegative(gained)) {
-    step.ledger = gained;
-  }
+// When it was the data that forced a rebuild, the run took in only the rows that are new.
+Ledger TakenByRebuild(const Model& model, const Ledger& before, const Ledger& after,
+                      DraftTables& tables, Engines& engines) {
+  if (std::optional<Ledger> arrived = LedgerOfNewRows(model, tables, engines)) return *arrived;
+  const Ledger gained = after - before;
+  return HasNegative(gained) || (gained.rows_in == 0 && after != before) ? after : gained;
 }
 
 }  // namespace
@@ -110,7 +103,12 @@ RunStep TakeStep(const Model& model, Standing& standing, DraftTables& tables, En
       result.held_deletes + (rebuild != nullptr ? 0 : standing.before->held_deletes);
   if (!model.rules) return step;
   const RunStep* last = tables.LastStep(name);
-  Account(result, standing, last, step);
+  const Ledger before = last != nullptr && last->total ? *last->total : Ledger();
+  step.ledger = result.taken;
+  step.total = rebuild != nullptr ? result.taken : before + result.taken + result.moved;
+  if (rebuild != nullptr && WhyStartOver(standing).empty()) {
+    step.ledger = TakenByRebuild(model, before, result.taken, tables, engines);
+  }
   if (rebuild != nullptr && last != nullptr) CountMovedRows(name, tables, engines.engine(), step);
   return step;
 }

@@ -56,11 +56,12 @@ class Server::State {
         context_(WorkContext(process)),
         fingerprint_(Fingerprint(options_.folder)),
         project_(LoadProject(options_.folder, options_.vars)),
+        definitions_(ReadDefinitions(project_)),
         grounds_{.context = *context_,
                  .query_limits = options_.queries,
                  .gate = Gate(project_, *context_),
                  .streams = Streams(options_.logs, *context_, [this] { batcher_->Wake(); })},
-        site_(std::make_shared<Site>(project_, LoadGrants(project_), grounds_)),
+        site_(std::make_shared<Site>(project_, definitions_, LoadGrants(project_), grounds_)),
         listener_(options_.listen,
                   {.screen = [this](const Request& request) { return Screen(request); },
                    .handle = [this](Request request) { return Handle(std::move(request)); }}) {
@@ -153,9 +154,7 @@ class Server::State {
       fingerprint_ = std::move(fingerprint);
       edited_ = true;
     } else if (std::exchange(edited_, false)) {
-      grounds_.project_valid = Adopt([&] { return ReadEdited(); });
-      // A grant that was taken away must not last because another file is wrong.
-      if (!grounds_.project_valid) Adopt([&] { return project_; }, /*quietly=*/true);
+      TakeEdit();
     }
   }
 
@@ -169,23 +168,36 @@ class Server::State {
     return project;
   }
 
-  bool Adopt(const std::function<Project()>& read, bool quietly = false) {
+  void TakeEdit() {
     try {
-      Project project = read();
-      auto site = std::make_shared<Site>(project, LoadGrants(project), grounds_);
-      project_ = std::move(project);
-      const std::scoped_lock lock(mutex_);
-      std::swap(site_, site);
+      const Project project = ReadEdited();
+      Adopt(project, ReadDefinitions(project));
     } catch (const Error& error) {
-      if (quietly) return false;
+      grounds_.refused_edit.Set(error);
       process_.log.Report(error);
       process_.log.Warn("the edit is not in force: serving the project as it was last read");
-      return false;
+      return TakeGrantsAlone();
     }
-    if (quietly) return true;
+    grounds_.refused_edit.Set(std::nullopt);
     process_.log.Info("Read the project again");
     batcher_->Restart();
-    return true;
+  }
+
+  // A grant that was taken away must not last because another file is wrong.
+  void TakeGrantsAlone() {
+    try {
+      Adopt(project_, definitions_);
+    } catch (const Error& error) {
+      process_.log.Debug(error.what());
+    }
+  }
+
+  void Adopt(Project project, Definitions definitions) {
+    auto site = std::make_shared<Site>(project, definitions, LoadGrants(project), grounds_);
+    project_ = std::move(project);
+    definitions_ = std::move(definitions);
+    const std::scoped_lock lock(mutex_);
+    std::swap(site_, site);
   }
 
   ServerOptions options_;
@@ -194,6 +206,7 @@ class Server::State {
   std::set<std::string> fingerprint_;
   bool edited_ = false;
   Project project_;
+  Definitions definitions_;
   Grounds grounds_;
   std::mutex mutex_;
   std::shared_ptr<Site> site_;

@@ -8,12 +8,13 @@
 
 namespace cupel::server {
 
-Site::Site(Project project, Grants grants, Grounds& grounds)
+Site::Site(Project project, Definitions definitions, Grants grants, Grounds& grounds)
     : grounds_(grounds),
       lakehouse_(std::move(project), grounds.context),
       grants_(std::move(grants)),
       queries_(lakehouse_, grounds.query_limits),
-      services_{lakehouse_, queries_},
+      services_{lakehouse_, queries_, std::move(definitions),
+                [this] { return grounds_.refused_edit.Get(); }},
       query_routes_(services_, grounds.gate.catalog()),
       router_([this](const Request& request) { return grounds_.gate.Admit(request, grants_); }) {
   lakehouse_.warehouse().CatchUp();
@@ -44,7 +45,7 @@ Response Site::Measurements(const Request& request) {
   Catalog& catalog = grounds_.gate.catalog();
   Metrics::Levels levels{.last_run = catalog.LastRunId(),
                          .alerts_open = std::ssize(AlertStore(catalog).Open()),
-                         .project_valid = grounds_.project_valid};
+                         .project_valid = !grounds_.refused_edit.Get()};
   for (const auto& [name, status] : grounds_.streams.Status()) {
     stream::LogStatus& sum =
         levels.streams[caller.MayUseCatalog() || caller.MayInsert(name) ? name : ""];

@@ -2,7 +2,8 @@
 // one lives until its last request and its last run have ended. Safe across threads.
 #pragma once
 
-#include <atomic>
+#include <mutex>
+#include <optional>
 
 #include "server/gate.h"
 #include "server/metrics.h"
@@ -12,6 +13,23 @@
 
 namespace cupel::server {
 
+// Why the last edit to the project was refused, if it was.
+class RefusedEdit {
+ public:
+  std::optional<Error> Get() const {
+    const std::scoped_lock lock(mutex_);
+    return error_;
+  }
+  void Set(std::optional<Error> error) {
+    const std::scoped_lock lock(mutex_);
+    error_ = std::move(error);
+  }
+
+ private:
+  mutable std::mutex mutex_;
+  std::optional<Error> error_;
+};
+
 // What every site of a server shares.
 struct Grounds {
   Context& context;
@@ -19,13 +37,13 @@ struct Grounds {
   Gate gate;
   Streams streams;
   Metrics metrics;
-  std::atomic<bool> project_valid = true;
+  RefusedEdit refused_edit;
 };
 
 class Site {
  public:
   // Throws kProject for a wrong endpoint, and for a stream's schema that may not change.
-  Site(Project project, Grants grants, Grounds& grounds);
+  Site(Project project, Definitions definitions, Grants grants, Grounds& grounds);
 
   Lakehouse& lakehouse() { return lakehouse_; }
   const Router& router() const { return router_; }

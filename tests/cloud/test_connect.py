@@ -6,7 +6,7 @@ import sys
 
 import pytest
 from support import orders
-from support.stack import PASSWORD, move_to_cloud, unique_name
+from support.stack import PASSWORD, move_to_cloud
 
 COUNT = "from pyiceberg.catalog import load_catalog as c; print(c('test').load_table('silver.orders').scan().to_arrow().num_rows)"  # noqa: E501
 
@@ -18,17 +18,6 @@ def files_for(project, engine, *args):
 
 def properties(text):
     return dict(line.split("=", 1) for line in text.splitlines())
-
-
-def create_catalog(trino, text, variables):
-    for name, value in variables.items():
-        text = text.replace(f"${{ENV:{name}}}", value)
-    settings = properties(text)
-    connector = settings.pop("connector.name")
-    listed = ", ".join(f"\"{key}\" = '{value}'" for key, value in settings.items())
-    name = unique_name()
-    trino.rows(f"CREATE CATALOG {name} USING {connector} WITH ({listed})")
-    return name
 
 
 @pytest.fixture
@@ -55,10 +44,10 @@ def test_pyiceberg(request, place):
 def test_trino(cloud, trino):
     cloud.run()
     files = files_for(cloud, "trino")
-    iceberg = create_catalog(
-        trino, files["etc/catalog/iceberg.properties"], {"PGPASSWORD": PASSWORD}
+    iceberg = trino.create_catalog(
+        files["etc/catalog/iceberg.properties"], {"PGPASSWORD": PASSWORD}
     )
-    delta = create_catalog(trino, files["etc/catalog/delta.properties"], {})
+    delta = trino.create_catalog(files["etc/catalog/delta.properties"], {})
     for statement in files["delta.sql"].split(";\n")[:-1]:
         trino.rows(statement.replace(" delta.", f" {delta}."))
     for catalog in (iceberg, delta):
@@ -71,8 +60,8 @@ def test_trino_through_the_rest_catalog(local, trino, serve):
     local.run()
     server = serve()
     files = files_for(local, "trino", "--server", server.url)
-    catalog = create_catalog(
-        trino, files["etc/catalog/iceberg.properties"], {"CUPEL_TOKEN": server.owner}
+    catalog = trino.create_catalog(
+        files["etc/catalog/iceberg.properties"], {"CUPEL_TOKEN": server.owner}
     )
     assert trino.rows(f"SELECT * FROM {catalog}.gold.takings ORDER BY shop") == orders.AFTER_FIRST
     trino.rows(f"DROP CATALOG {catalog}")

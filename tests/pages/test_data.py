@@ -6,7 +6,7 @@ import re
 import pytest
 from support.readers import Readers
 
-PARTS = ["", "/sample", "/profile", "/charts", "/quality", "/caught"]
+PARTS = ["", "/sample", "/profile", "/charts", "/quality", "/caught", "/line"]
 
 
 def data(server, path, role=None, **params):
@@ -16,7 +16,7 @@ def data(server, path, role=None, **params):
 
 
 def test_every_route_needs_a_token_with_the_catalog(demo):
-    paths = ["session", "overview", "cost", "runs", "runs/1"]
+    paths = ["session", "overview", "health", "pulse", "cost", "runs", "runs/1"]
     paths += [f"tables/gold.zone_demand{part}" for part in PARTS]
     for method, path in [("POST", "sql"), *(("GET", path) for path in paths)]:
         assert demo.request(method, f"/ui/{path}").status_code == 401, path
@@ -62,10 +62,10 @@ def test_a_report_for_a_role_holds_only_what_it_may_read(demo, tmp_path):
 
 def test_each_bar_leads_to_as_many_rows_as_it_counts(demo):
     quality = data(demo, "tables/silver.trips/quality")
-    assert [run["run"] for run in quality["runs"]] == [1, 2, 3]
-    for run in quality["runs"]:
+    assert [run["last"] for run in quality["bars"]] == [1, 2, 3]
+    for run in quality["bars"]:
         for rule in run["ledger"]["rules"][1:4]:
-            caught = data(demo, "tables/silver.trips/caught", rule=rule["name"], run=run["run"])
+            caught = data(demo, "tables/silver.trips/caught", rule=rule["name"], run=run["last"])
             assert caught["count"] == rule["rows"]
 
 
@@ -96,7 +96,7 @@ def test_the_python_lines_open_the_table(demo, delta_rs):
 
 
 def test_the_trino_lines_open_the_table(demo, trino):
-    statements = snippets(demo)["Trino"].removesuffix(";").split(";\n")
+    statements = snippets(demo)["Trino, with another catalog"].removesuffix(";").split(";\n")
     try:
         assert len([trino.rows(statement) for statement in statements][-1]) == 10
     finally:

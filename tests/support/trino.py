@@ -64,6 +64,17 @@ class Trino:
     def delta(self, folder):
         return self._register("delta", folder)
 
+    def create_catalog(self, properties, variables):
+        """Makes a catalog from the text of a .properties file, and returns its name."""
+        for name, value in variables.items():
+            properties = properties.replace(f"${{ENV:{name}}}", value)
+        settings = dict(line.split("=", 1) for line in properties.splitlines())
+        connector = settings.pop("connector.name")
+        listed = ", ".join(f'"{key}" = {_text(value)}' for key, value in settings.items())
+        name = "t" + uuid.uuid4().hex[:12]
+        self.rows(f"CREATE CATALOG {name} USING {connector} WITH ({listed})")
+        return name
+
     def await_nodes(self, count):
         deadline = time.monotonic() + 300
         while (

@@ -13,6 +13,7 @@ import { SqlPage } from "./pages/Sql";
 import { TablePage } from "./pages/Table";
 import { TablesPage } from "./pages/Tables";
 import { Empty, Heading, Mark } from "./parts/basics";
+import { Following } from "./parts/Following";
 import { SessionContext } from "./parts/session";
 import { forgetDraft, hideKeptQuery } from "./sql/draft";
 import type { Problem, Session } from "./types";
@@ -25,7 +26,7 @@ function Page({ parts: [section, name, detail], query }: Place) {
       return name ? <TablePage name={name} tab={detail} /> : <TablesPage />;
     case "quality":
       if (name && detail) return <CaughtPage table={name} query={query} />;
-      return <QualityPage table={name} />;
+      return <QualityPage table={name} hours={query.hours} />;
     case "gold":
       return <GoldPage />;
     case "runs":
@@ -101,6 +102,7 @@ function Frame({ session, signOut }: { session: Session; signOut: () => void }) 
         </div>
       </header>
       <main ref={main} tabIndex={-1}>
+        {!report && <Following />}
         <Page key={page} {...place} />
       </main>
       <footer>Cupel {session.version} · Times are in UTC</footer>

@@ -67,20 +67,47 @@ export interface Loading<T> {
   problem?: Problem;
 }
 
-/** With `every`, asks again after that many milliseconds while the page is in view. */
+/** Sent on `window` when the warehouse or the project has changed. */
+export const CHANGED = "cupel-changed";
+// A stream changes the warehouse every second, so a costly answer is asked for less often.
+const REST_PER_LOAD = 5;
+
+/**
+ * Asks again whenever something has changed, and with `every` also after that many milliseconds,
+ * while the page is in view. The old answer shows until the new one is there.
+ */
 export function useData<T>(path: string, every?: number): Loading<T> {
   const [state, setState] = useState<Loading<T> & { path?: string }>({});
   useLayoutEffect(() => {
     let current = true;
-    const load = () =>
-      request<T>(path).then(
-        (data) => current && setState({ path, data }),
-        (error) => current && setState({ path, problem: problemOf(error) }),
-      );
+    let busy = false;
+    let wanted = false;
+    let shown = "";
+    const load = async () => {
+      wanted = true;
+      if (busy) return;
+      busy = true;
+      while (wanted && current) {
+        wanted = false;
+        const start = performance.now();
+        const answer: Loading<T> = await request<T>(path).then(
+          (data) => ({ data }),
+          (error) => ({ problem: problemOf(error) }),
+        );
+        // An answer that is the same leaves charts, and what is chosen in them, as they are.
+        const text = JSON.stringify(answer);
+        if (current && text !== shown) setState({ path, ...answer });
+        shown = text;
+        await new Promise((go) => setTimeout(go, REST_PER_LOAD * (performance.now() - start)));
+      }
+      busy = false;
+    };
     load();
+    addEventListener(CHANGED, load);
     const timer = every && !report ? setInterval(() => document.hidden || load(), every) : 0;
     return () => {
       current = false;
+      removeEventListener(CHANGED, load);
       clearInterval(timer);
     };
   }, [path, every]);

@@ -7,6 +7,8 @@ export interface Session {
   version: string;
   user: string;
   role: string;
+  /** As in `Pulse`, and older than any page's data. */
+  state: string;
   reads_runs: boolean;
   tables: string[];
 }
@@ -40,7 +42,6 @@ export interface Grid {
 export interface TableSummary {
   name: string;
   managed: boolean;
-  unreadable: boolean;
   about: string;
   rows: number | null;
   updated_at: string | null;
@@ -70,8 +71,31 @@ export interface RunSummary {
   started_at: string;
   duration: number;
   tables: number;
-  rows_in: number;
+  /** The rows that it landed; null when they are in tables that the caller may not read. */
+  rows_in: number | null;
   quarantined: number;
+}
+
+export interface Fault {
+  table: string;
+  /** An alert's, or "damaged", or "behind". */
+  kind: string;
+  /** Empty when the caller may not read it. */
+  message: string;
+  run: number;
+  /** The table whose fault this one is behind for. */
+  cause: string | null;
+}
+
+export interface Health {
+  /** Each table's worst first. */
+  faults: Fault[];
+}
+
+export interface Pulse {
+  /** Changes whenever a page's data may have. */
+  state: string;
+  refused_edit: Problem | null;
 }
 
 export interface Overview {
@@ -79,6 +103,10 @@ export interface Overview {
   alerts: Alert[];
   /** Newest first. */
   runs: RunSummary[];
+  /** The last run failed or set a file aside, and the cause has gone since. */
+  resolved: boolean;
+  /** Silver's ledgers can be added up, as no row passes through two of its tables. */
+  judges_rows_once: boolean;
 }
 
 export interface Cost {
@@ -182,12 +210,24 @@ export interface Rule {
   rows: number;
 }
 
+/** What one run took in, or several that follow each other. */
+export interface Bar {
+  first: number;
+  last: number;
+  at: string;
+  ledger: Ledger;
+}
+
 export interface Quality {
   table: string;
   total: Ledger;
   rules: Rule[];
   /** Oldest first. */
-  runs: { run: number; action: string; at: string; ledger: Ledger }[];
+  bars: Bar[];
+  /** The time that each bar covers; 0 when it is one run. */
+  grain: number;
+  /** The runs that counted every row again, and have no bar. */
+  recounts: number[];
   reads_quarantine: boolean;
 }
 
@@ -218,6 +258,8 @@ export interface Step {
   start: number;
   duration: number;
   bytes_written: number;
+  moved_to_silver: number;
+  moved_to_quarantine: number;
   ledger: Ledger | null;
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "catalog/load_search.h"
 #include "catalog/record_json.h"
 #include "cli/command.h"
 #include "cli/print.h"
@@ -19,18 +20,21 @@ constexpr int64_t kDefaultLimit = 50;
 void ShowRuns(Catalog& catalog, int64_t limit, bool json) {
   Json runs = Json::array();
   std::vector<std::vector<std::string>> rows;
-  for (const RunRecord& run : catalog.Runs(limit)) {
+  const std::vector<RunRecord> records = catalog.Runs(limit);
+  auto landed = RowsLanded(catalog, records.empty() ? 0 : records.back().id, catalog.LastRunId());
+  for (const RunRecord& run : records) {
     runs.push_back(ToJson(run));
     runs.back()["steps"] = StepsAsJson(run);
     int64_t rows_in = 0;
-    for (const RunStep& step : run.steps) rows_in += step.ledger ? step.ledger->rows_in : 0;
+    for (const auto& [table, count] : landed[run.id]) rows_in += count;
+    runs.back()["rows_in"] = rows_in;
     const bool failed = run.status == RunStatus::kFailed;
     const std::string note = run.kind == RunKind::kRollback ? Join(run.notices, "; ") : run.error;
     rows.push_back({std::to_string(run.id), ToTheSecond(run.started_at),
                     FormatDuration(run.ended_at - run.started_at), WordFor(run.kind),
                     WordFor(run.status),
                     FormatCount(failed ? 0 : static_cast<int64_t>(run.steps.size())),
-                    FormatCount(failed ? 0 : rows_in), note.substr(0, note.find('\n'))});
+                    FormatCount(rows_in), note.substr(0, note.find('\n'))});
   }
   if (json) {
     PrintJson({{"runs", runs}});

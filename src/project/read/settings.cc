@@ -94,8 +94,8 @@ void ReadEngine(const YamlNode& file, Project& project) {
 void ReadTargets(const YamlNode& node, std::vector<AlertSettings::Target>& targets) {
   std::vector<std::string> on;
   for (const YamlNode& kind : node.ItemsOf("on")) {
-    on.push_back(kind.OneOf(
-        {"run_failed", "set_aside", "quarantine", "unmapped", "warning", "stale", "budget"}));
+    on.push_back(kind.OneOf({"run_failed", "set_aside", "quarantine", "unmapped", "warning",
+                             "check", "stale", "budget"}));
   }
   for (const YamlNode& webhook : node.ItemsOf("webhook")) {
     // An empty one lets ${env.NAME:-} switch it off.

@@ -23,6 +23,10 @@ QueryResult Backend::Query(Caller& caller, const QueryRequest& request,
   return services_.queries.Execute(caller, request, request.sql, abandoned);
 }
 
+QueryResult Backend::QueryAs(Caller& caller, const std::string& sql, const std::string& audited) {
+  return services_.queries.Execute(caller, {.sql = sql}, audited);
+}
+
 std::vector<TableName> Backend::Tables(const Caller& caller) {
   std::set<TableName> names;
   for (const BronzeTable& table : project().bronze) names.insert(table.name);
@@ -50,6 +54,12 @@ TableName Backend::RequireTable(Caller& caller, const std::string& text) {
   throw Error(ErrorKind::kNotFound, "there is no table " + text, DidYouMean(text, names));
 }
 
+const DerivedTable& Backend::RequireDerived(const TableName& table) {
+  if (const DerivedTable* derived = project().FindDerived(table)) return *derived;
+  throw Error(ErrorKind::kNotFound, table.ToString() + " has no rules",
+              "rules belong to the silver and gold tables of the project");
+}
+
 std::set<TableName> Backend::Inputs(const TableName& table) {
   std::call_once(inputs_read_, [this] {
     duck::Session session(lakehouse().duckdb());
@@ -68,6 +78,16 @@ std::set<TableName> Backend::Inputs(const TableName& table) {
 
 bool MayReadRuns(const Caller& caller) {
   return caller.MayRead({.schema = "cupel", .name = "runs"});
+}
+
+bool MayReadAlert(const Caller& caller, const Alert& alert) {
+  const size_t dot = alert.table.find('.');
+  if (dot == std::string::npos) return MayReadRuns(caller);
+  const TableName table{.schema = alert.table.substr(0, dot), .name = alert.table.substr(dot + 1)};
+  // These quote a run's error or notices, and so what other tables hold.
+  const bool quotes_others =
+      HasName({"run_failed", "set_aside", "check", "unmapped", "warning"}, alert.kind);
+  return caller.MayRead(table) && (!quotes_others || MayReadRuns(caller));
 }
 
 bool IsSideTable(const Project& project, const TableName& table) {

@@ -47,7 +47,6 @@ Json DescribeTable(Backend& backend, const Caller& caller, const TableName& name
                 {"managed", bronze != nullptr || derived != nullptr},
                 {"about", bronze != nullptr ? bronze->description : ""},
                 {"rows", nullptr},
-                {"unreadable", false},
                 {"updated_at", nullptr},
                 {"ledger", nullptr},
                 {"reads", Json::array()},
@@ -67,7 +66,7 @@ Json DescribeTable(Backend& backend, const Caller& caller, const TableName& name
   return table;
 }
 
-// For a table with no ledger. One that cannot be opened keeps its line, and its own page says why.
+// For a table with no ledger. One that cannot be opened keeps its line, and its health says why.
 void AddSnapshot(Backend& backend, const TableName& name, Json& table) {
   try {
     const TablePtr stored = backend.lakehouse().warehouse().Find(name);
@@ -76,8 +75,8 @@ void AddSnapshot(Backend& backend, const TableName& name, Json& table) {
     if (table["updated_at"].is_null()) table["updated_at"] = FormatIso(snapshot->time);
     const int64_t stored_rows = SummaryCount(*snapshot, "total-records");
     table["rows"] = stored_rows - SummaryCount(*snapshot, "total-position-deletes");
-  } catch (const Error&) {
-    table["unreadable"] = true;
+  } catch (const Error& error) {
+    backend.lakehouse().context().log.Debug(error.what());
   }
 }
 
@@ -104,20 +103,10 @@ Json TablesJson(Backend& backend, const Caller& caller) {
   return tables;
 }
 
-bool MaySee(const Caller& caller, const Alert& alert) {
-  const size_t dot = alert.table.find('.');
-  if (dot == std::string::npos) return MayReadRuns(caller);
-  const TableName table{.schema = alert.table.substr(0, dot), .name = alert.table.substr(dot + 1)};
-  // These quote what the table reads.
-  const bool quotes_others =
-      alert.kind == "run_failed" || alert.kind == "unmapped" || alert.kind == "warning";
-  return caller.MayRead(table) && (!quotes_others || MayReadRuns(caller));
-}
-
 Json AlertsJson(Backend& backend, const Caller& caller) {
   Json alerts = Json::array();
   for (const Alert& alert : AlertStore(backend.catalog()).Open()) {
-    if (!MaySee(caller, alert)) continue;
+    if (!MayReadAlert(caller, alert)) continue;
     alerts.push_back({{"kind", alert.kind},
                       {"table", alert.table},
                       {"message", alert.message},
@@ -125,6 +114,26 @@ Json AlertsJson(Backend& backend, const Caller& caller) {
                       {"opened_at", FormatIso(alert.opened_at)}});
   }
   return alerts;
+}
+
+// Whether what went wrong in the last run is over. A run that then has nothing to do is not
+// recorded, so it is the alerts that tell.
+bool IsResolved(Backend& backend, const Json& runs) {
+  if (runs.empty() || runs[0]["status"] == WordFor(RunStatus::kOk)) return false;
+  return std::ranges::none_of(AlertStore(backend.catalog()).Open(), [](const Alert& alert) {
+    return alert.kind == "run_failed" || alert.kind == "set_aside";
+  });
+}
+
+// Whether silver's ledgers add up to one account of landed rows: no table judges a row that another
+// has judged.
+bool JudgesRowsOnce(const Project& project) {
+  std::set<TableName> taken;
+  return std::ranges::all_of(project.derived, [&](const DerivedTable& table) {
+    if (table.name.layer() != Layer::kSilver) return true;
+    return table.from && project.FindBronze(*table.from) != nullptr &&
+           taken.insert(*table.from).second;
+  });
 }
 
 }  // namespace
@@ -137,14 +146,18 @@ Json SessionData(Backend& backend, const Caller& caller) {
           {"version", Version()},
           {"user", caller.identity().name},
           {"role", caller.identity().role},
+          {"state", PulseData(backend, caller)["state"]},
           {"reads_runs", MayReadRuns(caller)},
           {"tables", std::move(tables)}};
 }
 
 Json OverviewData(Backend& backend, const Caller& caller) {
+  const Json runs = RunsData(backend, caller, {}, kRecentRuns)["runs"];
   return {{"tables", TablesJson(backend, caller)},
           {"alerts", AlertsJson(backend, caller)},
-          {"runs", RunsData(backend, caller, {}, kRecentRuns)["runs"]}};
+          {"runs", runs},
+          {"resolved", IsResolved(backend, runs)},
+          {"judges_rows_once", JudgesRowsOnce(backend.project())}};
 }
 
 Json CostData(Backend& backend, Caller& caller) {

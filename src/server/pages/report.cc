@@ -20,6 +20,7 @@ class Crawler {
   Json Crawl() && {
     const Json session = Get("session");
     Get("overview");
+    Get("health");
     if (session.value("reads_runs", false)) Get("cost");
     for (const Json& run : Get("runs").value("runs", Json::array()))
       Get("runs/" + run["id"].dump());
@@ -43,14 +44,14 @@ class Crawler {
   void VisitQuality(const std::string& path) {
     const Json quality = Get(path + "/quality");
     Get(path + "/caught");
-    const Json runs = quality.value("runs", Json::array());
+    const Json bars = quality.value("bars", Json::array());
     for (const Json& rule : quality.value("rules", Json::array())) {
       if (rule["outcome"] != "quarantine" && rule["outcome"] != "flag") continue;
       const std::string name = rule["name"];
       Get(path + "/caught", {{"rule", name}});
       if (rule["rows"] == 0) continue;
-      for (size_t i = runs.size() - std::min(runs.size(), kRunsWithRows); i < runs.size(); ++i) {
-        Get(path + "/caught", {{"rule", name}, {"run", runs[i]["run"].dump()}});
+      for (size_t i = bars.size() - std::min(bars.size(), kRunsWithRows); i < bars.size(); ++i) {
+        Get(path + "/caught", {{"rule", name}, {"run", bars[i]["last"].dump()}});
       }
     }
   }
@@ -90,7 +91,10 @@ std::string RenderReport(Lakehouse& lakehouse, const std::optional<std::string>&
   const Identity identity{.name = "report", .role = role.value_or(""), .owner = !role};
   QueryPool queries(lakehouse,
                     {.timeout = kHour, .memory_bytes = lakehouse.context().memory_bytes});
-  Services services{.lakehouse = lakehouse, .queries = queries};
+  Services services{.lakehouse = lakehouse,
+                    .queries = queries,
+                    .definitions = ReadDefinitions(lakehouse.project()),
+                    .refused_edit = [] { return std::nullopt; }};
   Router router([&](const Request&) { return Caller(identity, grants); });
   AddPageRoutes(router, services);
   return OfflineDocument(

@@ -28,9 +28,17 @@ std::optional<int64_t> CountIn(const Request& request, const std::string& name) 
   return Count(name, *text);
 }
 
+std::optional<Micros> StartOfRange(const Request& request) {
+  const std::optional<int64_t> hours = CountIn(request, "hours");
+  if (!hours) return {};
+  const Micros now = Now();
+  return now - (std::min(*hours, now / kHour) * kHour);
+}
+
 RowsFilter ReadFilter(const Request& request) {
   return {.rule = request.Query("rule"),
           .run = CountIn(request, "run"),
+          .first_run = CountIn(request, "first"),
           .search = request.Query("search").value_or(""),
           .where = request.Query("where").value_or(""),
           .offset = CountIn(request, "offset").value_or(0)};
@@ -97,16 +105,28 @@ void AddPageRoutes(Router& router, Services& services) {
       [](Backend& b, Caller& caller, const Request&) { return SessionData(b, caller); });
   add("GET", "overview",
       [](Backend& b, Caller& caller, const Request&) { return OverviewData(b, caller); });
+  add("GET", "health",
+      [](Backend& b, Caller& caller, const Request&) { return HealthData(b, caller); });
+  add("GET", "pulse",
+      [](Backend& b, Caller& caller, const Request&) { return PulseData(b, caller); });
   add("GET", "cost",
       [](Backend& b, Caller& caller, const Request&) { return CostData(b, caller); });
   add_part("", TableData);
   add_part("/sample", SampleData);
   add_part("/profile", ProfileData);
   add_part("/charts", ChartsData);
-  add_part("/quality", QualityData);
+  add("GET", "tables/{table}/quality", [](Backend& b, Caller& caller, const Request& request) {
+    const TableName table = b.RequireTable(caller, request.params.at("table"));
+    return QualityData(b, caller, table, StartOfRange(request));
+  });
   add("GET", "tables/{table}/caught", [](Backend& b, Caller& caller, const Request& request) {
     const TableName table = b.RequireTable(caller, request.params.at("table"));
     return CaughtRowsData(b, caller, table, ReadFilter(request));
+  });
+  add("GET", "tables/{table}/line", [](Backend& b, Caller& caller, const Request& request) {
+    const TableName table = b.RequireTable(caller, request.params.at("table"));
+    return LineData(b, table, CountIn(request, "load").value_or(0),
+                    CountIn(request, "row").value_or(0));
   });
   add("GET", "runs", [](Backend& b, Caller& caller, const Request& request) {
     return RunsData(b, caller, CountIn(request, "before"), kRunsOnAPage);

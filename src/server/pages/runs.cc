@@ -22,21 +22,27 @@ void Censor(Backend& backend, const Caller& caller, RunRecord& run) {
   for (RunStep& step : run.steps) step.reason.clear();
 }
 
-Json Summary(const RunRecord& run) {
+// A row counts in the run that landed it, however many tables it then passes through.
+Json Summary(const Caller& caller, const RunRecord& run,
+             const std::map<TableName, int64_t>& landed) {
+  const bool published = run.status != RunStatus::kFailed;
   int64_t rows_in = 0;
+  bool hidden = false;
+  for (const auto& [table, rows] : landed) {
+    if (caller.MayRead(table)) rows_in += rows;
+    hidden = hidden || !caller.MayRead(table);
+  }
   int64_t quarantined = 0;
   for (const RunStep& step : run.steps) {
-    if (!step.ledger) continue;
-    if (step.table.layer() == Layer::kSilver) rows_in += step.ledger->rows_in;
-    quarantined += step.ledger->quarantined;
+    if (published && step.ledger) quarantined += step.ledger->quarantined;
   }
   return {{"id", run.id},
           {"kind", WordFor(run.kind)},
           {"status", WordFor(run.status)},
           {"started_at", FormatIso(run.started_at)},
           {"duration", run.ended_at - run.started_at},
-          {"tables", run.steps.size()},
-          {"rows_in", rows_in},
+          {"tables", published ? run.steps.size() : 0},
+          {"rows_in", hidden && rows_in == 0 ? Json() : Json(rows_in)},
           {"quarantined", quarantined}};
 }
 
@@ -47,6 +53,8 @@ Json StepJson(const RunStep& step, Micros run_start) {
           {"start", step.started_at - run_start},
           {"duration", step.ended_at - step.started_at},
           {"bytes_written", step.bytes_written},
+          {"moved_to_silver", step.moved_to_silver},
+          {"moved_to_quarantine", step.moved_to_quarantine},
           {"ledger", step.ledger ? LedgerJson(*step.ledger) : Json()}};
 }
 
@@ -66,9 +74,11 @@ Json RunsData(Backend& backend, const Caller& caller, std::optional<RunId> befor
   std::vector<RunRecord> records = backend.catalog().Runs(limit + 1, before);
   const bool more = std::ssize(records) > limit;
   if (more) records.pop_back();
+  auto landed = RowsLanded(backend.catalog(), records.empty() ? 0 : records.back().id,
+                           records.empty() ? 0 : records.front().id);
   for (RunRecord& run : records) {
     Censor(backend, caller, run);
-    runs.push_back(Summary(run));
+    runs.push_back(Summary(caller, run, landed[run.id]));
   }
   return {{"runs", std::move(runs)}, {"more", more}};
 }
@@ -77,7 +87,7 @@ Json RunData(Backend& backend, const Caller& caller, RunId id) {
   std::optional<RunRecord> run = backend.catalog().FindRun(id);
   if (!run) throw Error(ErrorKind::kNotFound, fmt::format("there is no run {}", id));
   Censor(backend, caller, *run);
-  Json page = Summary(*run);
+  Json page = Summary(caller, *run, RowsLanded(backend.catalog(), id, id)[id]);
   page.update({{"engine", run->engine},
                {"error", run->error},
                {"notices", run->notices},

@@ -1,11 +1,9 @@
 // One table: what it is, how it is made, and how it is stored.
 #include <algorithm>
-#include <filesystem>
 
 #include "base/json.h"
 #include "base/text.h"
 #include "inspect/lineage.h"
-#include "project/yaml.h"
 #include "server/pages/data.h"
 #include "table/iceberg/metadata.h"
 #include "transform/side_tables.h"
@@ -18,29 +16,6 @@ constexpr size_t kMaxPartitions = 400;
 constexpr int64_t kSampleRows = 20;
 
 using Lineage = std::map<TableName, TableLineage>;
-
-// As written, so that no variable's value shows. A definition tells of its inputs, so it is only
-// for those who may read them all.
-Json DefinitionJson(Backend& backend, const Caller& caller, const TableName& name) {
-  Json files = Json::array();
-  const std::set<TableName> inputs = backend.Inputs(name);
-  const bool unknown = inputs.empty() && name.layer() != Layer::kBronze;
-  if (unknown && !MayReadRuns(caller)) return files;
-  if (!std::ranges::all_of(inputs, [&](const TableName& t) { return caller.MayRead(t); }))
-    return files;
-  std::set<std::string> paths;
-  if (const BronzeTable* bronze = backend.project().FindBronze(name))
-    paths.insert(bronze->origin.file);
-  if (const DerivedTable* derived = backend.project().FindDerived(name)) {
-    paths.insert(derived->origin.file);
-    if (derived->sql) paths.insert(derived->sql->origin.file);
-  }
-  for (const std::string& path : paths) {
-    if (!std::filesystem::exists(std::filesystem::path(backend.project().root) / path)) continue;
-    files.push_back({{"file", path}, {"text", ReadProjectFile(backend.project().root, path)}});
-  }
-  return files;
-}
 
 Json ColumnJson(const Caller& caller, const Lineage& lineage, const TableName& table,
                 const Field& field) {
@@ -169,7 +144,7 @@ Json TableData(Backend& backend, Caller& caller, const TableName& table) {
                {"has_quality", derived != nullptr && HasRules(*derived)},
                {"has_charts",
                 table.layer() == Layer::kGold || (derived != nullptr && !derived->charts.empty())},
-               {"definition", DefinitionJson(backend, caller, table)},
+               {"definition", DefinitionData(backend, caller, table)},
                {"columns", Json::array()},
                {"storage", nullptr},
                {"snippets", Json::array()}};

@@ -20,7 +20,8 @@ struct RuleJob {
 RoutedRows ApplyRules(const RuleJob& job, const Destinations& destinations, Engine& engine,
                       duck::Planner& planner);
 
-// The ledger that the rows would have, with nothing written. REQUIRES: the model has no key.
+// The ledger that the rows would have, with nothing written. A key is not applied: every row that
+// passes the rules counts as kept, unless it deletes, when it has no fate.
 Ledger CountFates(const RuleJob& job, Engine& engine, duck::Planner& planner);
 
 }  // namespace cupel

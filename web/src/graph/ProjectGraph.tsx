@@ -1,9 +1,11 @@
 // Every table of the project, and what it reads. Each is a link that picks it for the flow.
 import { useMemo, useState } from "preact/hooks";
 import { flowPage } from "../address";
+import type { Loading } from "../api";
 import { count, counted } from "../format";
 import { Card, layerOf } from "../parts/basics";
-import type { TableSummary } from "../types";
+import { faultsOf, kindOf } from "../parts/health";
+import type { Fault, Health, TableSummary } from "../types";
 import { type Box, type Edge, placesOf } from "./places";
 import { useZoom } from "./zoom";
 
@@ -22,26 +24,38 @@ function lineageOf(table: string, edges: Edge[]) {
   return (edge: Edge) => before.has(edge.to) || after.has(edge.from);
 }
 
-function Node(props: { box: Box; table?: TableSummary; picked: boolean; dim: boolean }) {
+function Node(props: {
+  box: Box;
+  table?: TableSummary;
+  fault?: Fault;
+  picked: boolean;
+  dim: boolean;
+}) {
   const { name, lines, x, y, width, height } = props.box;
   const { table } = props;
   const rows = table?.updated_at ? counted(table.rows ?? 0, "row") : "not built";
+  const [state, tone] = props.fault ? kindOf(props.fault.kind) : [];
   return (
     <a
       href={flowPage(name)}
       class={`node ${layerOf(name)} ${props.dim ? "dim" : ""}`}
       style={{ left: `${x}px`, top: `${y}px`, width: `${width}px`, height: `${height}px` }}
-      aria-label={`${name}, ${rows}`}
+      aria-label={[name, rows, state].filter(Boolean).join(", ")}
       aria-current={props.picked || undefined}
       draggable={false}
     >
       <b>{lines.join("\n")}</b>
-      <small>{rows}</small>
+      <small>{state ? <strong class={tone}>{state}</strong> : rows}</small>
     </a>
   );
 }
 
-export function ProjectGraph({ tables, picked }: { tables: TableSummary[]; picked: string }) {
+export function ProjectGraph(props: {
+  tables: TableSummary[];
+  picked: string;
+  health: Loading<Health>;
+}) {
+  const { tables, picked, health } = props;
   const shape = JSON.stringify(tables.map(({ name, reads }) => [name, reads]));
   const places = useMemo(() => placesOf(tables), [shape]);
   const { boxes, edges, width, height } = places;
@@ -111,6 +125,7 @@ export function ProjectGraph({ tables, picked }: { tables: TableSummary[]; picke
                   key={box.name}
                   box={box}
                   table={byName.get(box.name)}
+                  fault={faultsOf(health, box.name)[0]}
                   picked={box.name === picked}
                   dim={!found.includes(box)}
                 />

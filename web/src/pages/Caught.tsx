@@ -1,10 +1,10 @@
 // The rows that rules quarantined or flagged. The filter is in the address, so it can be shared.
-import { useState } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { address, caughtPage, type Place, pageAt, type Query } from "../address";
 import { report, useData } from "../api";
-import { count, counted } from "../format";
+import { capitalised, count, counted } from "../format";
 import { Card, Empty, Heading, Loaded } from "../parts/basics";
-import { leavesRows } from "../parts/ledger";
+import { leavesRows, rowsOfRule, runsOf } from "../parts/ledger";
 import { Rows } from "../parts/tables";
 import type { Caught, Quality, Rule } from "../types";
 import { isOurs, isSuspect, reasonsOf, Trace } from "./Trace";
@@ -16,10 +16,27 @@ function Filters(props: { filter: Filter; quality?: Quality; go: (change: Query)
   const { filter, quality, go } = props;
   const rules = quality?.rules.filter(leavesRows);
   const submit = (form: HTMLFormElement | null) => {
-    if (form) go(Object.fromEntries(new FormData(form)) as Query);
+    if (!form) return;
+    const fields = Object.fromEntries(new FormData(form)) as Query;
+    go({ ...fields, first: fields.run === filter.run ? filter.first : undefined });
   };
+  // The fields keep what is being typed, until the address changes.
+  const form = useRef<HTMLFormElement>(null);
+  useLayoutEffect(() => {
+    for (const [name, value] of [
+      ["search", filter.search],
+      ["where", filter.where],
+    ] as const) {
+      const field = form.current?.elements.namedItem(name);
+      if (field instanceof HTMLInputElement) field.value = value ?? "";
+    }
+  }, [filter]);
+  const asked = { first: Number(filter.first ?? filter.run), last: Number(filter.run) };
+  const others = (quality?.bars ?? []).filter(({ last }) => last !== asked.last);
+  const runs = (filter.run ? [...others, asked] : others).toSorted((a, b) => b.last - a.last);
   return (
     <form
+      ref={form}
       class="filters"
       onSubmit={(event) => {
         event.preventDefault();
@@ -45,21 +62,26 @@ function Filters(props: { filter: Filter; quality?: Quality; go: (change: Query)
         Run
         <select name="run" value={filter.run ?? ""} onChange={(e) => submit(e.currentTarget.form)}>
           <option value="">All runs</option>
-          {quality?.runs.toReversed().map(({ run }) => (
-            <option key={run} value={run}>
-              Run {run}
+          {runs.map((bar) => (
+            <option key={bar.last} value={bar.last}>
+              {capitalised(runsOf(bar))}
             </option>
           ))}
         </select>
       </label>
       <label>
         Text in any column
-        <input type="search" name="search" defaultValue={filter.search} />
+        <input type="search" name="search" />
       </label>
       {!report && (
         <label class="grow">
           SQL condition
-          <input name="where" class="mono" spellcheck={false} defaultValue={filter.where} />
+          <input
+            name="where"
+            placeholder={rules?.find(({ name }) => name === filter.rule)?.when}
+            class="mono"
+            spellcheck={false}
+          />
         </label>
       )}
       <button type="submit">Filter</button>
@@ -76,7 +98,8 @@ function searched(caught: Caught, search = ""): Caught {
 }
 
 function CaughtRows({ caught, rules, rule }: { caught: Caught; rules: Rule[]; rule?: Rule }) {
-  const [traced, trace] = useState<number | null>(null);
+  // A trace keeps its own row, as a new run may move the others.
+  const [traced, trace] = useState<{ caught: Caught; row: number } | null>(null);
   const { grid } = caught;
   if (grid.rows.length === 0)
     return (
@@ -94,7 +117,7 @@ function CaughtRows({ caught, rules, rule }: { caught: Caught; rules: Rule[]; ru
     .map(({ at }) => at);
   const cell = (row: number) => (
     <>
-      <button type="button" class="small" onClick={() => trace(row)}>
+      <button type="button" class="small" onClick={() => trace({ caught, row })}>
         Trace
       </button>{" "}
       {reasonsOf(grid, row).join(", ")}
@@ -109,9 +132,7 @@ function CaughtRows({ caught, rules, rule }: { caught: Caught; rules: Rule[]; ru
         marked={marked}
         lead={{ head: "Caught by", cell }}
       />
-      {traced !== null && (
-        <Trace caught={caught} row={traced} rules={rules} onClose={() => trace(null)} />
-      )}
+      {traced !== null && <Trace {...traced} rules={rules} onClose={() => trace(null)} />}
     </>
   );
 }
@@ -120,7 +141,12 @@ function Pager(props: { offset: number; total: number; go: (change: Query) => vo
   const { offset, total, go } = props;
   if (report || total <= PAGE) return null;
   const button = (label: string, to: number, disabled: boolean) => (
-    <button type="button" class="small" disabled={disabled} onClick={() => go({ offset: to })}>
+    <button
+      type="button"
+      class="small"
+      aria-disabled={disabled}
+      onClick={() => disabled || go({ offset: to })}
+    >
       {label}
     </button>
   );
@@ -133,20 +159,27 @@ function Pager(props: { offset: number; total: number; go: (change: Query) => vo
 }
 
 export function CaughtPage({ table, query }: { table: string; query: Filter }) {
-  const { rule, run, search, where } = query;
+  const { rule, run, first, search, where } = query;
   const offset = Number(query.offset) || 0;
-  const asked = report ? { rule, run } : { rule, run, search, where, offset };
-  const caught = useData<Caught>(address(["tables", table, "caught"], asked));
+  const asked = report ? { rule, run } : { rule, run, first, search, where, offset };
+  const loading = useData<Caught>(address(["tables", table, "caught"], asked));
+  // The last rows stay while the next load, and with them the button that has the focus.
+  const last = useRef<{ data: Caught; offset: number } | undefined>(undefined);
+  if (loading.data) last.current = { data: loading.data, offset };
+  const caught = { data: last.current?.data, problem: loading.problem };
+  const from = last.current?.offset ?? 0;
   const quality = useData<Quality>(address(["tables", table, "quality"])).data;
   const written = quality?.rules.find(({ name }) => name === rule);
   const go = (change: Query) => {
-    location.hash = caughtPage(table, { rule, run, search, where, ...change });
+    location.hash = caughtPage(table, { rule, run, first, search, where, ...change });
   };
   const extent = ({ count: all, grid }: Caught) =>
     all > grid.rows.length &&
     (report
       ? `A report holds the first ${PAGE}.`
-      : `Showing ${count(offset + 1)} to ${count(offset + grid.rows.length)}, newest load first.`);
+      : `Showing ${count(from + 1)} to ${count(from + grid.rows.length)}, newest load first.`);
+  const bar = first || search || where ? undefined : quality?.bars.find((b) => `${b.last}` === run);
+  const then = bar && (rule ? rowsOfRule(bar.ledger, rule) : bar.ledger.quarantined);
   return (
     <>
       <Heading
@@ -161,6 +194,13 @@ export function CaughtPage({ table, query }: { table: string; query: Filter }) {
         }
       />
       <Filters filter={query} quality={quality} go={go} />
+      {loading.data && then !== undefined && then !== loading.data.count && (
+        <p class="notice plain">
+          Run {run} counted {counted(then, "row")}. A row is not listed once its file is republished
+          or it has another fate, nor when the run only computed it again.
+        </p>
+      )}
+      {!loading.data && !loading.problem && <span hidden aria-busy="true" />}
       <Loaded from={caught}>
         {(data) => (
           <Card

@@ -3,6 +3,7 @@ import { useData } from "../api";
 import { TableCharts } from "../charts/TableCharts";
 import { count, nameOf, schemaOf } from "../format";
 import { Card, Empty, Heading, Loaded, TableLink, Time } from "../parts/basics";
+import { Faults, useHealth } from "../parts/health";
 import type { Overview, TableSummary } from "../types";
 
 // Each chart is a query, so a large project gets them a few at a time.
@@ -10,6 +11,7 @@ const AT_A_TIME = 6;
 
 export function Answers({ tables }: { tables: TableSummary[] }) {
   const [shown, show] = useState(AT_A_TIME);
+  const health = useHealth();
   if (tables.length === 0) {
     return (
       <Card>
@@ -29,6 +31,7 @@ export function Answers({ tables }: { tables: TableSummary[] }) {
               <TableLink table={name} /> {updated_at && <Time at={updated_at} />}
             </p>
           </header>
+          <Faults table={name} health={health} />
           <TableCharts table={name} />
         </section>
       ))}

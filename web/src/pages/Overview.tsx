@@ -3,13 +3,24 @@ import { useData } from "../api";
 import { Flow, tableToShow } from "../flow/Flow";
 import { count, counted, duration, money, schemaOf, share, sum } from "../format";
 import { ProjectGraph } from "../graph/ProjectGraph";
-import { Card, Empty, Figure, Figures, Heading, Loaded, RunStatus, Time } from "../parts/basics";
+import {
+  Card,
+  Empty,
+  Figure,
+  Figures,
+  Heading,
+  Loaded,
+  Pill,
+  Prose,
+  RunStatus,
+  Time,
+} from "../parts/basics";
+import { faultsOf, KindPill, useHealth } from "../parts/health";
 import { useSession } from "../parts/session";
-import type { Alert, Cost, Overview, RunSummary, TableSummary } from "../types";
+import type { Alert, Cost, Overview, TableSummary } from "../types";
 import { Answers } from "./Gold";
-import { AlertPill, TableList } from "./Tables";
+import { TableList } from "./Tables";
 
-const REFRESH = 15_000;
 const LISTED_TABLES = 12;
 const LISTED_ALERTS = 20;
 
@@ -21,12 +32,14 @@ function Alerts({ alerts }: { alerts: Alert[] }) {
       <ul class="alerts">
         {alerts.slice(0, LISTED_ALERTS).map((alert, i) => (
           <li key={i}>
-            <AlertPill alert={alert} />
-            <p>{alert.message}</p>
+            <KindPill kind={alert.kind} />
+            <p>
+              <Prose text={alert.message} />
+            </p>
             <span class="note">
               <Time at={alert.opened_at} />
               {alert.run > 0 && <a href={runPage(alert.run)}>Run {alert.run}</a>}
-              {alert.run === 0 && alert.table && <a href={tablePage(alert.table)}>{alert.table}</a>}
+              {alert.table && <a href={tablePage(alert.table)}>{alert.table}</a>}
             </span>
           </li>
         ))}
@@ -60,45 +73,56 @@ function CostFigure() {
   );
 }
 
-function RowFigures({ tables }: { tables: TableSummary[] }) {
-  const ledgers = tables.flatMap((t) => (schemaOf(t.name) === "silver" && t.ledger) || []);
-  if (ledgers.length === 0) return null;
-  const total = (key: "rows_in" | "kept" | "quarantined") => sum(ledgers.map((l) => l[key]));
-  const files = sum(tables.map((table) => table.source_count));
+function RowFigures({ tables, addsUp }: { tables: TableSummary[]; addsUp: boolean }) {
+  const landed = tables.filter((table) => table.source_count > 0);
+  const ledgers = tables.flatMap(({ ledger }) => ledger ?? []);
+  const silver = tables.flatMap((t) => (schemaOf(t.name) === "silver" && t.ledger) || []);
+  const kept = sum(silver.map((ledger) => ledger.kept));
+  const quarantined = sum(ledgers.map((ledger) => ledger.quarantined));
+  const holders = ledgers.filter((ledger) => ledger.quarantined > 0).length;
   return (
     <>
-      <Figure label="Rows in" value={count(total("rows_in"))}>
-        {files > 0 ? `from ${counted(files, "source")}` : `to ${counted(ledgers.length, "table")}`}
-      </Figure>
-      <Figure label="Kept in silver" value={count(total("kept"))}>
-        {share(total("kept"), total("rows_in"))} of rows in
-      </Figure>
-      <Figure label="Quarantined" value={count(total("quarantined"))}>
-        {share(total("quarantined"), total("rows_in"))} ·{" "}
-        <a href="#/quality">{total("quarantined") > 0 ? "see why" : "see the rules"}</a>
-      </Figure>
+      {landed.length > 0 && (
+        <Figure label="Rows in" value={count(sum(landed.map(({ rows }) => rows ?? 0)))}>
+          from {counted(sum(landed.map((table) => table.source_count)), "source")}
+        </Figure>
+      )}
+      {addsUp && silver.length > 0 && (
+        <Figure label="Kept in silver" value={count(kept)}>
+          {share(kept, sum(silver.map((ledger) => ledger.rows_in)))} of the rows it was given
+        </Figure>
+      )}
+      {ledgers.length > 0 && (
+        <Figure label="Quarantined" value={count(quarantined)}>
+          {holders > 0 && `by ${counted(holders, "table")} · `}
+          <a href="#/quality">{holders > 0 ? "see why" : "see the rules"}</a>
+        </Figure>
+      )}
     </>
   );
 }
 
-function LastRun({ runs }: { runs: RunSummary[] }) {
-  const [last] = runs;
+function LastRun({ runs: [last], resolved }: Overview) {
   if (!last) return null;
+  const what = last.status === "failed" ? "failed" : "set a file aside";
   return (
     <a class="last-run" href={runPage(last.id)}>
-      <RunStatus status={last.status} /> Run {last.id} · <Time at={last.started_at} />
+      {resolved ? <Pill tone="good">Resolved</Pill> : <RunStatus status={last.status} />} Run{" "}
+      {last.id} {resolved && what} · <Time at={last.started_at} />
     </a>
   );
 }
 
-function Body({ tables, alerts, runs, picked }: Overview & { picked?: string }) {
+function Body({ tables, alerts, runs, judges_rows_once, picked }: Overview & { picked?: string }) {
   const session = useSession();
   const managed = tables.filter((table) => table.managed);
   const flows = managed.some((table) => schemaOf(table.name) !== "gold");
   const shown = tableToShow(managed, picked);
-  const alerted = (table: TableSummary) => Number(alerts.some((a) => a.table === table.name));
+  const health = useHealth();
+  const faulty = (table: TableSummary) => Number(faultsOf(health, table.name).length > 0);
+  const troubled = sum(tables.map(faulty));
   const cut = tables.length > LISTED_TABLES;
-  const listed = cut ? tables.toSorted((a, b) => alerted(b) - alerted(a)) : tables;
+  const listed = cut ? tables.toSorted((a, b) => faulty(b) - faulty(a)) : tables;
   return (
     <>
       {runs.length === 0 && (
@@ -111,18 +135,20 @@ function Body({ tables, alerts, runs, picked }: Overview & { picked?: string }) 
       )}
       {runs.length > 0 && (flows || session.reads_runs) && (
         <Figures>
-          <RowFigures tables={tables} />
+          <RowFigures tables={tables} addsUp={judges_rows_once} />
           <Figure label="Open alerts" value={count(alerts.length)}>
-            over {counted(tables.length, "table")}
+            {troubled > 0
+              ? `${count(troubled)} of ${counted(tables.length, "table")} not healthy`
+              : `over ${counted(tables.length, "table")}`}
           </Figure>
           {session.reads_runs && <CostFigure />}
         </Figures>
       )}
       <Alerts alerts={alerts} />
-      {flows && shown && <ProjectGraph tables={managed} picked={shown.name} />}
+      {flows && shown && <ProjectGraph tables={managed} picked={shown.name} health={health} />}
       {runs.length > 0 && flows && shown && <Flow tables={managed} table={shown} />}
       <Card title="Tables" action={cut && <a href="#/tables">All {count(tables.length)}</a>} flush>
-        <TableList tables={listed.slice(0, LISTED_TABLES)} alerts={alerts} />
+        <TableList tables={listed.slice(0, LISTED_TABLES)} health={health} />
       </Card>
       {!flows && managed.length > 0 && <Answers tables={managed} />}
     </>
@@ -131,11 +157,11 @@ function Body({ tables, alerts, runs, picked }: Overview & { picked?: string }) 
 
 export function OverviewPage({ picked }: { picked?: string }) {
   const session = useSession();
-  const overview = useData<Overview>("overview", REFRESH);
+  const overview = useData<Overview>("overview");
   return (
     <>
       <Heading title={session.project} below={session.description}>
-        <LastRun runs={overview.data?.runs ?? []} />
+        {overview.data && <LastRun {...overview.data} />}
       </Heading>
       <Loaded from={overview}>{(data) => <Body {...data} picked={picked} />}</Loaded>
     </>

@@ -1,15 +1,34 @@
 // One table's rules over its runs. Each bar leads to the rows behind it.
-import { useMemo } from "preact/hooks";
+import { useMemo, useRef } from "preact/hooks";
 import { address, caughtPage, pageAt } from "../address";
-import { useData } from "../api";
+import { report, useData } from "../api";
 import { Plot } from "../charts/Plot";
-import { capitalised, counted, schemaOf, share } from "../format";
+import { capitalised, counted, schemaOf } from "../format";
 import { Card, Empty, Heading, Loaded, Pill, TableLink, type Tone } from "../parts/basics";
-import { Balance, countOrDash, leavesRows, rowsOfRule } from "../parts/ledger";
+import { Faults, useHealth } from "../parts/health";
+import {
+  Balance,
+  countOrDash,
+  filterOf,
+  leavesRows,
+  rowsOfRule,
+  runsOf,
+  shareOfRule,
+} from "../parts/ledger";
 import { List } from "../parts/tables";
-import type { ChartData, Overview, Quality, Rule } from "../types";
+import type { Bar, ChartData, Overview, Quality, Rule } from "../types";
 
 const SPARKED_RUNS = 12;
+const RANGES = [
+  ["", "The last 60 runs"],
+  ["1", "The last hour"],
+  ["24", "The last 24 hours"],
+  ["168", "The last 7 days"],
+  ["720", "The last 30 days"],
+  ["1000000", "All time"],
+];
+const MINUTE = 60e6;
+const DAY = 24 * 60 * MINUTE;
 const TONES: Record<Rule["outcome"], Tone> = {
   quarantine: "bad",
   fail: "bad",
@@ -21,54 +40,79 @@ const TONES: Record<Rule["outcome"], Tone> = {
 const canOpen = (quality: Quality, rule: Rule) =>
   rule.outcome === "flag" || (rule.outcome === "quarantine" && quality.reads_quarantine);
 
+function labelOf({ grain }: Quality, { last, at }: Bar): string {
+  if (grain === 0) return `Run ${last}`;
+  if (grain >= DAY) return at.slice(0, 10);
+  return grain < MINUTE ? at.slice(11, 19) : `${at.slice(5, 10)} ${at.slice(11, 16)}`;
+}
+
+function noteOn({ recounts }: Quality): string {
+  const note = "Of the rows that were new. Choose a bar to see its rows.";
+  if (recounts.length === 0) return note;
+  const runs = `${counted(recounts.length, "run")} that counted every row again`;
+  return `${note} Left out: ${runs}, last run ${recounts.at(-1)}.`;
+}
+
 function RulesChart({ quality }: { quality: Quality }) {
-  const { runs, table } = quality;
+  const { bars, table } = quality;
   const [rules, chart] = useMemo(() => {
     const shown = quality.rules.filter(leavesRows).sort((a, b) => b.rows - a.rows);
     const data: ChartData = {
-      ...{ type: "bar", order: "value", title: "Rows caught by each rule, run by run" },
-      ...{ measure: "Rows", x_name: "Run", series_name: "", x_total: 0, series_total: 0 },
-      x: quality.runs.map(({ run }) => `Run ${run}`),
+      ...{
+        type: "bar",
+        order: "value",
+        title: `Rows caught by each rule, ${quality.grain ? "over time" : "run by run"}`,
+      },
+      ...{
+        measure: "Rows",
+        x_name: quality.grain ? "From (UTC)" : "Run",
+        series_name: "",
+        x_total: 0,
+        series_total: 0,
+      },
+      x: quality.bars.map((bar) => labelOf(quality, bar)),
       series: shown.map(({ name }) => ({
         name,
-        values: quality.runs.map(({ ledger }) => rowsOfRule(ledger, name)),
+        values: quality.bars.map(({ ledger }) => rowsOfRule(ledger, name)),
       })),
     };
     return [shown, data] as const;
   }, [quality]);
-  if (rules.length === 0 || runs.length === 0) return null;
+  if (rules.length === 0) return null;
   const open = (series: number, x: number) => {
-    location.hash = caughtPage(table, { rule: rules[series]?.name, run: runs[x]?.run });
+    const bar = bars[x];
+    if (bar) location.hash = caughtPage(table, { rule: rules[series]?.name, ...filterOf(bar) });
   };
   return (
-    <Card
-      title={chart.title}
-      note="Choose a bar to see its rows. After a change of rules, a run counts every row again."
-    >
-      <Plot chart={chart} stacked onPick={open} />
+    <Card title={chart.title} note={noteOn(quality)}>
+      {bars.length > 0 ? (
+        <Plot chart={chart} stacked onPick={open} />
+      ) : (
+        <Empty title="No new rows came in this range" />
+      )}
     </Card>
   );
 }
 
 function Spark({ quality, rule }: { quality: Quality; rule: Rule }) {
-  const runs = quality.runs
+  const runs = quality.bars
     .slice(-SPARKED_RUNS)
-    .map(({ run, ledger }) => ({ run, rows: rowsOfRule(ledger, rule.name) }));
+    .map((of) => ({ of, rows: rowsOfRule(of.ledger, rule.name) }));
   const most = Math.max(1, ...runs.map(({ rows }) => rows));
   return (
     <span class={`spark ${TONES[rule.outcome]}`}>
-      {runs.map(({ run, rows }) => {
-        const label = `${rule.name} in run ${run}: ${counted(rows, "row")}`;
+      {runs.map(({ of, rows }) => {
+        const label = `${rule.name} in ${runsOf(of)}: ${counted(rows, "row")}`;
         const bar = (
           <i style={{ height: `${rows > 0 ? Math.max(10, (100 * rows) / most) : 0}%` }} />
         );
-        const href = caughtPage(quality.table, { rule: rule.name, run });
+        const href = caughtPage(quality.table, { rule: rule.name, ...filterOf(of) });
         return rows > 0 && canOpen(quality, rule) ? (
-          <a key={run} href={href} title={label} aria-label={label}>
+          <a key={of.last} href={href} title={label} aria-label={label}>
             {bar}
           </a>
         ) : (
-          <span key={run} role="img" title={label} aria-label={label}>
+          <span key={of.last} role="img" title={label} aria-label={label}>
             {bar}
           </span>
         );
@@ -112,15 +156,15 @@ function Rules({ quality }: { quality: Quality }) {
         {
           head: "Share",
           kind: "wide number",
-          cell: ({ rows }) => share(rows, quality.total.rows_in),
+          cell: ({ rows }) => shareOfRule(rows, quality.total),
         },
       ]}
     />
   );
 }
 
-function TableQuality({ table }: { table: string }) {
-  const loading = useData<Quality>(address(["tables", table, "quality"]));
+function TableQuality({ table, hours }: { table: string; hours?: string }) {
+  const loading = useData<Quality>(address(["tables", table, "quality"], { hours }));
   return (
     <Loaded from={loading}>
       {(quality) => (
@@ -145,17 +189,24 @@ function TableQuality({ table }: { table: string }) {
   );
 }
 
-export function QualityPage({ table }: { table?: string }) {
+export function QualityPage({ table, hours }: { table?: string; hours?: string }) {
   const overview = useData<Overview>("overview");
+  const health = useHealth();
   const tables = (overview.data?.tables ?? []).filter(
     ({ name, managed, ledger }) => managed && (schemaOf(name) === "silver" || ledger?.rules.length),
   );
   const [worst] = tables.toSorted(
     (a, b) => (b.ledger?.quarantined ?? 0) - (a.ledger?.quarantined ?? 0),
   );
-  const shown = table ?? worst?.name;
+  // The table that was worst at first stays, though another overtakes it.
+  const first = useRef<string | undefined>(undefined);
+  first.current ??= worst?.name;
+  const shown = table ?? first.current;
   const choose = (name: string) => {
-    location.hash = pageAt(["quality", name]);
+    location.hash = pageAt(["quality", name], { hours });
+  };
+  const chooseRange = (chosen: string) => {
+    location.hash = pageAt(table ? ["quality", table] : ["quality"], { hours: chosen });
   };
   return (
     <>
@@ -170,9 +221,25 @@ export function QualityPage({ table }: { table?: string }) {
             </select>
           </label>
         )}
+        {shown && !report && (
+          <label class="field">
+            Range
+            <select
+              value={hours ?? ""}
+              onChange={(event) => chooseRange(event.currentTarget.value)}
+            >
+              {RANGES.map(([value, label]) => (
+                <option key={value} value={value}>
+                  {label}
+                </option>
+              ))}
+            </select>
+          </label>
+        )}
       </Heading>
+      {shown && <Faults table={shown} health={health} />}
       {shown ? (
-        <TableQuality table={shown} />
+        <TableQuality table={shown} hours={report ? undefined : hours} />
       ) : (
         <Loaded from={overview}>
           {() => (

@@ -1,6 +1,6 @@
 import { address, pageAt, runPage } from "../address";
 import { report, useData } from "../api";
-import { capitalised, count, counted, duration, instant, schemaOf, size, sum } from "../format";
+import { capitalised, count, counted, duration, instant, size, sum } from "../format";
 import {
   Card,
   Empty,
@@ -75,6 +75,12 @@ export function RunsPage({ before }: { before?: string }) {
   );
 }
 
+function workOf({ action, reason, moved_to_silver: out, moved_to_quarantine: into }: Step) {
+  const work = [capitalised(action), reason].filter(Boolean).join(": ");
+  if (out + into === 0) return work;
+  return `${work}; ${counted(out, "row")} out of quarantine, ${count(into)} into it`;
+}
+
 function Timeline({ run }: { run: Run }) {
   const percent = (micros: number) => `${Math.max(0, (100 * micros) / Math.max(run.duration, 1))}%`;
   return (
@@ -83,7 +89,7 @@ function Timeline({ run }: { run: Run }) {
         <li key={step.table} class={layerOf(step.table)}>
           <div>
             <TableLink table={step.table} />
-            <small>{[capitalised(step.action), step.reason].filter(Boolean).join(": ")}</small>
+            <small>{workOf(step)}</small>
           </div>
           <span class="track">
             <i style={{ left: percent(step.start), width: percent(step.duration) }} />
@@ -154,38 +160,53 @@ function Loads({ loads, load_count }: Run) {
   );
 }
 
-function RunBody({ run }: { run: Run }) {
+function WhyFailed({ run }: { run: Run }) {
   const session = useSession();
-  const counts = run.steps.filter(({ table, ledger }) => ledger && schemaOf(table) !== "bronze");
+  const lines = session.reads_runs ? [run.error] : ["Reading why needs SELECT on cupel.runs."];
   return (
-    <>
-      {run.status === "failed" && (
-        <div class="notice bad" role="alert">
-          <strong>This run failed, and published nothing</strong>
-          <p>{session.reads_runs ? run.error : "Reading why needs SELECT on cupel.runs."}</p>
-        </div>
-      )}
-      {run.notices.map((notice) => (
-        <p key={notice} class="notice warn">
-          <Prose text={notice} />
+    <div class="notice bad" role="alert">
+      <strong>This run failed, and published nothing</strong>
+      {[...lines, ...run.notices].map((line) => (
+        <p key={line}>
+          <Prose text={line.replace(/^[a-z]+:? /, capitalised)} />
         </p>
       ))}
+    </div>
+  );
+}
+
+function RunBody({ run }: { run: Run }) {
+  const failed = run.status === "failed";
+  const counts = failed ? [] : run.steps.filter(({ ledger }) => ledger);
+  return (
+    <>
+      {failed ? (
+        <WhyFailed run={run} />
+      ) : (
+        run.notices.map((notice) => (
+          <p key={notice} class="notice warn">
+            <Prose text={notice} />
+          </p>
+        ))
+      )}
       <Figures>
         <Figure label="Took" value={duration(run.duration)}>
           {duration(run.cpu_time)} of CPU{run.engine && ` on ${run.engine}`}
         </Figure>
         <Figure label="Peak memory" value={size(run.peak_memory)} />
-        {counts.some(({ table }) => schemaOf(table) === "silver") && (
+        {!failed && run.kind === "run" && run.rows_in !== null && (
           <Figure label="Rows in" value={count(run.rows_in)}>
             {count(run.quarantined)} quarantined
           </Figure>
         )}
-        <Figure label="Written" value={size(sum(run.steps.map((step) => step.bytes_written)))}>
-          to {counted(run.tables, "table")}
-        </Figure>
+        {!failed && (
+          <Figure label="Written" value={size(sum(run.steps.map((step) => step.bytes_written)))}>
+            to {counted(run.tables, "table")}
+          </Figure>
+        )}
       </Figures>
       {run.steps.length > 0 && (
-        <Card title="Steps">
+        <Card title="Steps" note={failed && "Their work was discarded."}>
           <Timeline run={run} />
         </Card>
       )}

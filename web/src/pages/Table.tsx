@@ -15,6 +15,7 @@ import {
   TableLink,
   Time,
 } from "../parts/basics";
+import { Faults, useHealth } from "../parts/health";
 import { Rows } from "../parts/tables";
 import type { Grid, Storage, Table } from "../types";
 import { Columns } from "./TableColumns";
@@ -128,6 +129,7 @@ function Body({ table, tab }: { table: Table; tab?: string }) {
 
 export function TablePage({ name, tab }: { name: string; tab?: string }) {
   const table = useData<Table>(address(["tables", name]));
+  const health = useHealth();
   const { data } = table;
   return (
     <>
@@ -147,6 +149,7 @@ export function TablePage({ name, tab }: { name: string; tab?: string }) {
           </a>
         )}
       </Heading>
+      <Faults table={data?.name ?? name} health={health} />
       <Loaded from={table}>{(loaded) => <Body table={loaded} tab={tab} />}</Loaded>
     </>
   );

@@ -1,31 +1,10 @@
 import { useState } from "preact/hooks";
-import { useData } from "../api";
-import { Card, Empty, Heading, Loaded, Pill, TableLink, Time } from "../parts/basics";
+import { type Loading, useData } from "../api";
+import { Card, Empty, Heading, Loaded, TableLink, Time } from "../parts/basics";
+import { HealthPill, useHealth } from "../parts/health";
 import { countOrDash, FateBar } from "../parts/ledger";
 import { List, type ListColumn } from "../parts/tables";
-import type { Alert, Overview, TableSummary } from "../types";
-
-const ALERT_LABELS: Record<string, string> = {
-  run_failed: "Run failed",
-  set_aside: "File set aside",
-  quarantine: "Much quarantined",
-  unmapped: "New column",
-  warning: "Warning",
-  stale: "Stale",
-  budget: "Over budget",
-};
-
-export function AlertPill({ alert: { kind } }: { alert: Alert }) {
-  return <Pill tone={kind === "run_failed" ? "bad" : "warn"}>{ALERT_LABELS[kind] ?? kind}</Pill>;
-}
-
-function Health({ table, alerts }: { table: TableSummary; alerts: Alert[] }) {
-  if (table.unreadable) return <Pill tone="bad">Unreadable</Pill>;
-  const alert = alerts.find((each) => each.table === table.name);
-  if (alert) return <AlertPill alert={alert} />;
-  if (!table.managed) return <Pill tone="plain">Outside the pipeline</Pill>;
-  return table.updated_at ? <Pill tone="good">Healthy</Pill> : <Pill tone="plain">Not built</Pill>;
-}
+import type { Health, Overview, TableSummary } from "../types";
 
 const FATES_COLUMN: ListColumn<TableSummary> = {
   head: "Fates",
@@ -33,7 +12,7 @@ const FATES_COLUMN: ListColumn<TableSummary> = {
   cell: ({ ledger }) => ledger && <FateBar ledger={ledger} />,
 };
 
-export function TableList({ tables, alerts }: { tables: TableSummary[]; alerts: Alert[] }) {
+export function TableList({ tables, health }: { tables: TableSummary[]; health: Loading<Health> }) {
   if (tables.length === 0) return <Empty title="No tables to show" />;
   return (
     <List
@@ -49,7 +28,7 @@ export function TableList({ tables, alerts }: { tables: TableSummary[]; alerts: 
           kind: "wide",
           cell: ({ updated_at }) => (updated_at ? <Time at={updated_at} /> : countOrDash(null)),
         },
-        { head: "Health", cell: (table) => <Health table={table} alerts={alerts} /> },
+        { head: "Health", cell: (table) => <HealthPill table={table} health={health} /> },
       ]}
     />
   );
@@ -57,6 +36,7 @@ export function TableList({ tables, alerts }: { tables: TableSummary[]; alerts: 
 
 export function TablesPage() {
   const overview = useData<Overview>("overview");
+  const health = useHealth();
   const [search, setSearch] = useState("");
   const matches = ({ name, about }: TableSummary) =>
     `${name} ${about}`.toLowerCase().includes(search.trim().toLowerCase());
@@ -72,9 +52,9 @@ export function TablesPage() {
         />
       </Heading>
       <Loaded from={overview}>
-        {({ tables, alerts }) => (
+        {({ tables }) => (
           <Card flush>
-            <TableList tables={tables.filter(matches)} alerts={alerts} />
+            <TableList tables={tables.filter(matches)} health={health} />
           </Card>
         )}
       </Loaded>

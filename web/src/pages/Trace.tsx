@@ -1,10 +1,11 @@
 // One caught row, from its source file to the rules that it broke.
 import { useLayoutEffect, useRef } from "preact/hooks";
-import { runPage } from "../address";
+import { address, runPage } from "../address";
+import { report, useData } from "../api";
 import { count, size } from "../format";
 import { TableLink } from "../parts/basics";
 import { Cell } from "../parts/tables";
-import type { Caught, Grid, Rule } from "../types";
+import type { Caught, Grid, Load, Rule } from "../types";
 
 const OURS = [
   "_source_file",
@@ -28,6 +29,14 @@ export function reasonsOf(grid: Grid, row: number): string[] {
   return reasons ? JSON.parse(reasons) : (valueAt(grid, row, "dq_flags")?.split("|") ?? []);
 }
 
+function Line({ load, row }: { load: Load; row: string }) {
+  const asked = useData<{ line: number | null }>(
+    address(["tables", load.table, "line"], { load: load.id, row }),
+  );
+  if (!asked.data && !asked.problem) return <span aria-busy="true" />;
+  return asked.data?.line ? <strong>Line {count(asked.data.line)} · </strong> : null;
+}
+
 function Origin({ caught, row }: { caught: Caught; row: number }) {
   const value = (column: string) => valueAt(caught.grid, row, column);
   const load = caught.loads.find(({ id }) => String(id) === value("_load_id"));
@@ -45,6 +54,7 @@ function Origin({ caught, row }: { caught: Caught; row: number }) {
       <li class="other">
         <h3>{value("_source_file") ?? load?.source ?? `Load ${value("_load_id")}`}</h3>
         <p>
+          {load && !report && <Line load={load} row={place} />}
           Row {count(Number(place) + 1)}
           {load && ` of ${count(load.rows)} · ${size(load.bytes)}`} · <code>_row = {place}</code>
         </p>

@@ -80,13 +80,17 @@ export function Empty({ title, children }: Parent & { title: string }) {
 
 /** Text in which `this` is code, as in Cupel's messages. */
 export function Prose({ text }: { text: string }) {
-  return <>{text.split("`").map((part, i) => (i % 2 ? <code key={i}>{part}</code> : part))}</>;
+  return (
+    <>{text.split(/`([^`\n]+)`/).map((part, i) => (i % 2 ? <code key={i}>{part}</code> : part))}</>
+  );
 }
 
 export function Failure({ problem }: { problem: Problem }) {
   return (
     <div class="notice bad" role="alert">
-      <strong>{problem.message.replace(/^[a-z]+ /, capitalised)}</strong>
+      <strong>
+        <Prose text={problem.message.replace(/^[a-z]+ /, capitalised)} />
+      </strong>
       {problem.hint && (
         <p>
           <Prose text={problem.hint} />
@@ -139,6 +143,11 @@ export function TableLink({ table, href }: { table: string; href?: string }) {
 }
 
 export function Time({ at }: { at: string }) {
+  const [, tick] = useState(0);
+  useEffect(() => {
+    const timer = setInterval(() => tick(Date.now()), 20_000);
+    return () => clearInterval(timer);
+  }, []);
   return (
     <time dateTime={at} title={instant(at)}>
       {age(at)}

@@ -1,6 +1,6 @@
 // The fates of rows, always in the same order and colours.
 import { count, share } from "../format";
-import type { Ledger, Rule } from "../types";
+import type { Bar, Ledger, Rule } from "../types";
 import type { ListColumn } from "./tables";
 
 export const FATES = [
@@ -60,6 +60,19 @@ export const LEDGER_COLUMNS: ListColumn<{ ledger: Ledger | null }>[] = [
 
 /** Dropped rows are not stored, and fixed ones bear no mark. */
 export const leavesRows = (rule: Rule) => rule.outcome === "quarantine" || rule.outcome === "flag";
+
+/** Rules do not see superseded rows, so a rule's share is of the others. */
+export const shareOfRule = (rows: number, ledger: Ledger) =>
+  share(rows, ledger.rows_in - ledger.superseded);
+
+export const runsOf = ({ first, last }: Pick<Bar, "first" | "last">) =>
+  first === last ? `run ${last}` : `runs ${first} to ${last}`;
+
+/** The filter of Caught rows for a bar. */
+export const filterOf = ({ first, last }: Bar) => ({
+  first: first === last ? undefined : first,
+  run: last,
+});
 
 export const rowsOfRule = (ledger: Ledger, rule: string) =>
   ledger.rules.find(({ name }) => name === rule)?.rows ?? 0;
