@@ -103,6 +103,9 @@ class History:
         self.project.land(name, self.random.choice(self.contents))
 
     def republish(self):
+        # A copy that is still there would be loaded once its twin is superseded.
+        for copy in self.project.root.glob("landing/copy*"):
+            copy.unlink()
         self._write(self.random.choice(self.versions)[0], self._rows())
 
     def drift(self):
