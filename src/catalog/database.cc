@@ -34,6 +34,13 @@ std::string DbRow::Text(size_t column) const {
   return "";
 }
 
+Error LockLost() {
+  return {ErrorKind::kIo,
+          "the catalog's server ended a session that held one of this command's locks",
+          "the work under that lock was not committed: try again. A failover, a restart or a "
+          "pooler can end a session"};
+}
+
 bool IsPostgres(const std::string& location) {
   return location.starts_with("postgresql://") || location.starts_with("postgres://");
 }

@@ -15,6 +15,7 @@
 
 namespace cupel {
 
+class Error;
 struct Context;
 
 using DbValue = std::variant<std::monostate, int64_t, double, std::string>;
@@ -30,11 +31,17 @@ struct DbRow {
   bool operator==(const DbRow&) const = default;
 };
 
-// Held until destroyed, or until its process dies.
+// Held until destroyed, or until its process dies. On PostgreSQL it also ends with its session, so
+// every transaction first proves that its thread still holds all the locks that it took.
 class Lock {
  public:
   virtual ~Lock() = default;
+
+  // Whether it has been held without a break. For work that no transaction guards.
+  virtual bool Held() { return true; }
 };
+
+Error LockLost();
 
 class Database {
  public:
@@ -44,11 +51,13 @@ class Database {
   // Returns the number of rows changed.
   virtual int64_t Execute(const std::string& sql, const std::vector<DbValue>& params) = 0;
   // Commits what `work` does, or nothing if it throws. Called within a transaction, it joins that.
+  // Throws kIo, without calling `work`, if the thread has lost a lock.
   // An error thrown after `work` has returned leaves it unknown whether the commit was made.
   virtual void Transaction(const std::function<void()>& work) = 0;
 
   enum class LockMode { kShared, kExclusive };
   // A named lock across processes and threads. Null when another holder is in the way.
+  // REQUIRES: not within a transaction.
   virtual std::unique_ptr<Lock> TryLock(const std::string& name, LockMode mode) = 0;
 };
 

@@ -24,6 +24,7 @@ constexpr Oid kInteger = 23;
 constexpr Oid kReal = 700;
 constexpr Oid kDouble = 701;
 constexpr int kPollMilliseconds = 100;
+constexpr int kOldestServer = 13;  // The first with pg_current_xact_id.
 
 using Result = std::unique_ptr<PGresult, void (*)(PGresult*)>;
 
@@ -150,17 +151,31 @@ void PostgresConnection::Open() {
   }
   PQsetnonblocking(handle_.get(), 1);
   PQsetNoticeProcessor(handle_.get(), [](void*, const char*) {}, nullptr);
-  // The server then notices within a minute that a machine holding our locks has gone.
+  if (const int version = PQserverVersion(handle_.get()) / 10000; version < kOldestServer) {
+    handle_.reset();
+    throw Error(ErrorKind::kUnsupported,
+                Describe(fmt::format("the server is PostgreSQL {}", version)),
+                fmt::format("use PostgreSQL {} or later", kOldestServer));
+  }
+  // The server then notices within a minute that a machine holding our locks has gone. A session
+  // that holds a lock is idle, and must not be ended for that; PostgreSQL 13 lacks the setting.
   Exchange(
       "SET tcp_keepalives_idle = 30; SET tcp_keepalives_interval = 10; "
-      "SET tcp_keepalives_count = 3; SET idle_in_transaction_session_timeout = '60s'",
+      "SET tcp_keepalives_count = 3; SET idle_in_transaction_session_timeout = '60s'; "
+      "SELECT set_config('idle_session_timeout', '0', false) "
+      "WHERE current_setting('idle_session_timeout', true) IS NOT NULL",
       {});
-  if (std::exchange(was_open_, true)) {
-    // The server may still hold the session that we gave up on, and its locks.
-    Exchange(
-        "SELECT pg_terminate_backend(pid, 1000) FROM pg_stat_activity "
-        "WHERE application_name = ? AND pid <> pg_backend_pid()",
-        {name_});
+  if (std::exchange(was_open_, true)) EndEarlierSessions();
+}
+
+// The server may still hold the session that we gave up on, and its locks.
+void PostgresConnection::EndEarlierSessions() {
+  const Micros deadline = SteadyNow() + kSecond;
+  while (!Exchange("SELECT pg_terminate_backend(pid) FROM pg_stat_activity "
+                   "WHERE application_name = ? AND pid <> pg_backend_pid()",
+                   {name_})
+              .rows.empty()) {
+    if (SteadyNow() > deadline || !cancellation_.Sleep(10 * kMillisecond)) return;
   }
 }
 

@@ -10,6 +10,7 @@
 #include "base/cancellation.h"
 #include "base/error.h"
 #include "catalog/database.h"
+#include "storage/backoff.h"
 
 struct pg_conn;
 
@@ -21,6 +22,18 @@ class SessionLost : public Error {
   explicit SessionLost(const std::string& message)
       : Error(ErrorKind::kIo, message, "check that the server is up and can be reached") {}
 };
+
+// Calls `attempt` again, a few times, while it throws SessionLost.
+auto UntilAnswered(Cancellation& cancellation, const auto& attempt) {
+  constexpr int kAttempts = 7;
+  for (Backoff backoff(cancellation, kAttempts);;) {
+    try {
+      return attempt();
+    } catch (const SessionLost&) {
+      if (!backoff.Wait()) throw;
+    }
+  }
+}
 
 struct PostgresResult {
   std::vector<DbRow> rows;
@@ -51,6 +64,7 @@ class PostgresConnection {
 
  private:
   void Open();
+  void EndEarlierSessions();
   PostgresResult Exchange(const std::string& sql, const std::vector<DbValue>& params);
   void AwaitAnswer();
   [[noreturn]] void Lose(const std::string& cause);

@@ -1,40 +1,22 @@
 #include "catalog/postgres_database.h"
 
-#include <fmt/format.h>
-
 #include <mutex>
 
 #include "base/context.h"
 #include "base/text.h"
 #include "catalog/postgres_connection.h"
-#include "storage/backoff.h"
+#include "catalog/postgres_locks.h"
 
 namespace cupel {
 namespace {
-
-constexpr int kAttempts = 7;
-
-// The lock makes transactions take turns, as SQLite's do. Its key spells "cupel".
-constexpr const char* kBegin =
-    "BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock(427121337708); "
-    "SELECT pg_current_xact_id()::text";
-
-auto UntilAnswered(Cancellation& cancellation, const auto& attempt) {
-  for (Backoff backoff(cancellation, kAttempts);;) {
-    try {
-      return attempt();
-    } catch (const SessionLost&) {
-      if (!backoff.Wait()) throw;
-    }
-  }
-}
 
 // A transaction that outlives its session. On a new one it runs its statements again, and goes on
 // if they give what they gave before, since the caller cannot then tell the difference.
 class ResumableTransaction {
  public:
-  ResumableTransaction(PostgresConnection& connection, Cancellation& cancellation)
-      : connection_(connection), cancellation_(cancellation) {
+  ResumableTransaction(PostgresConnection& connection, const PostgresLocks& locks,
+                       Cancellation& cancellation)
+      : connection_(connection), locks_(locks), cancellation_(cancellation) {
     UntilAnswered(cancellation_, [&] { Begin(); });
   }
 
@@ -67,7 +49,10 @@ class ResumableTransaction {
   };
 
   void Begin() {
-    id_ = connection_.Run(kBegin).rows.at(0).Text(0);
+    id_ = connection_.Run("BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_current_xact_id()::text")
+              .rows.at(0)
+              .Text(0);
+    locks_.TakeTurn(connection_);
     for (const Statement& statement : done_) {
       if (connection_.Run(statement.sql, statement.params) != statement.result) {
         throw Error(ErrorKind::kConflict,
@@ -84,47 +69,10 @@ class ResumableTransaction {
   }
 
   PostgresConnection& connection_;
+  const PostgresLocks& locks_;
   Cancellation& cancellation_;
   std::string id_;
   std::vector<Statement> done_;
-};
-
-// One session kept from the last lock for the next, since opening one takes milliseconds.
-struct SpareSession {
-  std::mutex mutex;
-  std::unique_ptr<PostgresConnection> connection;
-};
-
-// Advisory locks do not exclude their own session, so each has a session to itself.
-class AdvisoryLock : public Lock {
- public:
-  AdvisoryLock(std::shared_ptr<SpareSession> spare, const std::string& url,
-               Cancellation& cancellation)
-      : spare_(std::move(spare)) {
-    const std::scoped_lock lock(spare_->mutex);
-    connection_ = std::move(spare_->connection);
-    if (!connection_) connection_ = std::make_unique<PostgresConnection>(url, cancellation);
-  }
-
-  ~AdvisoryLock() override {
-    try {
-      if (connection_->open()) connection_->Run("SELECT pg_advisory_unlock_all()");
-    } catch (const Error&) {
-      return;  // Its locks end with its session.
-    }
-    const std::scoped_lock lock(spare_->mutex);
-    spare_->connection = std::move(connection_);
-  }
-
-  bool Take(const std::string& name, Database::LockMode mode) {
-    const std::string sql = fmt::format("SELECT pg_try_advisory_lock{}(hashtextextended(?, 0))",
-                                        mode == Database::LockMode::kShared ? "_shared" : "");
-    return connection_->Run(sql, {name}).rows.at(0).Integer(0) == 1;
-  }
-
- private:
-  std::shared_ptr<SpareSession> spare_;
-  std::unique_ptr<PostgresConnection> connection_;
 };
 
 bool OnlyReads(const std::string& sql) {
@@ -135,7 +83,7 @@ bool OnlyReads(const std::string& sql) {
 class PostgresDatabase : public Database {
  public:
   PostgresDatabase(const std::string& url, Cancellation& cancellation)
-      : url_(url), cancellation_(cancellation), connection_(url, cancellation) {}
+      : cancellation_(cancellation), connection_(url, cancellation), locks_(url, cancellation) {}
 
   std::vector<DbRow> Query(const std::string& sql, const std::vector<DbValue>& params) override {
     return Run(sql, params).rows;
@@ -152,7 +100,7 @@ class PostgresDatabase : public Database {
       return;
     }
     try {
-      transaction_ = std::make_unique<ResumableTransaction>(connection_, cancellation_);
+      transaction_ = std::make_unique<ResumableTransaction>(connection_, locks_, cancellation_);
       work();
       transaction_->Commit();
     } catch (...) {
@@ -164,9 +112,7 @@ class PostgresDatabase : public Database {
   }
 
   std::unique_ptr<Lock> TryLock(const std::string& name, LockMode mode) override {
-    auto lock = std::make_unique<AdvisoryLock>(spare_, url_, cancellation_);
-    if (!UntilAnswered(cancellation_, [&] { return lock->Take(name, mode); })) return nullptr;
-    return lock;
+    return locks_.TryLock(name, mode);
   }
 
  private:
@@ -189,12 +135,11 @@ class PostgresDatabase : public Database {
     }
   }
 
-  std::string url_;
   Cancellation& cancellation_;
   std::recursive_mutex mutex_;
   PostgresConnection connection_;
   std::unique_ptr<ResumableTransaction> transaction_;
-  std::shared_ptr<SpareSession> spare_ = std::make_shared<SpareSession>();
+  PostgresLocks locks_;
 };
 
 }  // namespace

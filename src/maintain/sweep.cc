@@ -73,6 +73,8 @@ void RemoveUnneededFiles(Lakehouse& lakehouse, const Sweep& sweep, UpkeepReport&
   std::set<std::string> needed = NeededFiles(lakehouse, *table);
   needed.merge(versions.needed);
   files = Unneeded(std::move(files), needed, sweep, report);
+  // Without the lock, another engine may have committed one of the orphans.
+  if (!sweeping->Held()) throw LockLost();
   ParallelFor(files.size(), IsLocal(folder) ? 1 : kRemoteRemovals, [&](size_t i) {
     lakehouse.context().cancellation.Check();
     lakehouse.storage().Remove(files[i].location);

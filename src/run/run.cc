@@ -80,7 +80,7 @@ std::vector<std::string> NoticesOfFailure(const RunReport& report) {
   return notices;
 }
 
-void RecordFailure(RunReport& report, bool polling, Lakehouse& lakehouse) {
+void RecordFailure(RunReport& report, bool polling, std::unique_ptr<Lock> lock, Lakehouse& lakehouse) {
   RunRecord& record = report.record;
   std::vector<std::string> notices = NoticesOfFailure(report);
   report.loads.clear();
@@ -89,6 +89,11 @@ void RecordFailure(RunReport& report, bool polling, Lakehouse& lakehouse) {
     step.state.clear();
   }
   try {
+    if (!lock->Held()) {  // Another run may have taken the number.
+      lock.reset();
+      lock = lakehouse.warehouse().WaitForLock(kPipelineLock);
+      record.id = lakehouse.catalog().LastRunId() + 1;
+    }
     const std::vector<RunRecord> last = lakehouse.catalog().Runs(1);
     if (polling && !last.empty() && last[0].status == RunStatus::kFailed &&
         last[0].error == record.error) {
@@ -107,7 +112,7 @@ void RecordFailure(RunReport& report, bool polling, Lakehouse& lakehouse) {
 }  // namespace
 
 RunReport Run(Lakehouse& lakehouse, const RunOptions& options) {
-  const std::unique_ptr<Lock> lock = lakehouse.warehouse().WaitForLock(kPipelineLock);
+  std::unique_ptr<Lock> lock = lakehouse.warehouse().WaitForLock(kPipelineLock);
   const rusage at_start = UsageSoFar();
   DraftRun run = PrepareRun(lakehouse, options, RunUse::kPublish);
   RunReport& report = run.report;
@@ -121,7 +126,7 @@ RunReport Run(Lakehouse& lakehouse, const RunOptions& options) {
   }
   run.engines.reset();
   run.tables.reset();
-  if (report.failure) RecordFailure(report, options.polling, lakehouse);
+  if (report.failure) RecordFailure(report, options.polling, std::move(lock), lakehouse);
   return std::move(report);
 }
 
