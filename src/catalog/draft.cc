@@ -10,6 +10,7 @@
 #include "catalog/warehouse_state.h"
 #include "storage/location.h"
 #include "table/iceberg/evolution.h"
+#include "table/iceberg/future_times.h"
 #include "table/iceberg/metadata_file.h"
 #include "table/iceberg/snapshot_writer.h"
 
@@ -28,6 +29,7 @@ void LogPreviousVersion(const Table& base, TableMetadata& metadata) {
   auto& log = metadata.metadata_log;
   log = base.metadata().metadata_log;
   log.push_back({.time = base.metadata().last_updated, .location = base.metadata_location()});
+  for (auto& entry : log) entry.time = std::min(entry.time, metadata.last_updated);
   if (std::ssize(log) > most) log.erase(log.begin(), log.end() - most);
 }
 
@@ -71,6 +73,7 @@ TablePtr Draft::State::Advance(Entry& entry, TableMetadata metadata) {
                 fmt::format("{} is of Iceberg format version {}, which is read but not written",
                             entry.name.ToString(), metadata.format_version));
   }
+  iceberg::PullBackFutureTimes(metadata, Now());
   metadata.last_updated = std::max(metadata.last_updated, Now() / kMillisecond * kMillisecond);
   if (entry.base) LogPreviousVersion(*entry.base, metadata);
   std::string location = iceberg::NextMetadataLocation(
@@ -84,6 +87,7 @@ TablePtr Draft::State::Advance(Entry& entry, TableMetadata metadata) {
 
 void Draft::State::AddSnapshot(const Entry& entry, const Change& change, TableMetadata& metadata) {
   try {
+    iceberg::PullBackFutureTimes(metadata, Now());
     iceberg::AddSnapshot(change, metadata, *warehouse.state_->manifests, warehouse.storage(),
                          files);
   } catch (const Error& error) {
@@ -180,6 +184,7 @@ TablePtr Draft::Edit(const TableName& name, const std::function<void(TableMetada
   State::Entry& entry = state_->Look(name);
   TableMetadata metadata =
       entry.current ? entry.current->metadata() : MetadataForNew(entry.name, state_->warehouse);
+  iceberg::PullBackFutureTimes(metadata, Now());
   edit(metadata);
   return state_->Advance(entry, std::move(metadata));
 }

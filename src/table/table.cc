@@ -103,9 +103,12 @@ const Snapshot* Table::FindRef(const std::string& name) const {
 const Snapshot& Table::SnapshotAt(Micros time) const {
   const auto& log = metadata_->snapshot_log;
   const Snapshot* oldest = log.empty() ? nullptr : FindSnapshot(log.front().snapshot);
+  // A snapshot that exists was made before now, whatever its writer's clock said.
+  const Micros now = Now();
+  const bool present = time > now - kMinute && time <= now;
   bool expired = oldest != nullptr && oldest->parent.has_value();
   for (const iceberg::SnapshotLogEntry& entry : std::views::reverse(log)) {
-    if (entry.time > time) continue;
+    if (entry.time > time && !(present && entry.time > now + kMinute)) continue;
     if (const Snapshot* snapshot = FindSnapshot(entry.snapshot)) return *snapshot;
     expired = true;
     break;

@@ -1,5 +1,6 @@
-"""Commands beside each other, real kills, a source that changes, and a clock that is set back."""
+"""Commands beside each other, real kills, a source that changes, and a wrong clock."""
 
+import json
 import random
 import threading
 import time
@@ -126,6 +127,34 @@ def test_a_clock_that_is_set_back(project, disk, readers, tmp_path):
     project.cupel("verify", "--deep")
     for table in (*shop.TABLES, "lab.t"):
         readers.assert_agree(table)
+
+
+def test_a_clock_that_was_once_far_ahead(project, disk, readers, tmp_path):
+    shop.build(project, days=1).execute("CREATE SCHEMA lab; CREATE TABLE lab.t AS SELECT 1 AS x")
+    project.env = disk.env(clock=3650 * 86400)
+    shop.land(project, 1)
+    project.run()
+    project.execute("INSERT INTO lab.t VALUES (2)")
+
+    project.env = {}
+    assert project.value("SELECT sum(x) FROM lab.t AT (TIMESTAMP => now())") == 3
+    shop.land(project, 2)
+    assert "far ahead of this clock" in str(project.run()["notices"])
+    project.execute("INSERT INTO lab.t VALUES (4)")
+    assert project.value("SELECT sum(x) FROM lab.t AT (TIMESTAMP => now())") == 7
+    ahead = "SELECT ingested_at > now() + INTERVAL 1 HOUR FROM cupel.loads ORDER BY ingested_at"
+    assert project.rows(ahead) == [(False,), (False,), (True,)]
+    for table in (*shop.TABLES, "lab.t"):
+        folder = project.table_path(table) / "_iceberg/metadata"
+        newest = max(folder.glob("*.metadata.json"), key=lambda path: path.stat().st_mtime_ns)
+        metadata = json.loads(newest.read_text())
+        for key in ("snapshots", "snapshot-log", "metadata-log"):
+            times = [each["timestamp-ms"] for each in metadata.get(key, [])]
+            assert times == sorted(times)
+            assert max(times, default=0) <= metadata["last-updated-ms"] < (time.time() + 60) * 1000
+        readers.assert_agree(table)
+    assert shop.contents(project) == all_at_once(tmp_path, 3)
+    project.cupel("verify", "--deep")
 
 
 @pytest.mark.parametrize("kills", [8, pytest.param(200, marks=pytest.mark.long)])

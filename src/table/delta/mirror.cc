@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "base/clock_skew.h"
 #include "base/error.h"
 #include "storage/location.h"
 #include "table/delta/commit_plan.h"
@@ -18,7 +19,7 @@ constexpr const char* kRepairHint = "`cupel repair` writes the mirror again from
 // A dropped table's log may outlive it, and a table of the same name then takes it over.
 bool IsAtOrPast(const CommitInfo& head, const MirrorMark& mark, const Table& table) {
   if (mark.table_uuid == table.uuid()) return mark.table_version >= table.version();
-  return head.time > table.metadata().last_updated;
+  return head.time > table.metadata().last_updated && !IsFarAhead(head.time.value_or(0), Now());
 }
 
 // Some readers apply the newest schema to every add that they replay, even one that has since been
