@@ -1,55 +1,58 @@
 #include "server/listener.h"
 
+#include <sys/socket.h>
+
+#include <atomic>
+
+// The library does not say which socket a task is to serve. Its call of accept4 finds this one.
+namespace httplib {
+namespace {
+
+int& LastAccepted() {
+  thread_local int socket = -1;
+  return socket;
+}
+
+// NOLINTNEXTLINE(readability-identifier-naming)
+int accept4(const std::atomic<int>& listening, sockaddr* address, socklen_t* size, int flags) {
+  return LastAccepted() = ::accept4(listening.load(), address, size, flags);
+}
+
+}  // namespace
+}  // namespace httplib
+
 #define CPPHTTPLIB_ZLIB_SUPPORT
 #define CPPHTTPLIB_LISTEN_BACKLOG 1024
 #define CPPHTTPLIB_KEEPALIVE_TIMEOUT_CHECK_INTERVAL_USECOND 100000
 #include <fmt/format.h>
 #include <httplib.h>
 
-#include <atomic>
-#include <condition_variable>
 #include <filesystem>
 #include <system_error>
 #include <thread>
 #include <utility>
 
 #include "base/text.h"
+#include "server/connections.h"
 
 namespace cupel::server {
 namespace {
 
-constexpr int kMostConnections = 512;
 constexpr int kSilenceSeconds = 15;
 
 // An open connection holds its thread even while silent, so in a pool it would hold up others.
 class ThreadPerConnection : public httplib::TaskQueue {
  public:
+  explicit ThreadPerConnection(Connections& connections) : connections_(connections) {}
+
   bool enqueue(std::function<void()> serve) override {
-    const std::scoped_lock lock(mutex_);
-    if (open_ >= kMostConnections) return false;
-    try {
-      std::thread([this, serve = std::move(serve)] {
-        serve();
-        std::unique_lock ending(mutex_);
-        --open_;
-        std::notify_all_at_thread_exit(closed_, std::move(ending));
-      }).detach();
-    } catch (const std::system_error&) {
-      return false;
-    }
-    ++open_;
-    return true;
+    return connections_.Start(httplib::LastAccepted(), std::move(serve));
   }
 
-  void shutdown() override {
-    std::unique_lock lock(mutex_);
-    closed_.wait(lock, [this] { return open_ == 0; });
-  }
+  void shutdown() override { connections_.WaitForAll(); }
 
  private:
-  std::mutex mutex_;
-  std::condition_variable closed_;
-  int open_ = 0;
+  Connections& connections_;
 };
 
 std::unique_ptr<httplib::Server> MakeServer(const ListenOptions& options) {
@@ -94,7 +97,7 @@ Response Refusal(int status, const ListenOptions& options) {
 }
 
 // After a stop the library still serves a busy connection, and waits for a silent one to end its
-// TLS. It does not hand out their sockets, so they are found by port. Answers can still be written.
+// TLS. Their sockets are found by port. Answers can still be written.
 void StopReading(int port) {
   std::error_code ignored;
   for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd", ignored)) {
@@ -112,6 +115,7 @@ void StopReading(int port) {
 struct Listener::State {
   ListenOptions options;
   Handlers handlers;
+  Connections connections;
   std::unique_ptr<httplib::Server> server = MakeServer(options);
   bool loopback = false;
   std::atomic<bool> stopping = false;
@@ -119,7 +123,7 @@ struct Listener::State {
 
   void Configure() {
     // NOLINTNEXTLINE(cppcoreguidelines-owning-memory): the library takes ownership.
-    server->new_task_queue = [] { return new ThreadPerConnection; };
+    server->new_task_queue = [this] { return new ThreadPerConnection(connections); };
     server->set_tcp_nodelay(true);
     server->set_keep_alive_max_count(1'000'000);
     server->set_keep_alive_timeout(kSilenceSeconds);
@@ -132,7 +136,9 @@ struct Listener::State {
     });
     server->set_post_routing_handler([this](const httplib::Request&, httplib::Response& out) {
       if (stopping) out.set_header("Connection", "close");
+      connections.AwaitClient(std::ssize(out.body));
     });
+    server->set_logger([this](const auto&, const auto&) { connections.AwaitClient(); });
     server->set_pre_routing_handler([this](const httplib::Request& in, httplib::Response& out) {
       return Begin(in, out) ? httplib::Server::HandlerResponse::Handled
                             : httplib::Server::HandlerResponse::Unhandled;
@@ -143,8 +149,10 @@ struct Listener::State {
   }
 
   // Returns whether the request has been answered without its body.
-  bool Begin(const httplib::Request& in, httplib::Response& out) const {
-    if (in.method != "POST" && in.method != "PUT" && in.method != "PATCH") {
+  bool Begin(const httplib::Request& in, httplib::Response& out) {
+    if (!connections.BeginWork()) {
+      out.status = 408;
+    } else if (in.method != "POST" && in.method != "PUT" && in.method != "PATCH") {
       Send(handlers.handle(Plain(in)), out);
     } else if (std::optional<Response> refusal = handlers.screen(Plain(in))) {
       Send(*std::move(refusal), out);
@@ -153,19 +161,21 @@ struct Listener::State {
     } else {
       // Our router reads the target. This leads the library's to the handler that gets the body.
       const_cast<httplib::Request&>(in).path = "/";
+      connections.AwaitClient();
       return false;
     }
     return true;
   }
 
   void Finish(const httplib::Request& in, httplib::Response& out,
-              const httplib::ContentReader& read) const {
+              const httplib::ContentReader& read) {
     Request request = Plain(in);
     const bool whole = read([&](const char* bytes, size_t size) {
       request.body.append(bytes, size);
+      connections.AllowFor(static_cast<int64_t>(size));
       return std::ssize(request.body) <= options.max_body_bytes;
     });
-    if (whole) return Send(handlers.handle(std::move(request)), out);
+    if (whole && connections.BeginWork()) return Send(handlers.handle(std::move(request)), out);
     if (std::ssize(request.body) > options.max_body_bytes) out.status = 413;
     if (out.status < 400) out.status = 400;
     if (stopping) Send(ErrorResponse(503, Error(ErrorKind::kIo, "the server is stopping")), out);
