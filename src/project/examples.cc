@@ -17,8 +17,8 @@ using Kind = Example::Cell::Kind;
 Json AsJson(const YamlNode& node) {
   if (node.is_null()) return nullptr;
   if (node.is_scalar()) {
-    const Json value = node.quoted ? Json(node.text) : Json::parse(node.text, nullptr, false);
-    return value.is_discarded() ? Json(node.text) : value;
+    return !node.quoted && Json::accept(node.text) ? ParseJson(node.text, node.origin.ToString())
+                                                   : Json(node.text);
   }
   Json json = node.is_map() ? Json::object() : Json::array();
   for (const YamlNode& child : node.children)

@@ -1,5 +1,6 @@
 #include "project/project.h"
 
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include <filesystem>
@@ -169,6 +170,14 @@ TEST_F(ProjectTest, HugeAndDeepFilesAreRefused) {
   }
   Write("cupel.yml", aliases);
   EXPECT_NE(Refusal().find("too large"), std::string::npos);
+  std::string doubling = "name: t\nvars:\n  a0: xx\n";
+  std::string chain = "name: t\nvars:\n  a999: xx\n";
+  for (int i = 1; i < 40; ++i) doubling += fmt::format("  a{0}: ${{a{1}}}${{a{1}}}\n", i, i - 1);
+  for (int i = 0; i < 999; ++i) chain += fmt::format("  a{}: ${{a{}}}\n", i, i + 1);
+  Write("cupel.yml", doubling);
+  EXPECT_NE(Refusal().find("variables make the project too large"), std::string::npos);
+  Write("cupel.yml", chain);
+  EXPECT_NE(Refusal().find("more than 100 deep"), std::string::npos);
   Write("cupel.yml", "name: " + std::string(1000, '['));
   EXPECT_TRUE(Refusal().starts_with("cupel.yml:1: ")) << Refusal();
 }

@@ -9,6 +9,12 @@
 #include "project/yaml.h"
 
 namespace cupel {
+namespace {
+
+constexpr size_t kMostBytes = 64'000'000;  // Put in by all the references of a project.
+constexpr size_t kMostDepth = 100;
+
+}  // namespace
 
 void Variables::Declare(const std::string& name, std::string_view text, const Origin& origin) {
   defaults_[name] = {.text = std::string(text), .origin = origin};
@@ -27,7 +33,14 @@ std::string Variables::Expand(std::string_view text, const Origin& origin) {
       FailAt(origin, R"("${" is never closed)", R"(write ${name}, or "$${" for a plain "${")");
     }
     result.append(text.substr(0, start));
-    result.append(Reference(text.substr(start + 2, end - start - 2), origin));
+    const std::string value = Reference(text.substr(start + 2, end - start - 2), origin);
+    bytes_put_in_ += value.size();
+    if (bytes_put_in_ > kMostBytes) {
+      FailAt(origin, "variables make the project too large",
+             fmt::format("together they may put in {}: look for ones that repeat one another",
+                         FormatSize(kMostBytes)));
+    }
+    result.append(value);
     text.remove_prefix(end + 1);
   }
   return result.append(text);
@@ -77,7 +90,12 @@ const std::string* Variables::Find(const std::string& name) {
   if (!expanding_.insert(name).second) {
     FailAt(origin, fmt::format("the variable \"{}\" is defined by itself", name));
   }
-  return &values_.emplace(name, Expand(text, origin)).first->second;
+  if (expanding_.size() > kMostDepth) {
+    FailAt(origin, fmt::format("variables name one another more than {} deep", kMostDepth));
+  }
+  std::string value = Expand(text, origin);
+  expanding_.erase(name);
+  return &values_.emplace(name, std::move(value)).first->second;
 }
 
 }  // namespace cupel

@@ -37,6 +37,7 @@ class Variables {
   std::map<std::string, Default> defaults_;
   std::set<std::string> expanding_;
   std::set<std::string> used_;
+  size_t bytes_put_in_ = 0;
 };
 
 }  // namespace cupel

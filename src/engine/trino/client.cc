@@ -161,7 +161,12 @@ Json Client::Fetch(const HttpRequest& request) {
                             response.status),
                 "check `user`, and `password` or `token`, under `trino:` in cupel.yml");
   }
-  Json page = Json::parse(response.body, nullptr, /*allow_exceptions=*/false);
+  Json page;
+  try {
+    page = ParseJson(response.body, "Trino's answer");
+  } catch (const Error&) {
+    page = nullptr;  // Such as a proxy's page of HTML.
+  }
   if (!response.ok() || !page.is_object() || !page.contains("id")) {
     throw Error(ErrorKind::kIo,
                 fmt::format("{} did not answer as Trino does (HTTP {})",

@@ -42,7 +42,7 @@ Json ReadHistory(std::string& text, TableMetadata& metadata) {
   text.reserve(text.size() + simdjson::SIMDJSON_PADDING);
   simdjson::ondemand::parser parser;
   simdjson::ondemand::document document = parser.iterate(text.data(), text.size(), text.capacity());
-  Json rest = Json::object();
+  std::string rest;
   for (simdjson::ondemand::field member : document.get_object()) {
     const std::string key(member.unescaped_key().value());
     Element value = member.value();
@@ -52,10 +52,11 @@ Json ReadHistory(std::string& text, TableMetadata& metadata) {
     } else if (key == "snapshot-log") {
       ReadSnapshotLog(value, metadata);
     } else {
-      rest[key] = ParseJson(value.raw_json().value(), key);
+      rest +=
+          fmt::format("{}{}:{}", rest.empty() ? "" : ",", DumpJson(key), value.raw_json().value());
     }
   }
-  return rest;
+  return ParseJson("{" + rest + "}", "it");
 }
 
 // Format version 1 may have one schema and one spec in place of the lists, and no sort order.
