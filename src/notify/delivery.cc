@@ -3,7 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <set>
+#include <map>
+#include <optional>
 
 #include "base/hash.h"
 #include "base/ids.h"
@@ -48,6 +49,57 @@ void Send(const Target& target, const std::string& body, const std::string& fold
   RunProgram(target.command, folder, environment, body + "\n");
 }
 
+std::optional<Error> TrySend(const Target& target, const Delivery& delivery, Lakehouse& lakehouse) {
+  try {
+    Send(target, delivery.body, lakehouse.project().root);
+    return std::nullopt;
+  } catch (const Error& error) {
+    return error;
+  }
+}
+
+bool IsDue(const Delivery& delivery, Retry retry) {
+  const Micros wait = delivery.due_at - Now();
+  // A wait longer than any pause means that the clock was set back.
+  return wait <= 0 || wait > kLongestPause ||
+         (retry == Retry::kEagerly && delivery.attempts < kEagerAttempts);
+}
+
+// In order, but past those that the target keeps refusing. If it then takes a later one and still
+// refuses these, the fault lies with them, and they are given up.
+void DeliverTo(const Target& target, const std::vector<Delivery>& queue, Retry retry,
+               AlertStore& store, Lakehouse& lakehouse) {
+  Log& log = lakehouse.context().log;
+  if (!IsDue(queue.front(), retry)) return;
+  std::vector<const Delivery*> refused;
+  bool took_later = false;
+  for (const Delivery& delivery : queue) {
+    const std::optional<Error> error = TrySend(target, delivery, lakehouse);
+    if (!error) {
+      store.Forget(delivery.id);
+      took_later = !refused.empty();
+      continue;
+    }
+    log.Warn(fmt::format("an alert was not delivered: {}", error->what()),
+             "it is stored, and will be sent again");
+    const Micros pause = kSecond << std::min<int64_t>(delivery.attempts, 10);
+    store.Postpone(delivery.id, Now() + std::min(pause, kLongestPause));
+    if (error->kind() != ErrorKind::kDenied || queue.front().attempts + 1 < kEagerAttempts) break;
+    if (!took_later) refused.push_back(&delivery);
+  }
+  if (!took_later) return;
+  for (const Delivery* delivery : refused) {
+    if (delivery->attempts + 1 < kEagerAttempts) continue;
+    const std::optional<Error> error = TrySend(target, *delivery, lakehouse);
+    if (error && error->kind() != ErrorKind::kDenied) return;
+    if (error) {
+      log.Warn(fmt::format("an alert was given up, as its target takes others: {}", error->what()),
+               "it said: " + delivery->body);
+    }
+    store.Forget(delivery->id);
+  }
+}
+
 }  // namespace
 
 std::vector<Delivery> AddressAlert(const AlertSettings& settings, const std::string& kind,
@@ -69,31 +121,15 @@ void DeliverAlerts(Lakehouse& lakehouse, Retry retry) {
   if (store.Undelivered().empty()) return;
   const auto lock = lakehouse.catalog().TryLock("alerts", Database::LockMode::kExclusive);
   if (!lock) return;
-  std::set<const Target*> held_up;
-  for (const Delivery& delivery : store.Undelivered()) {
-    const Target* target = FindTarget(lakehouse.project().alerts.targets, delivery.target);
-    const Micros wait = delivery.due_at - Now();
-    if (target == nullptr && -wait > kKeptWithoutTarget) store.Forget(delivery.id);
-    if (target == nullptr || held_up.contains(target)) continue;
-    // A wait longer than any pause means that the clock was set back.
-    const bool due = wait <= 0 || wait > kLongestPause ||
-                     (retry == Retry::kEagerly && delivery.attempts < kEagerAttempts);
-    if (!due) {
-      held_up.insert(target);
-      continue;
+  std::map<const Target*, std::vector<Delivery>> queues;
+  for (Delivery& delivery : store.Undelivered()) {
+    if (const Target* target = FindTarget(lakehouse.project().alerts.targets, delivery.target)) {
+      queues[target].push_back(std::move(delivery));
+    } else if (Now() - delivery.due_at > kKeptWithoutTarget) {
+      store.Forget(delivery.id);
     }
-    try {
-      Send(*target, delivery.body, lakehouse.project().root);
-    } catch (const Error& error) {
-      lakehouse.context().log.Warn(fmt::format("an alert was not delivered: {}", error.what()),
-                                   "it is stored, and will be sent again");
-      const Micros pause = kSecond << std::min<int64_t>(delivery.attempts, 10);
-      store.Postpone(delivery.id, Now() + std::min(pause, kLongestPause));
-      held_up.insert(target);
-      continue;
-    }
-    store.Forget(delivery.id);
   }
+  for (const auto& [target, queue] : queues) DeliverTo(*target, queue, retry, store, lakehouse);
 }
 
 }  // namespace cupel

@@ -87,7 +87,9 @@ void PostJson(const std::string& url, const std::string& body, const std::string
                             colon == std::string_view::npos ? "" : cause.substr(colon)));
   }
   if (response.ok()) return;
-  throw Error(ErrorKind::kIo, fmt::format("{} answered {}", HostOf(url), response.status));
+  const bool busy = response.status == 408 || response.status == 429 || response.status > 501;
+  throw Error(busy ? ErrorKind::kIo : ErrorKind::kDenied,
+              fmt::format("{} answered {}", HostOf(url), response.status));
 }
 
 void RunProgram(const std::vector<std::string>& words, const std::string& folder,
@@ -112,9 +114,9 @@ void RunProgram(const std::vector<std::string>& words, const std::string& folder
     std::this_thread::sleep_for(std::chrono::milliseconds(5));
   }
   if (status == 0) return;
-  throw Error(ErrorKind::kIo, WIFEXITED(status)
-                                  ? fmt::format("the command exited with {}", WEXITSTATUS(status))
-                                  : fmt::format("the command died of signal {}", WTERMSIG(status)));
+  throw Error(ErrorKind::kDenied,
+              WIFEXITED(status) ? fmt::format("the command exited with {}", WEXITSTATUS(status))
+                                : fmt::format("the command died of signal {}", WTERMSIG(status)));
 }
 
 }  // namespace cupel

@@ -1,5 +1,6 @@
-// The two ways to tell another system something. Both give up within half a minute, and throw kIo.
-// They go on when the process has been asked to stop, as that may be the very news.
+// The two ways to tell another system something. Both give up within half a minute, and throw kIo,
+// or kDenied when the receiver has heard and said no. They go on when the process has been asked to
+// stop, as that may be the very news.
 #pragma once
 
 #include <string>

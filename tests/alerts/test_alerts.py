@@ -1,7 +1,9 @@
 """Alerts: each kind fires once, ends, and survives a target that is down."""
 
 import json
+import sqlite3
 import time
+from contextlib import closing
 
 import pytest
 from support.payments import payment, post
@@ -112,6 +114,29 @@ def test_an_undelivered_alert_waits_for_its_target(pipeline, webhook):
     assert "not delivered" in pipeline.stderr and "secret-path" not in pipeline.stderr
     webhook.status = 200
     assert [pipeline.run(), pipeline.run()] == [["quarantine"], []]
+
+
+def test_an_alert_that_is_refused_for_good_holds_up_no_other(pipeline, webhook):
+    pipeline.configure(quarantine_rows=0)
+    webhook.refused_kinds = {"quarantine"}
+    assert pipeline.run(-1) == []
+    heard = [pipeline.run(101, code=1), *(pipeline.run(code=1) for _ in range(3))]
+    assert heard == [[], [], [], ["run_failed"]]
+    assert "an alert was given up" in pipeline.stderr
+    assert pipeline.run(code=1) == [] and "alert" not in pipeline.stderr
+
+
+def test_a_target_that_refuses_everything_for_a_while_loses_nothing(pipeline, webhook):
+    pipeline.configure(quarantine_rows=0)
+    webhook.status = 404
+    pipeline.run(-1)
+    pipeline.run(101, code=1)
+    for _ in range(3):
+        pipeline.run(code=1)
+    webhook.status = 200
+    with closing(sqlite3.connect(pipeline.project.catalog)) as catalog, catalog:
+        catalog.execute("UPDATE cupel_deliveries SET due_at = 0")
+    assert pipeline.run(code=1) == ["quarantine", "run_failed"]
 
 
 def test_a_target_that_is_added_hears_of_what_is_still_wrong(pipeline, webhook):

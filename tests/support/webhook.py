@@ -8,6 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 class Webhook:
     def __init__(self):
         self.status = 200
+        self.refused_kinds = set()
         self.refused = 0
         self.bodies = []  # Those answered with 200.
         self.requests = []  # Their paths and headers.
@@ -16,7 +17,7 @@ class Webhook:
         class Handler(BaseHTTPRequestHandler):
             def do_POST(self):
                 body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-                status = webhook.status
+                status = 400 if body.get("kind") in webhook.refused_kinds else webhook.status
                 if status == 200:
                     webhook.requests.append((self.path, self.headers))
                     webhook.bodies.append(body)
