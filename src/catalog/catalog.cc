@@ -68,6 +68,16 @@ constexpr const char* kLastSteps = R"(
 
 constexpr std::string_view kOfTable = "catalog_name = ? AND table_namespace = ? AND table_name = ?";
 
+// Other engines keep views among the tables, and mark them in a column that they add at any time.
+// While it is missing, its name falls through to the outer query's.
+constexpr std::string_view kTablesOnly = R"(
+  (SELECT catalog_name, table_namespace, table_name, metadata_location, 'TABLE' AS iceberg_type
+   FROM iceberg_tables) t
+  WHERE NOT EXISTS (
+    SELECT 1 FROM iceberg_tables v
+    WHERE v.catalog_name = t.catalog_name AND v.table_namespace = t.table_namespace
+      AND v.table_name = t.table_name AND iceberg_type = 'VIEW'))";
+
 RunStep ParseStep(const std::string& text) {
   return RunStepFromJson(ParseJson(text, "a step in the catalog"));
 }
@@ -128,9 +138,11 @@ void Catalog::DropSchema(const std::string& schema) {
 
 std::map<TableName, std::string> Catalog::Pointers() {
   std::map<TableName, std::string> pointers;
-  for (const DbRow& row : database_->Query("SELECT table_namespace, table_name, metadata_location "
-                                           "FROM iceberg_tables WHERE catalog_name = ?",
-                                           {name_})) {
+  for (const DbRow& row : database_->Query(
+           fmt::format(
+               "SELECT table_namespace, table_name, metadata_location FROM {} AND catalog_name = ?",
+               kTablesOnly),
+           {name_})) {
     if (row.IsNull(2) || row.Text(0).starts_with(kStagingSchemaPrefix)) continue;
     pointers[{.schema = row.Text(0), .name = row.Text(1)}] = row.Text(2);
   }
@@ -139,7 +151,7 @@ std::map<TableName, std::string> Catalog::Pointers() {
 
 std::optional<std::string> Catalog::Pointer(const TableName& table) {
   const std::vector<DbRow> rows = database_->Query(
-      fmt::format("SELECT metadata_location FROM iceberg_tables WHERE {}", kOfTable),
+      fmt::format("SELECT metadata_location FROM {} AND {}", kTablesOnly, kOfTable),
       {name_, table.schema, table.name});
   if (rows.empty() || rows[0].IsNull(0)) return std::nullopt;
   return rows[0].Text(0);
@@ -168,6 +180,12 @@ bool Catalog::Swap(const TableName& table, const std::optional<std::string>& fro
                   "INSERT INTO iceberg_tables (catalog_name, table_namespace, table_name, "
                   "metadata_location) VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING",
                   {name_, table.schema, table.name, *to}) == 1;
+    if (!created && !Pointer(table)) {
+      throw Error(
+          ErrorKind::kUsage,
+          fmt::format("{} is a view that another engine keeps in the catalog", table.ToString()),
+          "choose another name, or drop the view with that engine");
+    }
   });
   return created;
 }
