@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "catalog/home.h"
+#include "catalog/reserve.h"
 #include "engine/duckdb/parquet_access.h"
 
 namespace cupel {
@@ -48,7 +49,9 @@ struct Lakehouse::State {
 Lakehouse::Lakehouse(Project project, Context& context, std::shared_ptr<Storage> storage,
                      std::unique_ptr<Database> database)
     : state_(std::make_unique<State>(std::move(project), context, std::move(storage),
-                                     std::move(database))) {}
+                                     std::move(database))) {
+  KeepReserve(state_->project.catalog);
+}
 
 Lakehouse::~Lakehouse() = default;
 

@@ -3,8 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cerrno>
+#include <system_error>
 
 #include "base/text.h"
+#include "catalog/reserve.h"
 #include "catalog/table_lock.h"
 #include "maintain/compaction.h"
 #include "maintain/sweep.h"
@@ -114,11 +117,23 @@ std::set<std::string> ExpireSnapshots(Lakehouse& lakehouse, const iceberg::Reten
   return named;
 }
 
+// DuckDB, SQLite and the system each say it in words of their own.
+bool IsNoSpace(const Error& error) {
+  const std::string_view text = error.what();
+  return text.find(std::generic_category().message(ENOSPC)) != std::string_view::npos ||
+         text.find("disk is full") != std::string_view::npos;
+}
+
 // `pipeline` is the pipeline's lock, if it is needed. Removing files does not need it.
 void Perform(Lakehouse& lakehouse, const Table& table, Effort effort,
              const iceberg::Retention& retention, Sweep sweep, std::unique_ptr<Lock> pipeline,
              UpkeepReport& report) {
-  CompactTable(lakehouse, effort, report);
+  try {
+    CompactTable(lakehouse, effort, report);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kIo || !IsNoSpace(error)) throw;
+    report.notices.emplace_back("put off compaction, since the disk has no room for it");
+  }
   report.snapshots_kept = std::ssize(lakehouse.warehouse().Get(report.table)->metadata().snapshots);
   if (!MayLoseFiles(lakehouse, table, report)) return;
   sweep.named = ExpireSnapshots(lakehouse, retention, report);
@@ -188,6 +203,7 @@ UpkeepReport Maintain(Lakehouse& lakehouse, const TableName& table, const Upkeep
       Preview(lakehouse, options, report);
       return report;
     }
+    SpendReserveIfFull(lakehouse.project().catalog);
     auto pipeline =
         found->pipeline_owned() ? lakehouse.warehouse().WaitForLock(kPipelineLock) : nullptr;
     Perform(lakehouse, *found, Effort::kFull, RetentionOf(*found, options),
