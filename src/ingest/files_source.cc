@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <list>
+#include <set>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -92,16 +93,17 @@ class Ingestion {
     if (!state.contains("layout")) return;
     first_load_ = state.value("first_load", LoadId{0});
     job_.last_earlier = state.at("last_load");
+    waiting_ = state.value("waiting", std::set<LoadId>());
     job_.read_again = state.at("read") != settings_;
     if (!job_.read_again) job_.layout = Layout::FromJson(state.at("layout"));
   }
 
   IngestResult Run() {
     FindCandidates();
-    TakeUpUndone();
     for (const SourceSpec& source : table_.from) {
       if (const auto* foreign = std::get_if<TableSource>(&source)) FindVersion(*foreign);
     }
+    TakeUpUndone();
     LandCandidates();
     Append(result_.notices, notices_.All());
     if (!job_.arrivals.empty() || job_.read_again) LoadAll();
@@ -214,8 +216,24 @@ class Ingestion {
     return files;
   }
 
+  bool MustWait(const Load& undone) const {
+    return request_.hold_undone && !job_.read_again &&
+           std::ranges::none_of(candidates_, [&](const Candidate& candidate) {
+             return candidate.found.source == undone.source &&
+                    !candidate.found.info.version.empty();
+           });
+  }
+
   void TakeUpUndone() {
-    for (Load& load : Loads(job_.last_earlier)) {
+    const std::set<LoadId> overtaken = std::exchange(waiting_, {});
+    const LoadId after = overtaken.empty() ? job_.last_earlier : *overtaken.begin() - 1;
+    for (Load& load : Loads(after)) {
+      if (load.id <= job_.last_earlier && !overtaken.contains(load.id)) continue;
+      if (MustWait(load)) {
+        waiting_.insert(load.id);
+        continue;
+      }
+      result_.out_of_order = result_.out_of_order || load.id <= job_.last_earlier;
       std::optional<Original> original = originals_.Reopen(load);
       if (!original) original = LandAgain(load);
       if (!original) {
@@ -384,10 +402,13 @@ class Ingestion {
     result_.rewritten = outcome.rewritten;
     result_.undecoded = outcome.undecoded;
     Append(result_.notices, outcome.notices);
-    result_.state = DumpJson({{"read", settings_},
-                              {"first_load", first_load_},
-                              {"last_load", last_load},
-                              {"layout", outcome.layout.ToJson()}});
+    Json state = {{"read", settings_},
+                  {"first_load", first_load_},
+                  {"last_load", last_load},
+                  {"layout", outcome.layout.ToJson()}};
+    waiting_.erase(waiting_.upper_bound(last_load), waiting_.end());
+    if (!waiting_.empty()) state["waiting"] = waiting_;
+    result_.state = DumpJson(state);
   }
 
   void Refuse(const std::string& source, const Refusal& refusal, const Layout& layout) {
@@ -422,6 +443,7 @@ class Ingestion {
   std::unordered_map<std::string, SeenSource> seen_;
   std::list<ScratchFolder> exports_;
   std::vector<Candidate> candidates_;
+  std::set<LoadId> waiting_;  // Undone loads that the table lacks, though it has later ones.
   std::unordered_map<std::string, size_t> seen_at_;  // A source's place in the result's `seen`.
   std::vector<Found> unchanged_;
   LoadId first_load_ = 0;                             // Loads before it are not this table's.

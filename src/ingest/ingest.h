@@ -28,7 +28,8 @@ struct IngestRequest {
   RunId run = 0;
   LoadId first_load = 1;  // New loads are numbered from here.
   Micros now = 0;
-  Micros settle = 0;  // Files changed more recently than this are left for a later run.
+  Micros settle = 0;         // Files changed more recently than this are left for a later run.
+  bool hold_undone = false;  // A load that a rollback undid waits until its file changes.
   // False leaves the full decoding of adopted files to the caller, whose own pass reads them.
   // One that is superseded as it arrives is decoded all the same, since no pass will read it.
   bool decode = true;
@@ -43,6 +44,7 @@ struct IngestResult {
   std::vector<Error> set_aside;      // Files that could not be read. The others went on.
   std::vector<std::string> notices;  // Skipped copies, drift.
   bool rewritten = false;            // Earlier loads were written again, as when a type drifted.
+  bool out_of_order = false;         // A load went in that later ones had overtaken.
   bool undecoded = false;  // A file went in without having been decoded, so it may be damaged.
   // When each new load's file was last changed, if that is not the order in which they arrived.
   std::map<LoadId, Micros> modified;

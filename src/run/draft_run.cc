@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/clock_skew.h"
 #include "base/lists.h"
 #include "base/text.h"
 #include "engine/duckdb/thread_limit.h"
@@ -11,6 +12,7 @@
 #include "run/checks.h"
 #include "run/derive.h"
 #include "run/idle_fingerprint.h"
+#include "run/undone_files.h"
 #include "storage/spool.h"
 
 namespace cupel {
@@ -35,13 +37,15 @@ class Attempt {
     run_.engines = std::make_unique<Engines>(lakehouse_, engine);
     spool_ = engines().StartSpool();
     graph_ = OrderTables(tables(), engines(), options_.tables);
+    hold_undone_ =
+        options_.polling && !DefinitionsChanged(lakehouse_.project(), lakehouse_.catalog());
     NoteLeftOut();
     for (const BronzeTable* table : graph_.bronze) Blaming(table->name, [&] { Ingest(*table); });
     const bool loaded = !record_.steps.empty();
     if (options_.full || loaded || preview_ || !IsIdle(graph_, lakehouse_)) {
       DeriveTables(graph_,
                    {.run = record_.id,
-                    .full = options_.full,
+                    .full = options_.full || out_of_order_,
                     .loaded = loaded,
                     .polling = options_.polling,
                     .modified = modified_},
@@ -123,6 +127,7 @@ class Attempt {
                                 .first_load = next_load_,
                                 .now = record_.started_at,
                                 .settle = options_.settle,
+                                .hold_undone = hold_undone_,
                                 .decode = !SilverDecodes(table),
                                 .state = last != nullptr ? last->state : "",
                                 .spool = spool_};
@@ -152,6 +157,7 @@ class Attempt {
       step.bytes_read += load.bytes;
     }
     trusted_a_file_ = trusted_a_file_ || result.undecoded;
+    out_of_order_ = out_of_order_ || result.out_of_order;
     step.reason =
         events ? Counted(rows, "event") : Counted(loads, "file") + ", " + Counted(rows, "row");
     step.state = std::move(result.state);
@@ -171,6 +177,8 @@ class Attempt {
   LoadId next_load_ = 0;
   std::map<LoadId, Micros> modified_;
   bool preview_ = false;
+  bool hold_undone_ = false;
+  bool out_of_order_ = false;  // Incremental steps count on loads coming in order.
   bool trusted_a_file_ = false;
 };
 
@@ -188,6 +196,13 @@ EngineKind EngineFor(const Project& project, const RunOptions& options) {
 RunRecord NewRecord(Catalog& catalog) {
   const std::vector<RunRecord> last = catalog.Runs(1);
   if (last.empty()) return {.id = 1, .started_at = Now()};
+  if (IsFarAhead(last[0].started_at, Now())) {
+    return {
+        .id = last[0].id + 1,
+        .notices = {fmt::format("run {} is dated {}, far ahead of this clock: check both clocks",
+                                last[0].id, FormatIso(last[0].started_at))},
+        .started_at = Now()};
+  }
   return {.id = last[0].id + 1, .started_at = std::max(Now(), last[0].started_at + kMillisecond)};
 }
 

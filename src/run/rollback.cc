@@ -54,6 +54,7 @@ std::vector<Load> ChangedLoads(const RunStep& step, Lakehouse& lakehouse, DraftT
   const Json state = step.state.empty() ? Json::object() : ParseJson(step.state, "a table's state");
   const LoadId first_file = state.value("first_load", LoadId{0});
   const LoadId last_file = state.value("last_load", LoadId{0});
+  const auto waiting = state.value("waiting", std::set<LoadId>());
   std::set<LoadId> stretches;
   const TablePtr table = tables.Find(step.table);
   if (table->schema().Find(kRowColumn) != nullptr) {
@@ -64,7 +65,8 @@ std::vector<Load> ChangedLoads(const RunStep& step, Lakehouse& lakehouse, DraftT
     for (size_t i = 0; i < present.size(); ++i) stretches.insert(present.Integer(i, 0));
   }
   std::erase_if(loads, [&](const Load& load) {
-    const bool of_file = load.id >= first_file && load.id <= last_file;
+    const bool of_file =
+        load.id >= first_file && load.id <= last_file && !waiting.contains(load.id);
     return load.undone == (!of_file && !stretches.contains(load.id));
   });
   for (Load& load : loads) load.undone = !load.undone;

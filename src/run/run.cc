@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "run/draft_run.h"
 #include "run/idle_fingerprint.h"
+#include "run/undone_files.h"
 
 namespace cupel {
 namespace {
@@ -46,7 +47,10 @@ void Publish(DraftRun& run, Lakehouse& lakehouse) {
     for (const SeenSource& seen : run.seen) catalog.PutSeenSource(seen);
     for (const Load& load : run.forgotten) catalog.PutLoad(load);
     for (const Load& load : report.loads) catalog.PutLoad(load);
-    if (news) catalog.AddRun(report.record);
+    if (news) {
+      catalog.AddRun(report.record);
+      SaveDefinitions(lakehouse.project(), catalog);
+    }
     SaveIdleFingerprint(run.idle_fingerprint, catalog);
   };
   lakehouse.context().cancellation.Check();
@@ -80,7 +84,8 @@ std::vector<std::string> NoticesOfFailure(const RunReport& report) {
   return notices;
 }
 
-void RecordFailure(RunReport& report, bool polling, std::unique_ptr<Lock> lock, Lakehouse& lakehouse) {
+void RecordFailure(RunReport& report, bool polling, std::unique_ptr<Lock> lock,
+                   Lakehouse& lakehouse) {
   RunRecord& record = report.record;
   std::vector<std::string> notices = NoticesOfFailure(report);
   report.loads.clear();

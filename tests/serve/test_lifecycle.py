@@ -26,6 +26,41 @@ def test_files_that_land_are_loaded(project, serve):
     wait_for(lambda: total() == [{"n": 7}])
 
 
+@pytest.mark.parametrize("release", ["run", "edit", "file"])
+def test_an_undone_file_waits(project, serve, release):
+    project.write("bronze/notes.yml", {"from": "landing/*.csv"})
+    project.write("silver/notes.yml", {"from": "bronze.notes"})
+    for n in (1, 2):
+        project.land(f"{n}.csv", f"n\n{n}\n")
+        project.run()
+    server = serve("--poll", "100ms")
+
+    def reaches(count):
+        wait_for(lambda: server.rows("SELECT count(*) FROM silver.notes")[0][0] >= count)
+        return [n for (n,) in server.rows("SELECT n FROM silver.notes ORDER BY n")]
+
+    assert "an undone file waits" in project.cupel("rollback", "1").stdout
+    project.land("3.csv", "n\n3\n")
+    assert reaches(2) == [1, 3]
+    project.cupel("verify", "--deep")
+
+    if release == "run":
+        project.run()
+    elif release == "edit":
+        server.edit("silver/notes.yml", {"from": "bronze.notes", "select": "n, n + 1 AS m"})
+    else:
+        project.land("2.csv", "n\n4\n")
+    assert reaches(3) == ([1, 2, 3, 4] if release == "file" else [1, 2, 3])
+    project.cupel("verify", "--deep")
+
+    assert server.stop() == 0
+    project.cupel("rollback", "4")
+    assert project.rows("SELECT source FROM cupel.loads WHERE undone")[0] == ("landing/2.csv",)
+    project.run()
+    assert project.value("SELECT count(*) FROM silver.notes WHERE n = 2") == 1
+    project.cupel("verify", "--deep")
+
+
 def test_an_edit_takes_effect_and_a_wrong_one_does_not(project, serve):
     server = serve()
     server.edit("endpoints/one.yml", {"sql": "SELECT 1 AS n"})

@@ -25,6 +25,9 @@ int RollBack(Invocation& invocation) {
   } else {
     PrintSteps(run);
     PrintLine(fmt::format("\nRun {} {}.", run.id, Join(run.notices, "; ")));
+    PrintLine(
+        "Under `cupel serve` an undone file waits until it or a table's definition changes, or "
+        "until `cupel run`.");
   }
   return 0;
 }
