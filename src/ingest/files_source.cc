@@ -19,6 +19,7 @@
 #include "ingest/growth.h"
 #include "ingest/loader.h"
 #include "ingest/notices.h"
+#include "ingest/read_fingerprint.h"
 #include "ingest/source.h"
 #include "ingest/versions.h"
 #include "storage/location.h"
@@ -33,33 +34,6 @@ constexpr std::string_view kHintMark = "\nhint: ";
 // A record of release 0.1.0 has neither, and is taken as ambiguous until the file is tried again.
 constexpr const char* kAmbiguousMark = " ambiguous";
 constexpr const char* kUnreadableMark = " unreadable";
-
-// Changes when the same bytes might give other rows.
-std::string Fingerprint(const ReadSettings& read) {
-  const auto optional = [](const auto& value) { return value ? Json(*value) : Json(); };
-  const Json all = {{"format", read.format},
-                    {"encoding", read.encoding},
-                    {"delimiter", read.delimiter},
-                    {"quote", read.quote},
-                    {"header", optional(read.header)},
-                    {"skip", optional(read.skip)},
-                    {"total_row", optional(read.total_row)},
-                    {"sheet", read.sheet},
-                    {"member", read.member},
-                    {"decimal", read.decimal},
-                    {"thousands", read.thousands},
-                    {"date_order", read.date_order},
-                    {"date_format", read.date_format},
-                    {"timestamp_format", read.timestamp_format},
-                    {"nulls", read.nulls},
-                    {"types", read.types},
-                    {"hive_partitioning", optional(read.hive_partitioning)}};
-  Json given = Json::object();
-  for (const auto& [key, value] : all.items()) {
-    if (value.is_string() ? !value.get<std::string>().empty() : !value.empty()) given[key] = value;
-  }
-  return DumpJson(given);
-}
 
 struct Candidate {
   Found found;
