@@ -3,7 +3,10 @@ import { Graph, graphlib, layout } from "@dagrejs/dagre";
 import { sum, wrapped } from "../format";
 import type { TableSummary } from "../types";
 
-const LETTERS = 19;
+/** The letters on a line of a name, and the gap between columns. */
+const ROOMY = { length: 28, ranksep: 100 };
+const TIGHT = { length: 19, ranksep: 34 };
+const FEW_TABLES = 12;
 const LETTER_WIDTH = 7.1;
 const LINE_HEIGHT = 16;
 const LEAST_WIDTH = 110;
@@ -49,10 +52,13 @@ const curve = (points: Point[]) =>
     .join("");
 
 /** The sets of tables that lines join, largest first, each laid out by itself. */
-function laidOutParts(tables: Pick<TableSummary, "name" | "reads">[]): Graph[] {
-  const labels = new Map(tables.map(({ name }) => [name, wrapped(name, LETTERS)]));
+function laidOutParts(
+  tables: Pick<TableSummary, "name" | "reads">[],
+  { length, ranksep }: typeof ROOMY,
+): Graph[] {
+  const labels = new Map(tables.map(({ name }) => [name, wrapped(name, length)]));
   const letters = Math.max(...[...labels.values()].flat().map((line) => line.length));
-  const width = Math.max(LEAST_WIDTH, Math.ceil(letters * LETTER_WIDTH) + 20);
+  const width = Math.max(LEAST_WIDTH, Math.ceil(letters * LETTER_WIDTH) + 26);
   const whole = new Graph();
   for (const [name, lines] of labels) {
     whole.setNode(name, { lines, width, height: (lines.length + 1) * LINE_HEIGHT + 12 });
@@ -66,7 +72,7 @@ function laidOutParts(tables: Pick<TableSummary, "name" | "reads">[]): Graph[] {
   const parts = graphlib.alg.components(whole).sort((a, b) => b.length - a.length);
   return parts.map((names) => {
     const part = whole.filterNodes((name) => names.includes(name));
-    const gaps = { nodesep: 10, edgesep: 6, ranksep: 34, marginx: MARGIN, marginy: MARGIN };
+    const gaps = { nodesep: 10, edgesep: 6, ranksep, marginx: MARGIN, marginy: MARGIN };
     part.setGraph({ rankdir: "LR", ...gaps });
     layout(part);
     return part;
@@ -100,7 +106,12 @@ function addPart(places: Places, part: Graph, left: number, top: number) {
 
 /** Parts stand in rows, like words on a page. */
 export function placesOf(tables: Pick<TableSummary, "name" | "reads">[]): Places {
-  const parts = laidOutParts(tables).map((part) => ({ part, ...part.graph() }));
+  const roomy = tables.length <= FEW_TABLES ? laidOutParts(tables, ROOMY) : [];
+  const fits = roomy.length > 0 && roomy.every((part) => part.graph().width <= PAGE_WIDTH);
+  const parts = (fits ? roomy : laidOutParts(tables, TIGHT)).map((part) => ({
+    part,
+    ...part.graph(),
+  }));
   const area = sum(parts.map(({ width, height }) => width * height));
   const room = Math.max(PAGE_WIDTH, Math.sqrt(2 * area), ...parts.map(({ width }) => width));
   const places: Places = { boxes: [], edges: [], width: 0, height: 0 };
