@@ -1,5 +1,6 @@
 // The one file that knows the shape of DuckDB's JSON. It reads the parse tree into syntax.h's
-// types, and the bound plan into plan.h's.
+// types, and the bound plan into plan.h's. Where 2.0 spells a thing otherwise than 1.5, it reads
+// both.
 
 #include <fmt/format.h>
 
@@ -10,7 +11,10 @@
 #include "base/ids.h"
 #include "base/json.h"
 #include "base/lists.h"
+#include "base/quote.h"
 #include "base/text.h"
+#include "base/time.h"
+#include "sql/engine_faults.h"
 #include "sql/plan.h"
 #include "sql/syntax.h"
 
@@ -88,7 +92,32 @@ __int128 ReadInteger(const Tree& value) {
   return value.is_number_unsigned() ? __int128{value.get<uint64_t>()} : value.get<int64_t>();
 }
 
+Tree SelectOf(Tree expression) {
+  return {{"type", "SELECT_NODE"},
+          {"cte_map", {{"map", Tree::array()}}},
+          {"select_list", Tree::array({std::move(expression)})},
+          {"from_table", {{"type", "EMPTY"}}},
+          {"aggregate_handling", "STANDARD_HANDLING"}};
+}
+
+std::string DocumentOf(Tree query) {
+  const Tree statement = {{"node", std::move(query)}, {"named_param_map", Tree::array()}};
+  return Tree{{"error", false}, {"statements", Tree::array({statement})}}.dump();
+}
+
 }  // namespace
+
+std::string sql::AnyDecimalQuery() {
+  const Tree null = {{"class", "CONSTANT"},
+                     {"type", "VALUE_CONSTANT"},
+                     {"value", {{"type", {{"id", "NULL"}}}, {"is_null", true}}}};
+  const Tree cast = {{"class", "CAST"},
+                     {"type", "OPERATOR_CAST"},
+                     {"alias", "any"},
+                     {"child", null},
+                     {"cast_type", {{"id", "DECIMAL"}}}};
+  return fmt::format("FROM json_execute_serialized_sql({})", QuoteText(DocumentOf(SelectOf(cast))));
+}
 
 namespace syntax {
 namespace {
@@ -117,13 +146,17 @@ std::optional<Kind> KindOf(const Tree& json) {
   }
   if (type.ends_with("_NODE")) return Kind::kQuery;
   if (json.contains("null_order")) return Kind::kOrderTerm;
-  if (json.contains("key") && Member(json, "value").contains("query")) return Kind::kWith;
+  const Tree& value = Member(json, "value");
+  if (json.contains("key") && (value.contains("query") || value.contains("query_node"))) {
+    return Kind::kWith;
+  }
   if (json.contains("sample") && json.contains("alias")) return Kind::kRelation;
   return std::nullopt;
 }
 
 Role RoleOf(const Node& parent, const std::string& key) {
   static const std::map<std::string, Role> kRoles = {{"children", Role::kArgument},
+                                                     {"arguments", Role::kArgument},
                                                      {"child", Role::kArgument},
                                                      {"left", Role::kArgument},
                                                      {"right", Role::kArgument},
@@ -144,9 +177,19 @@ Role RoleOf(const Node& parent, const std::string& key) {
   return Look(kRoles, key).value_or(Role::kOther);
 }
 
+// 2.0 keeps a cast's type as it was written.
+std::string CastTypeOf(const Tree& cast) {
+  static const std::map<std::string, std::string> kAliases = {
+      {"TEXT", "VARCHAR"}, {"STRING", "VARCHAR"}, {"BOOL", "BOOLEAN"},      {"INT4", "INTEGER"},
+      {"INT8", "BIGINT"},  {"FLOAT8", "DOUBLE"},  {"DATETIME", "TIMESTAMP"}};
+  if (cast.contains("cast_type")) return TextOf(cast["cast_type"], "id");
+  const std::string written = Upper(TextOf(cast.at("type_expr"), "type_name"));
+  return Look(kAliases, written).value_or(written);
+}
+
 std::vector<std::string> NameOf(const Tree& json, Kind kind) {
   if (kind == Kind::kColumn) return json.at("column_names").get<std::vector<std::string>>();
-  if (kind == Kind::kCast) return {TextOf(json.at("cast_type"), "id")};
+  if (kind == Kind::kCast) return {CastTypeOf(json)};
   std::vector<std::string> name;
   for (const char* key : {"catalog", "schema", "catalog_name", "schema_name"}) {
     if (!TextOf(json, key).empty()) name.push_back(TextOf(json, key));
@@ -208,7 +251,7 @@ Node ReadNode(const std::shared_ptr<const Tree>& source, Kind kind) {
     node.renamed.emplace_back(TextOf(entry.at("key"), "column"), entry.at("value"));
   }
   for (const auto& [key, child] : json.items()) {
-    if (key != "cast_type") AddChildren(child, RoleOf(node, key), node);
+    if (key != "cast_type" && key != "type_expr") AddChildren(child, RoleOf(node, key), node);
   }
   if (TextOf(json, "aggregate_handling") == "FORCE_AGGREGATES") {
     node.children.push_back({.role = Role::kGrouping});
@@ -253,7 +296,7 @@ Tree Holding(const Tree& tree, const Replacements& replaced,
     held[name] = text;
     return ColumnNamed(name, TextOf(tree, "alias"));
   }
-  if (!tree.is_structured()) return tree;
+  if (!tree.is_structured() || TextOf(tree, "class") == "TYPE") return tree;
   Tree copy = tree.is_array() ? Tree::array() : Tree::object();
   for (const auto& [key, child] : tree.items()) {
     (copy.is_array() ? copy.emplace_back() : copy[key]) = Holding(child, replaced, held);
@@ -267,15 +310,9 @@ bool IsQuery(const Node& node) { return node.kind == Kind::kSelect || node.kind 
 std::string PrintTree(sql::Frontend& frontend, Tree tree, bool query) {
   if (!query) {
     tree["alias"] = "";
-    tree = Tree{{"type", "SELECT_NODE"},
-                {"cte_map", {{"map", Tree::array()}}},
-                {"select_list", Tree::array({std::move(tree)})},
-                {"from_table", {{"type", "EMPTY"}}},
-                {"aggregate_handling", "STANDARD_HANDLING"}};
+    tree = SelectOf(std::move(tree));
   }
-  const Tree statement = {{"node", std::move(tree)}, {"named_param_map", Tree::array()}};
-  const Tree document = {{"error", false}, {"statements", Tree::array({statement})}};
-  return frontend.Apply("json_deserialize_sql", document.dump())
+  return frontend.Apply("json_deserialize_sql", DocumentOf(std::move(tree)))
       .substr(query ? 0 : std::string_view("SELECT ").size());
 }
 
@@ -407,6 +444,23 @@ Literal ReadLiteral(const Tree& json, const Type* known = nullptr) {
   return literal;
 }
 
+// 2.0 has a constant where 1.5 casts a text to a time or an interval. This is such a text.
+std::optional<std::string> FoldedText(const Tree& constant) {
+  const Tree& value = Member(constant.at("value"), "value");
+  if (!constant.contains("query_location_length") || value.is_null()) return std::nullopt;
+  const Type type = ReadType(constant["value"].at("type"));
+  if (type.id == "INTERVAL") {
+    return fmt::format("{} months {} days {} microseconds", value.value("months", 0),
+                       value.value("days", 0), value.value("micros", int64_t{0}));
+  }
+  if (type.id != "DATE" && type.id != "TIMESTAMP" && !type.zoned()) return std::nullopt;
+  constexpr int kPlainDays = 700000;  // From 1970, within which a year has four digits.
+  const __int128 time = ReadInteger(value) * (type.id == "DATE" ? kDay : 1);
+  if (time < -kPlainDays * kDay || time > kPlainDays * kDay) return std::nullopt;
+  const std::string text = FormatTimestamp(static_cast<Micros>(time));
+  return type.id == "DATE" ? text.substr(0, std::string_view("2000-01-01").size()) : text;
+}
+
 std::optional<Op> OpOf(const std::string& type) {
   static const std::map<std::string, Op> kOps = {
       {"COMPARE_EQUAL", Op::kEqual},
@@ -427,6 +481,11 @@ std::optional<Op> OpOf(const std::string& type) {
       {"OPERATOR_COALESCE", Op::kCoalesce},
       {"OPERATOR_TRY", Op::kTry}};
   return Look(kOps, type);
+}
+
+std::string FunctionName(const Tree& call) {
+  const Tree& path = Member(Member(call, "qname"), "path");
+  return path.empty() ? TextOf(call, "name") : path.back().get<std::string>();
 }
 
 Expr Test(Op op, Expr left, Expr right) {
@@ -492,27 +551,40 @@ class ExprReader {
       return {.kind = Kind::kColumn, .column = column};
     }
     if (kind == "BOUND_CONSTANT") {
+      if (const std::optional<std::string> text = FoldedText(json)) {
+        const Type varchar{.id = "VARCHAR"};
+        return {.kind = Kind::kCast,
+                .type = ReadType(json["value"].at("type")),
+                .args = {{.kind = Kind::kConstant, .type = varchar, .literal = {varchar, *text}}}};
+      }
       Literal literal = ReadLiteral(json.at("value"));
       return {.kind = Kind::kConstant, .type = literal.type, .literal = literal};
     }
-    if (kind == "BOUND_CAST") {
-      Expr cast{.kind = Kind::kCast, .try_cast = IsSet(json, "try_cast")};
-      cast.args.push_back(Read(json.at("child")));
-      return cast;
-    }
     if (kind == "BOUND_CASE") return ReadCase(json);
-    if (kind == "BOUND_FUNCTION") return ReadCall(json, Kind::kFunction);
     if (kind == "BOUND_AGGREGATE") return ReadCall(json, Kind::kAggregate);
     if (kind == "BOUND_WINDOW") return ReadCall(json, Kind::kWindow);
-    if (kind == "BOUND_BETWEEN") {
-      const Expr input = Read(json.at("input"));
-      return Test(Op::kAnd,
-                  Test(IsSet(json, "lower_inclusive") ? Op::kGreaterOrEqual : Op::kGreater, input,
-                       Read(json.at("lower"))),
-                  Test(IsSet(json, "upper_inclusive") ? Op::kLessOrEqual : Op::kLess, input,
-                       Read(json.at("upper"))));
+    // In 2.0 casts and comparisons are calls, which only their type tells from others.
+    const bool call = kind == "BOUND_FUNCTION";
+    const Tree& flags = call ? Member(json, "function_data") : json;
+    const auto operand = [&](const char* key, size_t place) {
+      return Read(call ? json.at("children").at(place) : json.at(key));
+    };
+    const std::string type = json.at("type");
+    if (type == "OPERATOR_CAST") {
+      Expr cast{.kind = Kind::kCast, .try_cast = IsSet(flags, "try_cast")};
+      cast.args.push_back(operand("child", 0));
+      return cast;
     }
-    const std::optional<Op> op = OpOf(json.at("type"));
+    if (type == "COMPARE_BETWEEN") {
+      const Expr input = operand("input", 0);
+      return Test(Op::kAnd,
+                  Test(IsSet(flags, "lower_inclusive") ? Op::kGreaterOrEqual : Op::kGreater, input,
+                       operand("lower", 1)),
+                  Test(IsSet(flags, "upper_inclusive") ? Op::kLessOrEqual : Op::kLess, input,
+                       operand("upper", 2)));
+    }
+    const std::optional<Op> op = OpOf(type);
+    if (call && !op) return ReadCall(json, Kind::kFunction);
     if (op && json.contains("left")) return Test(*op, Read(json["left"]), Read(json.at("right")));
     if (!json.contains("children")) throw Unknown{Lower(kind)};
     return {.kind = op ? Kind::kOperator : Kind::kOpaque,
@@ -574,11 +646,23 @@ class ExprReader {
     for (const Tree& quantile : Member(data, "quantiles")) {
       options.quantiles.push_back(ReadLiteral(quantile));
     }
-    std::string name = TextOf(json, "name");
-    if (name.empty()) name = ReplaceAll(TextOf(json, "type"), "WINDOW_", "");
+    std::string name = Lower(FunctionName(json));
+    if (name.empty() && kind != Kind::kWindow) throw Unknown{"function"};
+    if (name.empty()) name = Lower(ReplaceAll(TextOf(json, "type"), "WINDOW_", ""));
+    // 2.0 also lists as arguments what 1.5 has only among the options.
+    std::vector<Expr> args;
+    for (const Tree& child : Member(json, "children")) {
+      if (TextOf(child, "expression_class") != "BOUND_LAMBDA") args.push_back(Read(child));
+    }
+    const bool shifts = kind == Kind::kWindow && (name == "lead" || name == "lag");
+    if (shifts && args.size() > 1) options.offset = args[1];
+    if (shifts && args.size() > 2) options.fallback = args[2];
+    if (shifts || data.contains("separator") || data.contains("quantiles")) {
+      args.resize(std::min<size_t>(args.size(), 1));
+    }
     return {.kind = kind,
-            .args = ReadAll(Member(json, "children")),
-            .name = Lower(name),
+            .args = std::move(args),
+            .name = std::move(name),
             .options = std::make_shared<const CallOptions>(std::move(options))};
   }
 
@@ -675,7 +759,9 @@ class PlanReader {
       places.push_back(place < types.size() ? static_cast<int>(place) : -1);
       rel.made.push_back(place < types.size() ? ReadType(types[place]) : Type{.id = "BIGINT"});
     }
-    if (TextOf(node, "name") == "seq_scan") {
+    const std::string function = FunctionName(node);
+    if (function.empty()) throw Unknown{"scan"};
+    if (function == "seq_scan") {
       const Tree& data = node.at("function_data");
       Read read{.table = {TextOf(data, "schema"), TextOf(data, "table")}};
       for (const int place : places) {
@@ -685,7 +771,7 @@ class PlanReader {
       rel.op = std::move(read);
       return Add(std::move(rel), node.at("table_index"));
     }
-    Generate generate{.function = TextOf(node, "name"),
+    Generate generate{.function = function,
                       .results = std::move(places),
                       .result_count = static_cast<int>(types.size())};
     for (const Tree& value : Member(node, "parameters")) {
@@ -831,7 +917,8 @@ class PlanReader {
     auto* window = std::get_if<Window>(&plan_.rels.at(left).op);
     if (window == nullptr || window->calls.size() != 1) return;
     const Expr& call = window->calls[0];
-    window->tags_rows = call.Calls("row_number") && call.alias == "delim_index" && !call.location;
+    window->tags_rows = call.Calls("row_number") && !call.location &&
+                        (call.alias == "delim_index" || call.alias == "limit_rownum");
   }
 
   RelId ReadJoin(const Tree& node) {

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "sql/engine_faults.h"
 #include "sql/functions.h"
 #include "transform/incremental/change_analysis.h"
 #include "transform/user_sql.h"
@@ -111,6 +112,42 @@ bool MisleadsUpdates(const Node& query, const Model& model) {
          std::ranges::any_of(model.names_at_stake, prunes_by_year);
 }
 
+// Whether the model meets a fault of DuckDB's that engine/duckdb/fault_guard.h now keeps out.
+bool MeetsEngineFault(const Model& model, const std::vector<Node>& trees, duck::Planner& planner) {
+  const auto misplanned = [](const bound::Rel& rel) {
+    if (const auto* join = rel.As<bound::Join>()) {
+      return join->pairing == bound::Join::Pairing::kNearest &&
+             join->kind != bound::Join::Kind::kInner;
+    }
+    const auto* window = rel.As<bound::Window>();
+    return window != nullptr && std::ranges::any_of(window->calls, [](const Expr& call) {
+             return sql::Has(call.name, sql::Trait::kAggregate) && call.options->order_by.empty() &&
+                    !call.options->partition_by.empty();
+           });
+  };
+  if (std::ranges::any_of(model.query.plan.rels, misplanned)) return true;
+  if (model.definition->sql && sql::FindFaultSites(model.query.sql, sql::Faults::kAll).mended) {
+    return true;
+  }
+  const auto names_decimal = [](const Node& tree) {
+    return Holds(tree, [](const Node& node) {
+      return node.kind == Kind::kCast && node.name.at(0) == "DECIMAL";
+    });
+  };
+  const auto rounds_at_limit = [](const Expr& cast) {
+    if (cast.kind != Expr::Kind::kCast) return false;
+    const bound::Type& from = cast.args.at(0).type;
+    const bound::Type& to = cast.type;
+    return from.id == "DECIMAL" && to.id == "DECIMAL" && to.scale > 0 && from.scale > to.scale &&
+           from.width - from.scale >= to.width - to.scale;
+  };
+  if (std::ranges::none_of(trees, names_decimal)) return false;
+  return Holds(model.query.plan, rounds_at_limit) ||
+         (model.rules &&
+          Holds(bound::Bind(planner.session(), model.rules->Over(model.source.stand_in)),
+                rounds_at_limit));
+}
+
 }  // namespace
 
 std::string WhyDoubted(const Model& model, const RunStep& last, duck::Planner& planner) {
@@ -141,7 +178,7 @@ std::string WhyDoubted(const Model& model, const RunStep& last, duck::Planner& p
                                           [&](const SortKey& term) {
                                             return model.rules->own_types.contains(term.column);
                                           })) ||
-      std::ranges::any_of(trees, misprinted) ||
+      std::ranges::any_of(trees, misprinted) || MeetsEngineFault(model, trees, planner) ||
       (table.unique && std::ranges::any_of(trees, collates)) ||
       (std::ranges::any_of(plan.rels, has_sets) &&
        Holds(plan, [](const Expr& call) { return call.Calls("md5"); })) ||

@@ -105,6 +105,8 @@ def test_an_upgrade_rebuilds_only_what_could_be_wrong(shop):
         "FULL JOIN bronze.t c ON c.id = b.id",
         "collated": "SELECT shop COLLATE NOCASE AS shop, n FROM silver.t",
         "spread": "SELECT id, unnest({a: n, b: shop}) FROM silver.t",
+        "nearest": "SELECT a.id FROM silver.t a ASOF LEFT JOIN silver.t b ON a.n > b.n",
+        "rounded": "SELECT n::DECIMAL(9, 4)::DECIMAL(4, 2) AS n FROM silver.t",
         "hashed": "SELECT md5(shop) AS h, count(*) AS c FROM silver.t GROUP BY ROLLUP (md5(shop))",
     }
     sound = {

@@ -4,6 +4,7 @@
 
 #include <duckdb.h>
 
+#include <algorithm>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -36,6 +37,15 @@ T* DataOf(duckdb_vector vector) {
 
 inline bool IsValid(const uint64_t* validity, idx_t row) {
   return validity == nullptr || ((validity[row / 64] >> (row % 64)) & 1) != 0;
+}
+
+// Returns the validity of `from`.
+inline const uint64_t* CopyValidity(duckdb_vector from, duckdb_vector to, idx_t rows) {
+  const uint64_t* validity = duckdb_vector_get_validity(from);
+  if (validity == nullptr) return nullptr;
+  duckdb_vector_ensure_validity_writable(to);
+  std::copy_n(validity, (rows + 63) / 64, duckdb_vector_get_validity(to));
+  return validity;
 }
 
 inline std::string_view ViewOf(const duckdb_string_t& text) {

@@ -14,14 +14,6 @@ namespace {
 constexpr int kMostScale = 6;
 constexpr double kJustUnderHalf = 0.49999999999999994;
 
-const uint64_t* CopyValidity(duckdb_vector from, duckdb_vector to, idx_t rows) {
-  const uint64_t* validity = duckdb_vector_get_validity(from);
-  if (validity == nullptr) return nullptr;
-  duckdb_vector_ensure_validity_writable(to);
-  std::copy_n(validity, (rows + 63) / 64, duckdb_vector_get_validity(to));
-  return validity;
-}
-
 double PowerOfTen(int exponent) {
   double power = 1;
   while (exponent-- > 0) power *= 10;

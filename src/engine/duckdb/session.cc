@@ -1,25 +1,21 @@
 #include "engine/duckdb/session.h"
 
-#include <dlfcn.h>
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <filesystem>
 #include <iterator>
 #include <mutex>
 #include <thread>
 #include <utility>
 
-#include "base/quote.h"
 #include "base/scratch_folder.h"
 #include "engine/duckdb/c_api.h"
 #include "engine/duckdb/cell_reader.h"
 #include "engine/duckdb/errors.h"
+#include "engine/duckdb/fault_guard.h"
 #include "engine/duckdb/functions.h"
+#include "engine/duckdb/remote_access.h"
 #include "engine/duckdb/watcher.h"
-#include "storage/backoff.h"
-#include "storage/location.h"
-#include "storage/s3/access.h"
 
 namespace cupel::duck {
 namespace {
@@ -51,9 +47,7 @@ OwnedDatabase OpenDatabase(const Context& context, const std::string& scratch) {
       {"disable_database_invalidation", "true"},
       // The operating system caches local files already.
       {"enable_external_file_cache", "false"},
-      // In DuckDB 1.5.1 it can mix up columns under row_number() = 1, the usual way to keep one
-      // row.
-      {"disabled_optimizers", "top_n_window_elimination"},
+      {"disabled_optimizers", FaultGuard::DisabledOptimizers()},
   };
   duckdb_config raw_config = nullptr;
   duckdb_create_config(&raw_config);
@@ -216,44 +210,11 @@ void Select(duckdb_connection connection, const std::string& sql,
   result.Check();
 }
 
-// Extensions lie beside the library, in <prefix>/duckdb/extensions/<version>/<platform>/.
-std::string ExtensionPath(std::string_view name, std::string_view platform) {
-  Dl_info library{};
-  dladdr(dlsym(RTLD_DEFAULT, "duckdb_library_version"), &library);
-  const std::filesystem::path prefix =
-      std::filesystem::weakly_canonical(library.dli_fname).parent_path().parent_path();
-  return fmt::format("{}/duckdb/extensions/{}/{}/{}.duckdb_extension", prefix.string(),
-                     duckdb_library_version(), platform, name);
-}
-
-void LoadHttpfs(duckdb_connection connection) {
-  Result platform;
-  Run(connection, "PRAGMA platform", platform);
-  const std::string path = ExtensionPath("httpfs", platform.Fetch().at(0).at(0).value_or(""));
-  if (!std::filesystem::exists(path)) {
-    throw Error(ErrorKind::kUnsupported, "cannot read remote files without " + path,
-                "install the package duckdb-extension-httpfs beside libduckdb");
-  }
-  Run(connection,
-      fmt::format("LOAD {}; SET GLOBAL allow_persistent_secrets = false; "
-                  "SET GLOBAL enable_external_file_cache = true; SET GLOBAL http_timeout = {}; "
-                  "SET GLOBAL http_retries = 7; SET GLOBAL http_retry_backoff = 2",
-                  QuoteText(path), std::max<Micros>(NetworkTimeout() / kSecond, 1)));
-  if (const std::string file = FindS3Endpoint().ca_file; !file.empty()) {
-    Run(connection, "SET GLOBAL ca_cert_file = " + QuoteText(file));
-  }
-}
-
-// By itself DuckDB knows neither AWS_ENDPOINT_URL nor the credential chain.
-std::string S3SecretSql(const S3Access& access) {
-  std::string sql =
-      "CREATE OR REPLACE SECRET cupel_s3 (TYPE s3, REGION " + QuoteText(access.region);
-  if (!access.endpoint.empty()) {
-    sql += fmt::format(", ENDPOINT {}, URL_STYLE 'path', USE_SSL {}", QuoteText(access.endpoint),
-                       access.tls);
-  }
-  return fmt::format("{}, KEY_ID {}, SECRET {}, SESSION_TOKEN {})", sql, QuoteText(access.key_id),
-                     QuoteText(access.secret), QuoteText(access.session_token));
+std::string FirstValue(duckdb_connection connection, const std::string& sql) {
+  Result result;
+  Run(connection, sql, result);
+  const auto cells = result.Fetch();
+  return cells.empty() ? "" : cells[0].at(0).value_or("");
 }
 
 }  // namespace
@@ -262,20 +223,26 @@ struct Instance::State {
   explicit State(Context& owner)
       : context(owner),
         database(OpenDatabase(owner, scratch.path())),
+        guard(Connect(database.get())),
         connection(Connect(database.get())),
-        watcher(owner) {}
+        watcher(owner),
+        remote(
+            [this](const std::string& sql) {
+              const std::scoped_lock lock(mutex);
+              return FirstValue(connection.get(), sql);
+            },
+            owner.log) {}
 
   Context& context;
   ScratchFolder scratch;
   OwnedDatabase database;
+  FaultGuard guard;
   std::mutex mutex;  // Guards what follows.
   OwnedConnection connection;
-  bool httpfs_loaded = false;
-  bool reaches_s3 = false;
-  std::string s3_secret;
   Kernels kernels = Kernels::kOn;
   std::unique_ptr<Functions> functions;
   Watcher watcher;
+  RemoteAccess remote;
 };
 
 Instance::Instance(Context& context, Kernels kernels) : state_(std::make_unique<State>(context)) {
@@ -287,17 +254,7 @@ Instance::~Instance() = default;
 
 Context& Instance::context() { return state_->context; }
 
-void Instance::Reach(const std::string& location) {
-  if (IsLocal(location)) return;
-  const std::scoped_lock lock(state_->mutex);
-  if (!state_->httpfs_loaded) LoadHttpfs(state_->connection.get());
-  state_->httpfs_loaded = true;
-  state_->reaches_s3 |= IsS3(location);
-  // Credentials are looked for only once they are needed, and then anew, as they may expire.
-  const std::string secret = S3SecretSql(state_->reaches_s3 ? FindS3Access() : FindS3Endpoint());
-  if (secret != state_->s3_secret) Run(state_->connection.get(), secret);
-  state_->s3_secret = secret;
-}
+void Instance::Reach(const std::string& location) { state_->remote.Reach(location); }
 
 Functions& Instance::functions() {
   const std::scoped_lock lock(state_->mutex);
@@ -307,13 +264,17 @@ Functions& Instance::functions() {
 }
 
 struct Session::State {
-  // Runs `work` under watch, and gives a cancellation's own reason for the interruption.
-  void Supervise(const std::string& sql, const std::function<void()>& work) const {
+  // Runs `work` under watch on the text that is safe to run, and gives a cancellation's own reason
+  // for the interruption.
+  void Supervise(const std::string& sql, const std::vector<Rows::Cell>& params,
+                 const std::function<void(const std::string&)>& work,
+                 const std::string& verb = {}) const {
     Context& context = instance.context();
-    context.log.Debug(sql);
+    const FaultGuard::Pass pass(instance.state_->guard, sql, params);
+    context.log.Debug(verb + pass.sql());
     const Watcher::Watch watch(instance.state_->watcher, connection.get());
     try {
-      work();
+      work(pass.sql());
     } catch (const Error&) {
       context.cancellation.Check();
       throw;
@@ -337,12 +298,12 @@ Session::~Session() = default;
 Instance& Session::instance() { return state_->instance; }
 
 void Session::Execute(const std::string& sql) {
-  state_->Supervise(sql, [&] { Run(state_->connection.get(), sql); });
+  state_->Supervise(sql, {}, [&](const std::string& safe) { Run(state_->connection.get(), safe); });
 }
 
 void Session::RunQuery(const std::string& sql) {
-  state_->Supervise(sql, [&] {
-    Select(state_->connection.get(), sql, duckdb_pending_prepared, [](void* /*chunk*/) {});
+  state_->Supervise(sql, {}, [&](const std::string& safe) {
+    Select(state_->connection.get(), safe, duckdb_pending_prepared, [](void* /*chunk*/) {});
   });
 }
 
@@ -361,9 +322,9 @@ Rows Session::Query(const std::string& sql, const std::vector<Rows::Cell>& param
     return rows;
   }
   // A prepared statement over files is bound twice, which this way avoids.
-  state_->Supervise(sql, [&] {
+  state_->Supervise(sql, {}, [&](const std::string& safe) {
     Result result;
-    Run(state_->connection.get(), sql, result);
+    Run(state_->connection.get(), safe, result);
     result.Drain(collect);
   });
   return rows;
@@ -371,8 +332,8 @@ Rows Session::Query(const std::string& sql, const std::vector<Rows::Cell>& param
 
 void Session::Stream(const std::string& sql, const std::vector<Rows::Cell>& params,
                      const std::function<bool(Rows)>& take) {
-  state_->Supervise(sql, [&] {
-    const OwnedPrepared prepared = PrepareLast(state_->connection.get(), sql);
+  state_->Supervise(sql, params, [&](const std::string& safe) {
+    const OwnedPrepared prepared = PrepareLast(state_->connection.get(), safe);
     BindParams(prepared.get(), params);
     Result result;
     duckdb_execute_prepared_streaming(prepared.get(), result.get());
@@ -385,21 +346,23 @@ void Session::Stream(const std::string& sql, const std::vector<Rows::Cell>& para
 }
 
 void Session::StreamChunks(const std::string& sql, const std::function<void(void*)>& take) {
-  state_->Supervise(
-      sql, [&] { Select(state_->connection.get(), sql, duckdb_pending_prepared_streaming, take); });
+  state_->Supervise(sql, {}, [&](const std::string& safe) {
+    Select(state_->connection.get(), safe, duckdb_pending_prepared_streaming, take);
+  });
 }
 
 std::vector<ColumnType> Session::Describe(const std::string& sql) {
   std::vector<ColumnType> columns;
-  state_->Supervise("DESCRIBE " + sql, [&] {
-    const OwnedPrepared prepared = PrepareLast(state_->connection.get(), sql);
+  const auto describe = [&](const std::string& safe) {
+    const OwnedPrepared prepared = PrepareLast(state_->connection.get(), safe);
     for (idx_t i = 0; i < duckdb_prepared_statement_column_count(prepared.get()); ++i) {
       const OwnedType type(duckdb_prepared_statement_column_logical_type(prepared.get(), i));
       // The name is the caller's to free, for all that it is const.
       char* name = const_cast<char*>(duckdb_prepared_statement_column_name(prepared.get(), i));
       columns.push_back({TakeText(name), SpellType(type.get())});
     }
-  });
+  };
+  state_->Supervise(sql, {}, describe, "DESCRIBE ");
   return columns;
 }
 

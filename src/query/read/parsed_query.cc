@@ -126,10 +126,26 @@ class TreeReader {
   }
 
  private:
+  // DuckDB 2.0 gives no location to the name in DESCRIBE t, TABLE t and the like. This is that of
+  // the first such name that is not yet a mention.
+  size_t AfterKeyword(const std::vector<std::string>& name) const {
+    const Tokens& tokens = query_.tokens;
+    for (size_t i = 1; !name.empty() && i + (2 * name.size()) - 2 < tokens.size(); ++i) {
+      if (tokens[i - 1].kind == Token::Kind::kWord &&
+          HasName({"TABLE", "DESCRIBE", "DESC", "SHOW", "SUMMARIZE"}, tokens[i - 1].text) &&
+          SameName(tokens[i].text, name.front()) &&
+          SameName(tokens[i + (2 * name.size()) - 2].text, name.back()) &&
+          std::ranges::count(query_.mentions, i, &Mention::first) == 0) {
+        return tokens[i].begin;
+      }
+    }
+    return SIZE_MAX;
+  }
+
   // The token at which a node starts, if the tokens from there spell `name`.
   std::optional<size_t> Locate(const Node& node, const std::vector<std::string>& name) const {
     const Tokens& tokens = query_.tokens;
-    const size_t offset = node.location.value_or(SIZE_MAX);
+    const size_t offset = node.location ? *node.location : AfterKeyword(name);
     const size_t first =
         std::ranges::lower_bound(tokens, offset, {}, &Token::begin) - tokens.begin();
     for (size_t part = 0, i = first; part < name.size(); ++part, i += 2) {
