@@ -121,6 +121,29 @@ def test_every_kind_of_request_is_tried_again(cluster, stack):
     assert orders.takings(cluster) == orders.AFTER_FIRST
 
 
+@pytest.mark.parametrize("version", ["434", "482-e.1"])
+def test_session_properties_go_by_the_release(cluster, stack, version):
+    """The server is 434 whatever it claims, so it refuses the property that came with 482."""
+
+    def claim(request):
+        if request.body == b"SELECT version()":
+            request.body = f"SELECT '{version}'".encode()
+            request.headers.replace_header("Content-Length", str(len(request.body)))
+        if sent := request.headers.get_all("X-Trino-Session"):
+            del request.headers["X-Trino-Session"]
+            request.headers["X-Trino-Session"] = ",".join(sent)
+
+    with HttpProxy(stack.port("trino")) as proxy:
+        proxy.decide = claim
+        configure(cluster, engine={"trino": proxy.url}).run()
+    sent = [each.headers["X-Trino-Session"] for each in proxy.seen if each.body[:6] == b"INSERT"]
+    old = version == "434"
+    assert {"target_max_file_size" in each for each in sent} == {old}
+    everything = [each.headers.get("X-Trino-Session", "") for each in proxy.seen]
+    assert sum("delta_length_byte_array" in each for each in everything) == (0 if old else 1)
+    assert orders.takings(cluster) == orders.AFTER_FIRST
+
+
 @pytest.fixture
 def gateway(tmp_path, stack):
     """TLS before Trino, as a load balancer would have it. Its certificate is in `ca_file`."""

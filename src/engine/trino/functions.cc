@@ -184,6 +184,21 @@ std::optional<std::string> JsonFunction(const std::string& name,
   return std::nullopt;
 }
 
+// Since release 477, Trino rounds a product of over 38 digits to as few as 6 decimals. Whole
+// numbers lose nothing, so such a product is made of its factors' digits.
+std::optional<std::string> WideProduct(const Expr& call, const std::vector<Term>& factors) {
+  if (!HasName({"*", "multiply"}, call.name) || call.type.id != "DECIMAL" || call.type.scale <= 6 ||
+      factors.at(0).type.width + factors.at(1).type.width < 38) {
+    return std::nullopt;
+  }
+  const auto digits = [](const Term& factor) {
+    return fmt::format("CAST(replace(CAST({} AS varchar), '.', '') AS decimal(38,0))",
+                       As(factor.sql, factor.type));
+  };
+  return fmt::format("(CAST({} * {} AS varchar) || 'E-{}')", digits(factors[0]), digits(factors[1]),
+                     call.type.scale);
+}
+
 std::string CallSql(const Expr& call, const Scope& scope) {
   if (std::optional<std::string> sql = TimeFunction(call, scope)) return *std::move(sql);
   const std::string& name = call.name;
@@ -198,6 +213,7 @@ std::string CallSql(const Expr& call, const Scope& scope) {
               name)) {
     return Regexp(name, arguments);
   }
+  if (std::optional<std::string> sql = WideProduct(call, arguments)) return *std::move(sql);
   if (std::optional<std::string> sql = JsonFunction(name, arguments)) return *std::move(sql);
   if (std::optional<std::string> sql = ByPattern(name, arguments)) return *std::move(sql);
   std::vector<std::string> types;

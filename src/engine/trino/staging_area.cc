@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 
-#include <set>
+#include <algorithm>
+#include <charconv>
+#include <map>
 
 #include "base/ids.h"
 #include "base/parallel.h"
@@ -18,6 +20,9 @@ constexpr const char* kRoot = "_staging/_iceberg";
 // The first file of an area and the last, by which its schema is found again.
 constexpr const char* kMarker = "in-use";
 constexpr int kRemovers = 8;
+// From this release on, the size of files is a property of the table. And text is written as
+// DELTA_LENGTH_BYTE_ARRAY unless that is switched off, which Spark's Iceberg reader fails on.
+constexpr int kNewWriterRelease = 482;
 
 std::string SchemaOf(const std::string& id) { return std::string(kStagingSchemaPrefix) + id; }
 std::string SourceOf(const std::string& id) { return "cupel-" + id; }
@@ -60,7 +65,9 @@ StagingArea::StagingArea(const Server& server, Warehouse& warehouse, Context& co
       context_(context),
       id_(ClaimId(warehouse, lock_)),
       client_(server, SourceOf(id_), context.log, context.cancellation) {
-  client_.Run("SELECT 1");  // Nothing is written for a cluster that cannot be reached.
+  // First, so that nothing is written for a cluster that cannot be reached.
+  const std::string version = client_.Run("SELECT version()").rows.at(0).at(0);
+  std::from_chars(version.data(), version.data() + version.size(), release_);
   ClearAbandoned();
   warehouse_.storage().Replace(JoinLocation(FolderOf(id_), kMarker), "");
   client_.Run("CREATE SCHEMA " + SchemaOf(id_));
@@ -91,6 +98,31 @@ void StagingArea::Register(const StagingTable& table, const std::string& metadat
     throw Error(
         ErrorKind::kIo, error.what(),
         fmt::format("Trino must be able to read and write {}", warehouse_.options().location));
+  }
+}
+
+Answer StagingArea::Write(const std::string& sql, int64_t file_bytes) {
+  const std::string catalog = client_.server().catalog + ".";
+  std::map<std::string, std::string> session = {
+      {catalog + "collect_extended_statistics_on_write", "false"}};
+  if (release_ >= kNewWriterRelease) {
+    session[catalog + "parquet_writer_delta_length_byte_array_encoding_enabled"] = "false";
+  } else if (file_bytes > 0) {
+    session[catalog + "target_max_file_size"] = fmt::format("{}B", file_bytes);
+  }
+  // None of them changes a row, and a statement that names an unknown one has not started.
+  for (;;) {
+    std::erase_if(session, [&](const auto& entry) { return unknown_.contains(entry.first); });
+    try {
+      return client_.Run(sql, session);
+    } catch (const Error& error) {
+      const std::string message = error.what();
+      const auto refused = std::ranges::find_if(session, [&](const auto& entry) {
+        return message.find(entry.first) != std::string::npos;
+      });
+      if (error.kind() != ErrorKind::kSql || refused == session.end()) throw;
+      unknown_.insert(refused->first);
+    }
   }
 }
 

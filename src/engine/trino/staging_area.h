@@ -5,6 +5,7 @@
 #pragma once
 
 #include <memory>
+#include <set>
 #include <string>
 
 #include "catalog/warehouse.h"
@@ -29,6 +30,9 @@ class StagingArea {
   StagingTable NewTable();
   // Shows Trino a table whose metadata we wrote.
   void Register(const StagingTable& table, const std::string& metadata_location);
+  // Runs a statement that writes files, with the settings that this release of Trino takes.
+  // `file_bytes` is the size to aim for, or 0 for Trino's own.
+  Answer Write(const std::string& sql, int64_t file_bytes);
 
  private:
   void ClearAbandoned();
@@ -41,6 +45,8 @@ class StagingArea {
   std::string id_;
   Client client_;
   int tables_ = 0;
+  int release_ = 0;                // Such as 434. Zero if its version is no such number.
+  std::set<std::string> unknown_;  // Session properties that it has refused all the same.
 };
 
 }  // namespace cupel::trino

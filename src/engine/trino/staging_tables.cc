@@ -154,6 +154,7 @@ std::vector<DataFile> WriteThroughStaging(StagingArea& area, Storage& storage,
   const StagingTable table = area.NewTable();
   iceberg::TableMetadata metadata = EmptyTable(table, spec.schema);
   metadata.specs = {{.id = 0, .fields = spec.spec.fields}};
+  metadata.properties["write.target-file-size-bytes"] = std::to_string(spec.target_file_bytes);
   if (!spec.sort_by.empty()) {
     metadata.default_sort_order_id = 1;
     metadata.sort_orders = {{.id = 1}};
@@ -163,11 +164,8 @@ std::vector<DataFile> WriteThroughStaging(StagingArea& area, Storage& storage,
   }
   Register(area, storage, table, metadata);
 
-  const std::string catalog = area.client().server().catalog;
-  const Answer answer = area.client().Run(
-      fmt::format("INSERT INTO {}\n{}", table.sql, query),
-      {{catalog + ".target_max_file_size", fmt::format("{}B", spec.target_file_bytes)},
-       {catalog + ".collect_extended_statistics_on_write", "false"}});
+  const Answer answer =
+      area.Write(fmt::format("INSERT INTO {}\n{}", table.sql, query), spec.target_file_bytes);
 
   std::vector<DataFile> files;
   int64_t rows = 0;

@@ -187,10 +187,10 @@ class TrinoEngine : public Engine {
 
   RouteResult::Branch Keep(const Prepared& query, const std::string& where) {
     const StagingTable table = Area().NewTable();
-    const Answer answer = Area().client().Run(
-        fmt::format("CREATE TABLE {} WITH (format = 'PARQUET', location = {}) AS\n{}", table.sql,
-                    QuoteText(table.folder), query.Sql(where)),
-        {{server_.catalog + ".collect_extended_statistics_on_write", "false"}});
+    const Answer answer =
+        Area().Write(fmt::format("CREATE TABLE {} WITH (format = 'PARQUET', location = {}) AS\n{}",
+                                 table.sql, QuoteText(table.folder), query.Sql(where)),
+                     /*file_bytes=*/0);
     Source source{.from = table.sql};
     for (size_t i = 0; i < query.described.size(); ++i)
       source.columns.push_back(fmt::format("c{}", i));
