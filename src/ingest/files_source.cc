@@ -400,10 +400,12 @@ class Ingestion {
   }
 
   void SetAside(const std::string& source, const Error& error) {
-    result_.set_aside.emplace_back(
-        ErrorKind::kData, fmt::format("{} was set aside: {}", source, error.what()),
-        error.hint().empty() ? "mend or remove it; it is tried again once it changes"
-                             : error.hint());
+    const char* next = error.kind() == ErrorKind::kIo
+                           ? "the next run tries again"
+                           : "mend or remove it; it is tried again once it changes";
+    result_.set_aside.emplace_back(ErrorKind::kData,
+                                   fmt::format("{} was set aside: {}", source, error.what()),
+                                   error.hint().empty() ? next : error.hint());
   }
 
   const BronzeTable& table_;

@@ -24,7 +24,8 @@ auto FromSource(const Read& read) {
     return read();
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::kInterrupted) throw;
-    throw Error(ErrorKind::kData, error.what(), error.hint());
+    throw Error(ErrorKind::kData, error.what(),
+                error.hint().empty() ? "the next run tries again" : error.hint());
   }
 }
 

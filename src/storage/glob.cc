@@ -74,7 +74,8 @@ bool PathMatches(Parts pattern, Parts path) {
 void MatchObjects(Storage& storage, const std::string& folder, Parts pattern,
                   std::vector<FileInfo>& found) {
   for (FileInfo& file : storage.List(folder, /*recursive=*/true)) {
-    const auto path = Split(std::string_view(file.location).substr(folder.size() + 1), '/');
+    auto path = Split(std::string_view(file.location).substr(folder.size() + 1), '/');
+    std::erase(path, "");  // The key a//b is matched as a/b.
     if (PathMatches(pattern, path)) found.push_back(std::move(file));
   }
 }
@@ -126,7 +127,10 @@ void MatchOne(Storage& storage, std::string_view base, const std::string& text,
               std::vector<FileInfo>& found) {
   const std::string whole = ResolveLocation(base, text);
   const std::string normal_base = NormalLocation(base);
+  // Keys are listed by their exact start, which ends where the normal spelling departs from it.
+  const size_t exact = NormalLocation(text.substr(0, DoubledSlash(text))).size();
   const auto is_literal = [&](const std::string& folder) {
+    if (IsS3(text) && folder.size() > exact) return false;
     return !HasWildcard(folder) || folder == normal_base || IsInside(folder, normal_base) ||
            folder == ParentOf(folder);
   };

@@ -96,6 +96,10 @@ std::string NormalLocation(std::string_view location) {
   return "s3://" + std::string(rest.substr(0, slash)) + (key == "/" ? "" : key);
 }
 
+size_t DoubledSlash(std::string_view location) {
+  return IsS3(location) ? location.find("//", PathStart(location)) : kNone;
+}
+
 std::string ResolveLocation(std::string_view base, std::string_view location) {
   if (location.starts_with('/') || !SchemeOf(location).empty()) return NormalLocation(location);
   return NormalLocation(JoinLocation(base, location));

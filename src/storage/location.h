@@ -14,6 +14,8 @@ bool IsS3(std::string_view location);
 bool IsHttp(std::string_view location);
 // One spelling for each place: no file://, s3:// for s3a://, no ".", ".." or trailing slash.
 std::string NormalLocation(std::string_view location);
+// Where an S3 key has its first "//"; npos for any other location.
+size_t DoubledSlash(std::string_view location);
 // `location` itself when it is absolute or a URL, else under `base`.
 std::string ResolveLocation(std::string_view base, std::string_view location);
 std::string JoinLocation(std::string_view folder, std::string_view name);

@@ -20,16 +20,16 @@ class AnyStorage : public Storage {
   explicit AnyStorage(Context& context) : context_(context), local_(MakeLocalStorage()) {}
 
   std::string Read(const std::string& location) override {
-    return For(location).Read(NormalLocation(location));
+    return For(location).Read(Existing(location));
   }
   std::string ReadRange(const std::string& location, int64_t offset, int64_t size) override {
-    return For(location).ReadRange(NormalLocation(location), offset, size);
+    return For(location).ReadRange(Existing(location), offset, size);
   }
   std::unique_ptr<Input> Open(const std::string& location) override {
-    return For(location).Open(NormalLocation(location));
+    return For(location).Open(Existing(location));
   }
   std::optional<FileInfo> Stat(const std::string& location) override {
-    return For(location).Stat(NormalLocation(location));
+    return For(location).Stat(Existing(location));
   }
   bool Holds(const std::string& location, std::string_view bytes) override {
     return For(location).Holds(NormalLocation(location), bytes);
@@ -53,13 +53,11 @@ class AnyStorage : public Storage {
   void Replace(const std::string& location, std::string_view bytes) override {
     For(location).Replace(NormalLocation(location), bytes);
   }
-  void Remove(const std::string& location) override {
-    For(location).Remove(NormalLocation(location));
-  }
+  void Remove(const std::string& location) override { For(location).Remove(Existing(location)); }
 
   void Copy(const std::string& from, const std::string& to) override {
     if (&For(from) == &For(to)) {
-      For(to).Copy(NormalLocation(from), NormalLocation(to));
+      For(to).Copy(Existing(from), NormalLocation(to));
       return;
     }
     const std::unique_ptr<Input> input = Open(from);
@@ -74,13 +72,30 @@ class AnyStorage : public Storage {
 
   void Move(const std::string& from, const std::string& to) override {
     if (&For(from) == &For(to)) {
-      For(to).Move(NormalLocation(from), NormalLocation(to));
+      For(to).Move(Existing(from), NormalLocation(to));
     } else {
       Storage::Move(from, to);
     }
   }
 
  private:
+  // In S3, a//b is a key of its own. Where there is no such object it means a/b, as writers that
+  // go through Hadoop record it.
+  std::string Existing(const std::string& location) {
+    std::string normal = NormalLocation(location);
+    if (!IsS3(location)) return normal;
+    const std::string literal = "s3://" + location.substr(location.find("://") + 3);
+    if (DoubledSlash(literal) == std::string::npos) return normal;
+    try {
+      return For(literal).Stat(literal) ? literal : normal;
+    } catch (const Error& error) {
+      // Some stores refuse such a key outright.
+      if (error.kind() != ErrorKind::kIo) throw;
+      if (!For(normal).Stat(normal)) throw;
+      return normal;
+    }
+  }
+
   Storage& For(const std::string& location) {
     if (IsLocal(location)) return *local_;
     const std::scoped_lock lock(mutex_);

@@ -17,7 +17,9 @@ namespace {
 // The SDK starts once for a process. It is never shut down, since any thread may still use it.
 void StartSdk() {
   [[maybe_unused]] static const bool kStarted = [] {
-    Aws::InitAPI({});
+    Aws::SDKOptions options;
+    options.httpOptions.preservePathSeparators = true;  // a//b and a/b are two keys.
+    Aws::InitAPI(options);
     return true;
   }();
 }
@@ -65,11 +67,11 @@ S3Access FindS3Access() {
   return access;
 }
 
-std::unique_ptr<Aws::S3::S3Client> MakeS3Client() {
+std::unique_ptr<Aws::S3::S3Client> MakeS3Client(const std::string& region) {
   const S3Access access = FindS3Endpoint();
   Aws::S3::S3ClientConfiguration config(
       Aws::Client::ClientConfigurationInitValues{.shouldDisableIMDS = true});
-  config.region = access.region;
+  config.region = region;
   if (!access.endpoint.empty()) config.endpointOverride = access.EndpointUrl();
   config.useVirtualAddressing = access.endpoint.empty();
   config.caFile = access.ca_file;

@@ -29,6 +29,6 @@ S3Access FindS3Endpoint();
 S3Access FindS3Access();
 
 // It makes each request once: trying again is the caller's.
-std::unique_ptr<Aws::S3::S3Client> MakeS3Client();
+std::unique_ptr<Aws::S3::S3Client> MakeS3Client(const std::string& region);
 
 }  // namespace cupel

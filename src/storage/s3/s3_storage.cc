@@ -66,7 +66,8 @@ class S3Storage : public Storage {
   void Remove(const std::string& location) override {
     const Object object(location);
     const auto request = object.Ask<model::DeleteObjectRequest>();
-    const auto outcome = service_.Retry([&] { return service_.client().DeleteObject(request); });
+    const auto outcome =
+        service_.Retry(object, [&](const Client& client) { return client.DeleteObject(request); });
     if (!outcome.IsSuccess() && StatusOf(outcome.GetError()) != 404) {
       Fail("remove", object, outcome.GetError());
     }
@@ -82,8 +83,9 @@ class S3Storage : public Storage {
     if (!after.empty()) request.SetStartAfter(prefix + after);
     std::vector<FileInfo> files;
     for (bool more = true; more;) {
-      const auto page = Require(
-          "list", folder, service_.Retry([&] { return service_.client().ListObjectsV2(request); }));
+      const auto page = Require("list", folder, service_.Retry(folder, [&](const Client& client) {
+        return client.ListObjectsV2(request);
+      }));
       for (const model::Object& object : page.GetContents()) {
         if (object.GetKey().ends_with('/')) continue;  // Some tools mark a folder so.
         files.push_back(

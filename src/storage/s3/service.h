@@ -4,7 +4,9 @@
 #include <aws/core/utils/stream/PreallocatedStreamBuf.h>
 #include <aws/s3/S3Client.h>
 
+#include <map>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -17,6 +19,7 @@
 namespace cupel::s3 {
 
 namespace model = Aws::S3::Model;
+using Client = Aws::S3::S3Client;
 
 struct Object {
   explicit Object(const std::string& text);  // s3://bucket/key
@@ -68,12 +71,18 @@ class Service {
  public:
   explicit Service(Context& context);
 
-  const Aws::S3::S3Client& client() const { return *client_; }
+  // For the region in which the bucket has turned out to be.
+  const Client& ClientFor(const std::string& bucket);
 
-  auto Retry(const auto& send) {
+  // `send` makes one request with the client that it is given.
+  auto Retry(const Object& object, const auto& send) {
+    int redirects = 0;
     for (Backoff backoff(context_.cancellation, kAttempts);;) {
-      auto outcome = send();
-      if (outcome.IsSuccess() || !WaitAfter(outcome.GetError(), backoff)) return outcome;
+      const Client& client = ClientFor(object.bucket);
+      auto outcome = send(client);
+      if (outcome.IsSuccess()) return outcome;
+      if (Follow(object.bucket, outcome.GetError(), client) && ++redirects < kAttempts) continue;
+      if (!WaitAfter(outcome.GetError(), backoff)) return outcome;
     }
   }
 
@@ -89,9 +98,14 @@ class Service {
 
   // False when it is no use trying again.
   bool WaitAfter(const Aws::S3::S3Error& error, Backoff& backoff);
+  // Notes the bucket's region if the error names one, and says whether `used` is for another.
+  bool Follow(const std::string& bucket, const Aws::S3::S3Error& error, const Client& used);
 
   Context& context_;
-  std::unique_ptr<Aws::S3::S3Client> client_;
+  std::string default_region_;
+  std::mutex mutex_;                                        // Guards what follows.
+  std::map<std::string, std::string> regions_;              // By bucket.
+  std::map<std::string, std::unique_ptr<Client>> clients_;  // By region.
 };
 
 }  // namespace cupel::s3

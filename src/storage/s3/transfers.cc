@@ -22,10 +22,14 @@ class Multipart {
  public:
   Multipart(Service& service, Object object) : service_(service), object_(std::move(object)) {
     const auto request = object_.Ask<model::CreateMultipartUploadRequest>();
-    id_ = Write([&] { return client().CreateMultipartUpload(request); }).GetUploadId();
+    id_ = Write([&](const Client& client) {
+            return client.CreateMultipartUpload(request);
+          }).GetUploadId();
   }
   ~Multipart() {
-    if (!id_.empty()) client().AbortMultipartUpload(Ask<model::AbortMultipartUploadRequest>());
+    if (!id_.empty())
+      service_.ClientFor(object_.bucket)
+          .AbortMultipartUpload(Ask<model::AbortMultipartUploadRequest>());
   }
   Multipart(const Multipart&) = delete;
   Multipart& operator=(const Multipart&) = delete;
@@ -33,9 +37,9 @@ class Multipart {
   void Upload(std::string_view bytes) {
     auto request = Ask<model::UploadPartRequest>();
     request.SetPartNumber(NextNumber());
-    const auto result = Write([&] {
+    const auto result = Write([&](const Client& client) {
       request.SetBody(std::make_shared<Body>(bytes));
-      return client().UploadPart(request);
+      return client.UploadPart(request);
     });
     Added(result.GetETag(), std::ssize(bytes));
   }
@@ -46,14 +50,15 @@ class Multipart {
     request.SetCopySource(from.bucket + "/" + from.key);
     request.SetCopySourceIfMatch('"' + etag + '"');
     request.SetCopySourceRange(Range(size_, size));
-    const auto result = Write([&] { return client().UploadPartCopy(request); });
+    const auto result = Write([&](const Client& client) { return client.UploadPartCopy(request); });
     Added(result.GetCopyPartResult().GetETag(), size);
   }
 
   void Complete() {
     auto request = Ask<model::CompleteMultipartUploadRequest>();
     request.SetMultipartUpload(parts_);
-    auto outcome = service_.Retry([&] { return client().CompleteMultipartUpload(request); });
+    auto outcome = service_.Retry(
+        object_, [&](const Client& client) { return client.CompleteMultipartUpload(request); });
     // The upload is unknown to a second try when the first lost only its answer.
     const bool done = outcome.IsSuccess() || (StatusOf(outcome.GetError()) == 404 &&
                                               service_.Existing(object_).size == size_);
@@ -62,12 +67,12 @@ class Multipart {
   }
 
  private:
-  const Aws::S3::S3Client& client() const { return service_.client(); }
   int NextNumber() const { return static_cast<int>(parts_.GetParts().size()) + 1; }
 
   template <typename Send>
-  auto Write(const Send& send) -> std::decay_t<decltype(send().GetResult())> {
-    return Require("write", object_, service_.Retry(send));
+  auto Write(const Send& send)
+      -> std::decay_t<decltype(send(std::declval<const Client&>()).GetResult())> {
+    return Require("write", object_, service_.Retry(object_, send));
   }
 
   template <typename Request>
@@ -192,7 +197,8 @@ void CopyObject(Service& service, const Object& source, const Object& target) {
   }
   auto request = target.Ask<model::CopyObjectRequest>();
   request.SetCopySource(source.bucket + "/" + source.key);
-  Require("write", target, service.Retry([&] { return service.client().CopyObject(request); }));
+  Require("write", target,
+          service.Retry(target, [&](const Client& client) { return client.CopyObject(request); }));
 }
 
 }  // namespace cupel::s3
