@@ -205,3 +205,18 @@ def test_a_checkpoint_in_parts_counts_only_when_whole(readers, table):
     pq.write_table(rows[2:], log / f"{2:020}.checkpoint.{2:010}.{2:010}.parquet")
     (log / f"{0:020}.json").unlink()
     assert readers.project.value(count) == 3
+
+
+@pytest.mark.parametrize(
+    ("action", "field"),
+    [
+        ({"add": {"path": "a.parquet", "size": 2**64 - 1}}, "size"),
+        ({"add": {"path": 5, "size": 1}}, "path"),
+        ({"protocol": {"minReaderVersion": 1}}, "minWriterVersion"),
+        ({"metaData": {"id": "x", "schemaString": '{"fields": [{"name": 1}]}'}}, "name"),
+    ],
+)
+def test_an_error_names_the_log_and_the_field(project, table, action, field):
+    commit(table, 3, action)
+    said = refusal(project, table)
+    assert str(table / "_delta_log") in said and f'the field "{field}"' in said

@@ -153,3 +153,32 @@ def test_samples_that_pyiceberg_cannot_read(project):
     assert project.rows(f"SELECT user_id FROM {zoned} WHERE partition_col > '2023-06-01'") == [
         (67890,)
     ]
+
+
+@pytest.mark.parametrize(
+    ("path", "value"),
+    [
+        (["snapshots", 0, "snapshot-id"], 2**64 + 5),
+        (["snapshots", 0, "sequence-number"], 2**63),
+        (["snapshots", 0, "manifest-list"], 7),
+        (["snapshot-log", 0, "timestamp-ms"], "noon"),
+        (["snapshots"], "none"),
+        (["current-snapshot-id"], 10**30),
+        (["refs", "main", "snapshot-id"], 2**63),
+        (["schemas", 0, "fields", 0, "id"], 2**32 + 1),
+        (["schemas", 0, "fields", 0, "type"], 5),
+        (["partition-specs"], {}),
+        (["location"], None),
+    ],
+)
+def test_an_error_names_the_file_and_the_field(catalog, project, path, value):
+    table = catalog.create_table("db.t", batch([0]).schema)
+    table.append(batch([1]))
+    file = Path(table.metadata_location.removeprefix("file://"))
+    part = metadata = json.loads(file.read_text())
+    for step in path[:-1]:
+        part = part[step]
+    part[path[-1]] = value
+    file.write_text(json.dumps(metadata))
+    said = project.cupel("sql", f"FROM {scan(file)}", code=1).stderr
+    assert str(file) in said and f'the field "{path[-1]}"' in said

@@ -182,10 +182,6 @@ def test_namespaces_have_properties(writer):
 
 def test_bad_commits_change_nothing(server, writer):
     table = writer.create_table("lab.t", ROWS.schema)
-    text_id = {
-        "schema-id": 1,
-        "fields": [{"id": 1, "name": "id", "type": "string", "required": False}],
-    }
     snapshot = {
         "snapshot-id": 1,
         "sequence-number": 1,
@@ -199,13 +195,6 @@ def test_bad_commits_change_nothing(server, writer):
         (400, [{"action": "set-location", "location": "/elsewhere"}]),
         (400, [{"action": "upgrade-format-version", "format-version": 3}]),
         (400, [{"action": "set-current-schema", "schema-id": -1}]),
-        (
-            400,
-            [
-                {"action": "add-schema", "schema": text_id},
-                {"action": "set-current-schema", "schema-id": -1},
-            ],
-        ),
         (
             400,
             [

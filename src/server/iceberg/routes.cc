@@ -4,8 +4,10 @@
 #include <fmt/format.h>
 
 #include <array>
+#include <ranges>
 
 #include "base/json.h"
+#include "base/text.h"
 #include "server/iceberg/protocol.h"
 
 namespace cupel::server {
@@ -89,20 +91,51 @@ const char* ExceptionFor(int status) {
   }
 }
 
+// Iceberg's Java client writes a space in a name as +, and a plus as %2B. Others write a plus as it
+// is, so for them it means a space only where that finds something, and a plus does not.
+Request WithSpaces(Request request, std::string_view pattern, const Caller& caller,
+                   Warehouse& warehouse) {
+  std::vector<std::string> sent = Split(request.path, '/');
+  std::erase(sent, "");
+  std::map<std::string, std::string> spaced;
+  auto segment = sent.rbegin();
+  for (const std::vector<std::string> parts = Split(pattern, '/');
+       const std::string& part : std::views::reverse(parts)) {
+    if (part.starts_with('{')) {
+      spaced[part.substr(1, part.size() - 2)] = PercentDecode(ReplaceAll(*segment, "+", " "));
+    }
+    ++segment;
+  }
+  const auto finds = [&](const std::map<std::string, std::string>& params) {
+    const std::string& schema = params.at("namespace");
+    if (!params.contains("table")) {
+      return caller.MaySeeSchema(schema) && HasName(warehouse.catalog().Schemas(), schema);
+    }
+    const TableName name = {.schema = schema, .name = params.at("table")};
+    return (caller.MayRead(name) || caller.MayModify(name)) && warehouse.Find(name) != nullptr;
+  };
+  if (spaced == request.params) return request;
+  const bool java = request.Header("x-client-version").value_or("").starts_with("Apache Iceberg");
+  if (java || (!finds(request.params) && finds(spaced))) request.params = std::move(spaced);
+  return request;
+}
+
 void Add(Router& router, const Route& route, Warehouse& warehouse) {
-  router.Add(route.method, kBase + std::string(route.path),
-             [handler = route.handler, &warehouse](const Request& request, Caller& caller) {
-               caller.RequireCatalog();
-               try {
-                 return handler(request, caller, warehouse);
-               } catch (const Refusal& refusal) {
-                 return ErrorModel(refusal.status(), refusal.type(), refusal);
-               } catch (const Json::exception& error) {
-                 throw Error(
-                     ErrorKind::kUsage,
-                     fmt::format("the request does not follow the protocol: {}", error.what()));
-               }
-             });
+  router.Add(
+      route.method, kBase + std::string(route.path),
+      [route, &warehouse](const Request& request, Caller& caller) {
+        caller.RequireCatalog();
+        try {
+          const bool plain = request.path.find('+') == std::string::npos;
+          return route.handler(plain ? request : WithSpaces(request, route.path, caller, warehouse),
+                               caller, warehouse);
+        } catch (const Refusal& refusal) {
+          return ErrorModel(refusal.status(), refusal.type(), refusal);
+        } catch (const Json::exception& error) {
+          throw Error(ErrorKind::kUsage,
+                      fmt::format("the request does not follow the protocol: {}", error.what()));
+        }
+      });
 }
 
 }  // namespace

@@ -8,56 +8,36 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "storage/location.h"
+#include "table/json_members.h"
 
 namespace cupel::delta {
 namespace {
 
 constexpr const char* kDeletesTag = "cupel.deletes";
 
-// Null when the member is missing or null: a checkpoint spells out what a commit leaves out.
-const Json* Member(const Json& object, const char* key) {
-  const auto found = object.find(key);
-  return found == object.end() || found->is_null() ? nullptr : &*found;
-}
-
-template <typename T>
-T MemberOr(const Json& object, const char* key, T otherwise = {}) {
-  const Json* member = Member(object, key);
-  return member == nullptr ? std::move(otherwise) : member->get<T>();
-}
-
-int64_t Integer(const Json& object, const char* key) {
-  const Json& member = object.at(key);
-  if (!member.is_number_integer()) {
-    throw Error(ErrorKind::kData, fmt::format("{} is not a whole number", key));
-  }
-  return member.get<int64_t>();
-}
-
 PartitionValues ParseTextMap(const Json& object, const char* key) {
   PartitionValues values;
-  const Json* map = Member(object, key);
-  if (map == nullptr) return values;
-  for (const auto& [name, value] : map->get_ref<const Json::object_t&>()) {
-    values[name] = value.is_null() ? std::nullopt : std::optional(value.get<std::string>());
+  for (const auto& [name, value] : ObjectMember(object, key).items()) {
+    values[name] =
+        value.is_null() ? std::nullopt : std::optional(Converted<std::string>(value, key));
   }
   return values;
 }
 
 std::optional<DeletionVector> ParseVector(const Json& action) {
-  const Json* json = Member(action, "deletionVector");
+  const Json* json = FindMember(action, "deletionVector");
   if (json == nullptr) return std::nullopt;
-  DeletionVector vector{.storage_type = json->at("storageType").get<std::string>(),
-                        .path_or_inline = json->at("pathOrInlineDv").get<std::string>(),
-                        .bytes = Integer(*json, "sizeInBytes"),
-                        .cardinality = Integer(*json, "cardinality")};
-  if (Member(*json, "offset") != nullptr) vector.offset = Integer(*json, "offset");
+  DeletionVector vector{.storage_type = Member<std::string>(*json, "storageType"),
+                        .path_or_inline = Member<std::string>(*json, "pathOrInlineDv"),
+                        .bytes = Member<int64_t>(*json, "sizeInBytes"),
+                        .cardinality = Member<int64_t>(*json, "cardinality")};
+  if (FindMember(*json, "offset") != nullptr) vector.offset = Member<int64_t>(*json, "offset");
   return vector;
 }
 
 Protocol ParseProtocol(const Json& json) {
   const auto version = [&](const char* key) {
-    return static_cast<int>(std::clamp<int64_t>(Integer(json, key), 0, INT32_MAX));
+    return static_cast<int>(std::clamp<int64_t>(Member<int64_t>(json, key), 0, INT32_MAX));
   };
   return {.reader_version = version("minReaderVersion"),
           .writer_version = version("minWriterVersion"),
@@ -67,10 +47,10 @@ Protocol ParseProtocol(const Json& json) {
 
 Metadata ParseMetadata(const Json& json) {
   Metadata metadata{
-      .id = json.at("id").get<std::string>(),
+      .id = Member<std::string>(json, "id"),
       .description = MemberOr<std::string>(json, "description"),
-      .provider = MemberOr<std::string>(MemberOr<Json>(json, "format"), "provider", "parquet"),
-      .schema = json.at("schemaString").get<std::string>(),
+      .provider = MemberOr<std::string>(ObjectMember(json, "format"), "provider", "parquet"),
+      .schema = Member<std::string>(json, "schemaString"),
       .partition_columns = MemberOr<std::vector<std::string>>(json, "partitionColumns")};
   for (const auto& [key, value] : ParseTextMap(json, "configuration")) {
     if (value) metadata.configuration[key] = *value;
@@ -79,11 +59,10 @@ Metadata ParseMetadata(const Json& json) {
 }
 
 AddFile ParseAdd(const Json& json) {
-  return {.path = json.at("path").get<std::string>(),
+  return {.path = Member<std::string>(json, "path"),
           .partition_values = ParseTextMap(json, "partitionValues"),
-          .bytes = Integer(json, "size"),
-          .modified_ms =
-              Member(json, "modificationTime") == nullptr ? 0 : Integer(json, "modificationTime"),
+          .bytes = Member<int64_t>(json, "size"),
+          .modified_ms = MemberOr<int64_t>(json, "modificationTime"),
           .data_change = MemberOr(json, "dataChange", true),
           .stats = MemberOr<std::string>(json, "stats"),
           .vector = ParseVector(json),
@@ -92,15 +71,15 @@ AddFile ParseAdd(const Json& json) {
 
 void ParseLine(const Json& line, std::vector<Action>& actions) {
   if (!line.is_object()) throw Error(ErrorKind::kData, "it is not an object");
-  if (const Json* json = Member(line, "add")) actions.emplace_back(ParseAdd(*json));
-  if (const Json* json = Member(line, "metaData")) actions.emplace_back(ParseMetadata(*json));
-  if (const Json* json = Member(line, "protocol")) actions.emplace_back(ParseProtocol(*json));
-  if (const Json* json = Member(line, "remove")) {
+  if (const Json* json = FindMember(line, "add")) actions.emplace_back(ParseAdd(*json));
+  if (const Json* json = FindMember(line, "metaData")) actions.emplace_back(ParseMetadata(*json));
+  if (const Json* json = FindMember(line, "protocol")) actions.emplace_back(ParseProtocol(*json));
+  if (const Json* json = FindMember(line, "remove")) {
     actions.emplace_back(
-        RemoveFile{.path = json->at("path").get<std::string>(), .vector = ParseVector(*json)});
+        RemoveFile{.path = Member<std::string>(*json, "path"), .vector = ParseVector(*json)});
   }
-  if (const Json* json = Member(line, "sidecar")) {
-    actions.emplace_back(Sidecar{json->at("path").get<std::string>()});
+  if (const Json* json = FindMember(line, "sidecar")) {
+    actions.emplace_back(Sidecar{Member<std::string>(*json, "path")});
   }
 }
 

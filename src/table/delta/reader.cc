@@ -100,6 +100,13 @@ int64_t Choose(const DeltaLog& log, const VersionChoice& choice) {
   return *version;
 }
 
+Error InLog(const std::string& location, const std::string& part, const Error& error) {
+  return {error.kind(),
+          fmt::format("cannot read {} in {}: {}", part,
+                      WithoutSecrets(JoinLocation(location, "_delta_log")), error.what()),
+          error.hint()};
+}
+
 ColumnStats StatsOfConstant(const Value& value) {
   const auto* real = std::get_if<double>(&value);
   if (IsNull(value)) return {.values = 1, .nulls = 1, .nans = 0};
@@ -122,8 +129,13 @@ struct Reader::State {
     if (widened) task.file.stats.clear();
     for (const Field& column : partition_columns) {
       const auto text = add.partition_values.find(mapped.PhysicalName(column));
-      const Value value =
-          text == add.partition_values.end() ? Value() : ParsePartitionText(text->second, column);
+      Value value;
+      try {
+        if (text != add.partition_values.end()) value = ParsePartitionText(text->second, column);
+      } catch (const Error& error) {
+        throw InLog(location, "the field \"partitionValues\" of " + WithoutSecrets(add.path),
+                    error);
+      }
       task.file.stats[column.id] = StatsOfConstant(value);
       task.constants[column.id] = value;
     }
@@ -148,7 +160,12 @@ Reader::Reader(const std::string& location, Storage& storage, ParquetAccess& par
   const Metadata metadata = state->log.metadata.value_or(Metadata{});
   CheckProtocol(protocol, metadata, location_);
   state->table_id = metadata.id;
-  state->mapped = ParseSchemaString(metadata.schema, MappingOf(protocol, metadata, location_));
+  const ColumnMapping mapping = MappingOf(protocol, metadata, location_);
+  try {
+    state->mapped = ParseSchemaString(metadata.schema, mapping);
+  } catch (const Error& error) {
+    throw InLog(location_, "the field \"schemaString\"", error);
+  }
   state->widened = metadata.schema.find("\"delta.typeChanges\"") != std::string::npos;
   for (const std::string& name : metadata.partition_columns) {
     const Field* column = state->mapped.schema.Find(name);

@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "table/json_members.h"
 
 namespace cupel::delta {
 namespace {
@@ -112,15 +113,15 @@ class SchemaParser {
  private:
   std::vector<Field> Members(const Json& json, int depth) {
     std::vector<Field> fields;
-    for (const Json& member : json.at("fields").get_ref<const Json::array_t&>()) {
-      Field field{.name = member.at("name").get<std::string>(),
-                  .required = !member.value("nullable", true)};
-      const Json metadata = member.value("metadata", Json::object());
+    for (const Json& member : ListMember(json, "fields")) {
+      Field field{.name = Member<std::string>(member, "name"),
+                  .required = !MemberOr(member, "nullable", true)};
+      const Json& metadata = ObjectMember(member, "metadata");
       if (metadata.contains("comment") && metadata["comment"].is_string()) {
         field.doc = metadata["comment"].get<std::string>();
       }
       field.id = result_.mapping == ColumnMapping::kNone ? next_id_++ : MappedId(metadata);
-      field.type = ParseType(member.at("type"), field.name, depth + 1);
+      field.type = ParseType(MemberOf(member, "type"), field.name, depth + 1);
       fields.push_back(std::move(field));
     }
     if (fields.empty()) Damaged("a struct has no fields");
@@ -128,10 +129,10 @@ class SchemaParser {
   }
 
   int MappedId(const Json& metadata) {
-    const Json& json = metadata.at(kIdKey);
+    const Json& json = MemberOf(metadata, kIdKey);
     const int64_t id = json.is_number_integer() ? json.get<int64_t>() : -1;
     if (id < 0 || id >= kFirstMadeUpId ||
-        !result_.physical_names.emplace(id, metadata.at(kPhysicalNameKey).get<std::string>())
+        !result_.physical_names.emplace(id, Member<std::string>(metadata, kPhysicalNameKey))
              .second) {
       Damaged("a column id is out of range or repeated");
     }
@@ -144,17 +145,18 @@ class SchemaParser {
     const auto child = [&](const char* name, const char* key, bool required) {
       return Field{.id = next_id_++,
                    .name = name,
-                   .type = ParseType(json.at(key), column, depth + 1),
+                   .type = ParseType(MemberOf(json, key), column, depth + 1),
                    .required = required};
     };
-    const auto kind = json.at("type").get<std::string>();
+    const auto kind = Member<std::string>(json, "type");
     if (kind == "struct") return {.id = TypeId::kStruct, .fields = Members(json, depth)};
     Type type{.id = kind == "map" ? TypeId::kMap : TypeId::kList};
     if (kind == "map") {
       type.fields.push_back(child("key", "keyType", true));
-      type.fields.push_back(child("value", "valueType", !json.value("valueContainsNull", true)));
+      type.fields.push_back(
+          child("value", "valueType", !MemberOr(json, "valueContainsNull", true)));
     } else if (kind == "array") {
-      type.fields.push_back(child("element", "elementType", !json.value("containsNull", true)));
+      type.fields.push_back(child("element", "elementType", !MemberOr(json, "containsNull", true)));
     } else {
       return ParsePrimitive(kind, column);
     }

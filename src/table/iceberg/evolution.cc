@@ -207,6 +207,22 @@ void Reconcile(TableMetadata& metadata) {
   }
 }
 
+std::set<int> RetypedFields(const TableMetadata& metadata) {
+  std::set<int> retyped;
+  if (metadata.schemas.size() < 2) return retyped;
+  std::map<int, const Type*> first;
+  for (const Schema& schema : metadata.schemas) {
+    for (const Field* field : AllFields(schema.fields)) {
+      const Type& born = *first.try_emplace(field->id, &field->type).first->second;
+      const Type& type = field->type;
+      if (type.nested() ? type.id != born.id : !CanPromote(born, type) && !CanPromote(type, born)) {
+        retyped.insert(field->id);
+      }
+    }
+  }
+  return retyped;
+}
+
 bool Define(const TableDefinition& definition, bool replace, TableMetadata& metadata) {
   const auto layout = [&] {
     return std::tuple(metadata.current_schema_id, metadata.default_spec_id,

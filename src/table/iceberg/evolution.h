@@ -3,6 +3,7 @@
 // changed: give them a copy.
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -28,6 +29,9 @@ void UsePartitioning(const std::vector<PartitionTerm>& terms, TableMetadata& met
 void UseSorting(const std::vector<std::string>& columns, TableMetadata& metadata);
 // Fits earlier specs and the name mapping to the current schema.
 void Reconcile(TableMetadata& metadata);
+
+// The fields whose values earlier files may hold as another type, since the table was replaced.
+std::set<int> RetypedFields(const TableMetadata& metadata);
 
 void CheckFields(const std::vector<Field>& fields);
 void CheckProperties(const Properties& properties);

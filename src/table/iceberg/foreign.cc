@@ -8,6 +8,7 @@
 #include "storage/location.h"
 #include "table/iceberg/manifest_reader.h"
 #include "table/iceberg/metadata_file.h"
+#include "table/iceberg/name_mapping.h"
 
 namespace cupel::iceberg {
 namespace {
@@ -27,6 +28,14 @@ std::string Locate(Storage& storage, const std::string& location) {
 ForeignTable::ForeignTable(Storage& storage, const std::string& location) {
   const std::string file = Locate(storage, NormalLocation(location));
   auto metadata = std::make_shared<const TableMetadata>(ParseMetadata(storage.Read(file), file));
+  try {
+    // These are otherwise read when they are first needed, where the file is no longer known.
+    for (const auto& snapshot : metadata->snapshots) snapshot->get();
+    MappedNames(metadata->properties);
+  } catch (const Error& error) {
+    throw Error(error.kind(), fmt::format("cannot read the Iceberg metadata {}: {}",
+                                          WithoutSecrets(file), error.what()));
+  }
   const std::string recorded = NormalLocation(metadata->location);
   const std::string found =
       NameOf(ParentOf(file)) == "metadata" ? ParentOf(ParentOf(file)) : recorded;

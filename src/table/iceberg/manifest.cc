@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "table/iceberg/avro_container.h"
 #include "table/iceberg/bounds.h"
+#include "table/iceberg/evolution.h"
 #include "table/iceberg/manifest_schemas.h"
 #include "table/iceberg/parts_json.h"
 
@@ -54,6 +55,17 @@ bool Fits(const Value& value, const Type& type) {
   }
   const std::string_view zero("\0\0\0\0", type.id == TypeId::kBoolean ? 1 : 4);
   return IsNull(value) || value.index() == DecodeBound(zero, type).index();
+}
+
+// Where a field id has had unrelated types, the manifest's own schema says which its values have.
+std::optional<TableMetadata> AsWritten(const avro::Header& header, const TableMetadata& metadata) {
+  const auto schema = header.find("schema");
+  if (schema == header.end() || RetypedFields(metadata).empty()) return std::nullopt;
+  TableMetadata then = {.location = metadata.location, .schemas = metadata.schemas};
+  then.specs = metadata.specs;
+  then.schemas.push_back(SchemaFromJson(ParseJson(schema->second, "its schema")));
+  then.current_schema_id = then.schemas.back().id = INT32_MAX;
+  return then;
 }
 
 class EntryReader {
@@ -370,8 +382,10 @@ FieldSummary SummarizeField(const std::vector<ManifestEntry>& entries, size_t in
 std::vector<ManifestEntry> ParseManifest(std::string_view bytes, const ManifestFile& manifest,
                                          const TableMetadata& metadata) {
   std::vector<ManifestEntry> entries;
-  EntryReader reader(manifest, metadata);
-  avro::Container(bytes).ForEach(
+  const avro::Container container(bytes);
+  const std::optional<TableMetadata> then = AsWritten(container.header(), metadata);
+  EntryReader reader(manifest, then ? *then : metadata);
+  container.ForEach(
       [&](Decoder& in, const Node& record) { entries.push_back(reader.Read(in, record)); });
   return entries;
 }

@@ -35,7 +35,7 @@ const Snapshot& StoredSnapshot::get() const {
   const std::string what = fmt::format("snapshot {}", id_);
   try {
     parsed_ = std::make_unique<const Snapshot>(SnapshotFromJson(ParseJson(json_, what)));
-  } catch (const Json::exception& error) {
+  } catch (const Error& error) {
     throw Error(ErrorKind::kData, fmt::format("{} is damaged: {}", what, error.what()));
   }
   return *parsed_;

@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "storage/location.h"
 #include "table/iceberg/parts_json.h"
+#include "table/json_members.h"
 
 namespace cupel::iceberg {
 namespace {
@@ -21,9 +22,20 @@ constexpr const char* kRetiredSpecsProperty = "cupel.retired-specs";
 
 using Element = simdjson::ondemand::value;
 
+int64_t IntegerIn(simdjson::ondemand::object& object, const char* key) {
+  int64_t number = 0;
+  auto member = object[key];
+  if (member.error() == simdjson::NO_SUCH_FIELD) MemberOf(Json(), key);
+  if (member.get_int64().get(number) == simdjson::SUCCESS) return number;
+  constexpr size_t kShownBytes = 60;
+  throw Error(ErrorKind::kData,
+              fmt::format("the field \"{}\" has {}, which is not a whole number of 64 bits", key,
+                          Trim(member.raw_json_token().value()).substr(0, kShownBytes)));
+}
+
 void ReadSnapshots(Element list, TableMetadata& metadata) {
   for (simdjson::ondemand::object snapshot : list.get_array()) {
-    const int64_t id = snapshot["snapshot-id"].get_int64();
+    const int64_t id = IntegerIn(snapshot, "snapshot-id");
     snapshot.reset().value();
     metadata.snapshots.push_back(
         std::make_shared<const StoredSnapshot>(id, std::string(Trim(snapshot.raw_json().value()))));
@@ -32,8 +44,8 @@ void ReadSnapshots(Element list, TableMetadata& metadata) {
 
 void ReadSnapshotLog(Element list, TableMetadata& metadata) {
   for (simdjson::ondemand::object entry : list.get_array()) {
-    const Micros time = MicrosOfMillis(entry["timestamp-ms"].get_int64());
-    metadata.snapshot_log.push_back({.time = time, .snapshot = entry["snapshot-id"].get_int64()});
+    const Micros time = MicrosOfMillis(IntegerIn(entry, "timestamp-ms"));
+    metadata.snapshot_log.push_back({.time = time, .snapshot = IntegerIn(entry, "snapshot-id")});
   }
 }
 
@@ -47,13 +59,17 @@ Json ReadHistory(std::string& text, TableMetadata& metadata) {
     const std::string key(member.unescaped_key().value());
     Element value = member.value();
     if (value.is_null()) continue;
-    if (key == "snapshots") {
-      ReadSnapshots(value, metadata);
-    } else if (key == "snapshot-log") {
-      ReadSnapshotLog(value, metadata);
-    } else {
+    if (key != "snapshots" && key != "snapshot-log") {
       rest +=
           fmt::format("{}{}:{}", rest.empty() ? "" : ",", DumpJson(key), value.raw_json().value());
+      continue;
+    }
+    try {
+      (key == "snapshots" ? ReadSnapshots : ReadSnapshotLog)(value, metadata);
+    } catch (const Error& error) {
+      throw Error(error.kind(), fmt::format("in \"{}\", {}", key, error.what()));
+    } catch (const simdjson::simdjson_error&) {
+      throw Error(ErrorKind::kData, fmt::format("the field \"{}\" is not a list of objects", key));
     }
   }
   return ParseJson("{" + rest + "}", "it");
@@ -61,31 +77,32 @@ Json ReadHistory(std::string& text, TableMetadata& metadata) {
 
 // Format version 1 may have one schema and one spec in place of the lists, and no sort order.
 void ReadLayout(const Json& json, TableMetadata& metadata) {
-  for (const Json& schema :
-       json.contains("schemas") ? json.at("schemas") : Json::array({json.at("schema")})) {
+  for (const Json& schema : json.contains("schemas") ? ListMember(json, "schemas")
+                                                     : Json::array({MemberOf(json, "schema")})) {
     metadata.schemas.push_back(SchemaFromJson(schema));
   }
   metadata.current_schema_id =
-      json.value("current-schema-id", json.value("schema", Json::object()).value("schema-id", 0));
-  metadata.last_column_id = json.at("last-column-id").get<int>();
+      MemberOr(json, "current-schema-id", MemberOr(ObjectMember(json, "schema"), "schema-id", 0));
+  metadata.last_column_id = Member<int>(json, "last-column-id");
 
-  if (!json.contains("partition-specs")) metadata.specs = {SpecFromJson(json.at("partition-spec"))};
-  for (const Json& spec : json.value("partition-specs", Json())) {
+  if (!json.contains("partition-specs"))
+    metadata.specs = {SpecFromJson(MemberOf(json, "partition-spec"))};
+  for (const Json& spec : ListMember(json, "partition-specs")) {
     metadata.specs.push_back(SpecFromJson(spec));
   }
-  metadata.default_spec_id = json.value("default-spec-id", 0);
-  metadata.last_partition_id = json.value("last-partition-id", metadata.last_partition_id);
+  metadata.default_spec_id = MemberOr(json, "default-spec-id", 0);
+  metadata.last_partition_id = MemberOr(json, "last-partition-id", metadata.last_partition_id);
   for (const PartitionSpec& spec : metadata.specs) {
     for (const PartitionField& field : spec.fields) {
       metadata.last_partition_id = std::max(metadata.last_partition_id, field.id);
     }
   }
 
-  for (const Json& order : json.value("sort-orders", Json())) {
+  for (const Json& order : ListMember(json, "sort-orders")) {
     metadata.sort_orders.push_back(SortOrderFromJson(order));
   }
   if (metadata.sort_orders.empty()) metadata.sort_orders.emplace_back();
-  metadata.default_sort_order_id = json.value("default-sort-order-id", 0);
+  metadata.default_sort_order_id = MemberOr(json, "default-sort-order-id", 0);
   metadata.SchemaById(metadata.current_schema_id);
   metadata.SpecById(metadata.default_spec_id);
 }
@@ -102,7 +119,7 @@ void ReadRetiredSpecs(TableMetadata& metadata) {
 }
 
 void ReadRefs(const Json& json, TableMetadata& metadata) {
-  const Json refs = json.value("refs", Json::object());
+  const Json& refs = ObjectMember(json, "refs");
   for (const auto& [name, ref] : refs.items()) metadata.refs[name] = RefFromJson(ref);
   const int64_t current = OptionalInteger(json, "current-snapshot-id").value_or(-1);
   if (current != -1) metadata.refs[kMainBranch].snapshot = current;
@@ -116,28 +133,27 @@ TableMetadata Read(std::string text) {
   if (CodecOf(text) == Codec::kGzip) text = Unpack(Codec::kGzip, text);
   TableMetadata metadata;
   const Json json = ReadHistory(text, metadata);
-  metadata.format_version = json.at("format-version").get<int>();
+  metadata.format_version = Member<int>(json, "format-version");
   if (metadata.format_version < 1 || metadata.format_version > 2) {
     throw Error(ErrorKind::kUnsupported,
                 fmt::format("it is of Iceberg format version {}, and only 1 and 2 are read",
                             metadata.format_version));
   }
-  metadata.uuid = json.value("table-uuid", "");
-  metadata.location = json.at("location").get<std::string>();
-  metadata.last_sequence_number = json.value("last-sequence-number", int64_t{0});
-  metadata.last_updated = MicrosOfMillis(json.value("last-updated-ms", int64_t{0}));
-  metadata.properties = PropertiesFromJson(json.value("properties", Json::object()));
+  metadata.uuid = MemberOr<std::string>(json, "table-uuid");
+  metadata.location = Member<std::string>(json, "location");
+  metadata.last_sequence_number = MemberOr(json, "last-sequence-number", int64_t{0});
+  metadata.last_updated = MicrosOfMillis(MemberOr(json, "last-updated-ms", int64_t{0}));
+  metadata.properties = PropertiesFromJson(ObjectMember(json, "properties"));
   ReadLayout(json, metadata);
   ReadRetiredSpecs(metadata);
   ReadRefs(json, metadata);
-  for (const Json& entry : json.value("metadata-log", Json())) {
-    metadata.metadata_log.push_back(
-        {.time = MicrosOfMillis(entry.at("timestamp-ms").get<int64_t>()),
-         .location = entry.at("metadata-file").get<std::string>()});
+  for (const Json& entry : ListMember(json, "metadata-log")) {
+    metadata.metadata_log.push_back({.time = MicrosOfMillis(Member<int64_t>(entry, "timestamp-ms")),
+                                     .location = Member<std::string>(entry, "metadata-file")});
   }
   for (const bool of_partitions : {false, true}) {
     for (const Json& file :
-         json.value(of_partitions ? "partition-statistics" : "statistics", Json())) {
+         ListMember(json, of_partitions ? "partition-statistics" : "statistics")) {
       metadata.statistics.push_back(StatisticsFromJson(file, of_partitions));
     }
   }
@@ -215,8 +231,8 @@ TableMetadata ParseMetadata(std::string bytes, const std::string& location) {
     throw refusal(error.kind(), error.what());
   } catch (const Json::exception& error) {
     throw refusal(ErrorKind::kData, error.what());
-  } catch (const simdjson::simdjson_error& error) {
-    throw refusal(ErrorKind::kData, error.what());
+  } catch (const simdjson::simdjson_error&) {
+    throw refusal(ErrorKind::kData, "it is not a whole JSON object");
   }
 }
 

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/json.h"
+#include "table/json_members.h"
 
 namespace cupel::iceberg {
 namespace {
@@ -15,17 +16,18 @@ Json StoredMapping(const Properties& properties) {
   return found == properties.end() ? Json::array() : ParseJson(found->second, kNameMappingProperty);
 }
 
-[[noreturn]] void Damaged(const Json::exception& error) {
+[[noreturn]] void Damaged(const std::exception& error) {
   throw Error(ErrorKind::kData,
               fmt::format("the property {} is not valid: {}", kNameMappingProperty, error.what()));
 }
 
 void Collect(const Json& mapping, std::map<int, std::vector<std::string>>& names) {
   for (const Json& entry : mapping) {
-    if (entry.value("field-id", Json()).is_number()) {
-      names[entry.at("field-id").get<int>()] = entry.at("names").get<std::vector<std::string>>();
+    if (!entry.is_object()) RefuseMember("fields", entry, "an object");
+    if (FindMember(entry, "field-id") != nullptr) {
+      names[Member<int>(entry, "field-id")] = Member<std::vector<std::string>>(entry, "names");
     }
-    Collect(entry.value("fields", Json()), names);
+    Collect(ListMember(entry, "fields"), names);
   }
 }
 
@@ -57,7 +59,7 @@ std::map<int, std::vector<std::string>> MappedNames(const Properties& properties
   std::map<int, std::vector<std::string>> names;
   try {
     Collect(StoredMapping(properties), names);
-  } catch (const Json::exception& error) {
+  } catch (const Error& error) {
     Damaged(error);
   }
   return names;

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "table/json_members.h"
 
 namespace cupel::iceberg {
 namespace {
@@ -87,32 +88,33 @@ Type PrimitiveNamed(const std::string& name) {
 std::vector<Field> FieldsFromJson(const Json& list) {
   std::vector<Field> fields;
   for (const Json& json : list) {
-    Field field = {.id = json.at("id").get<int>(),
-                   .name = json.at("name").get<std::string>(),
-                   .type = TypeFromJson(json.at("type")),
-                   .required = json.value("required", false)};
-    if (!json.value("initial-default", Json()).is_null()) {
+    Field field = {.id = Member<int>(json, "id"),
+                   .name = Member<std::string>(json, "name"),
+                   .type = TypeFromJson(MemberOf(json, "type")),
+                   .required = MemberOr(json, "required", false)};
+    if (FindMember(json, "initial-default") != nullptr) {
       throw Error(
           ErrorKind::kUnsupported,
           fmt::format("column \"{}\" has an initial-default, which is not read", field.name));
     }
-    if (json.value("doc", Json()).is_string()) field.doc = json.at("doc").get<std::string>();
+    field.doc = MemberOr<std::string>(json, "doc");
     fields.push_back(std::move(field));
   }
   return fields;
 }
 
 Field PartFromJson(const Json& json, const std::string& part) {
-  return {.id = json.at(part + "-id").get<int>(),
+  return {.id = Member<int>(json, part + "-id"),
           .name = part,
-          .type = TypeFromJson(json.at(part)),
-          .required = part == "key" || json.value(part + "-required", false)};
+          .type = TypeFromJson(MemberOf(json, part)),
+          .required = part == "key" || MemberOr(json, part + "-required", false)};
 }
 
 Type TypeFromJson(const Json& json) {
-  if (json.is_string()) return PrimitiveNamed(json.get<std::string>());
-  const auto kind = json.at("type").get<std::string>();
-  if (kind == "struct") return {.id = TypeId::kStruct, .fields = FieldsFromJson(json.at("fields"))};
+  if (!json.is_object()) return PrimitiveNamed(Converted<std::string>(json, "type"));
+  const auto kind = Member<std::string>(json, "type");
+  if (kind == "struct")
+    return {.id = TypeId::kStruct, .fields = FieldsFromJson(MemberOf(json, "fields"))};
   if (kind == "list") return {.id = TypeId::kList, .fields = {PartFromJson(json, "element")}};
   if (kind == "map") {
     return {.id = TypeId::kMap, .fields = {PartFromJson(json, "key"), PartFromJson(json, "value")}};
@@ -122,7 +124,7 @@ Type TypeFromJson(const Json& json) {
 
 Transform TransformFromJson(const Json& json) {
   using Kind = Transform::Kind;
-  const auto name = json.get<std::string>();
+  const auto name = Converted<std::string>(json, "transform");
   for (const Kind kind :
        {Kind::kIdentity, Kind::kYear, Kind::kMonth, Kind::kDay, Kind::kHour, Kind::kVoid}) {
     if (TransformName({.kind = kind}) == name) return {.kind = kind};
@@ -191,66 +193,66 @@ Json ToJson(const SnapshotRef& ref) {
 }
 
 Schema SchemaFromJson(const Json& json) {
-  Schema schema = {.id = json.value("schema-id", 0), .fields = FieldsFromJson(json.at("fields"))};
-  for (const Json& id : json.value("identifier-field-ids", Json())) {
-    schema.identifier_ids.push_back(id.get<int>());
-  }
+  Schema schema = {.id = MemberOr(json, "schema-id", 0),
+                   .fields = FieldsFromJson(MemberOf(json, "fields"))};
+  schema.identifier_ids = MemberOr<std::vector<int>>(json, "identifier-field-ids");
   return schema;
 }
 
 PartitionSpec SpecFromJson(const Json& json) {
-  PartitionSpec spec = {.id = json.is_array() ? 0 : json.value("spec-id", 0)};
-  for (const Json& field : json.is_array() ? json : json.at("fields")) {
+  PartitionSpec spec = {.id = json.is_array() ? 0 : MemberOr(json, "spec-id", 0)};
+  for (const Json& field : json.is_array() ? json : MemberOf(json, "fields")) {
     const int next_id = kFirstPartitionFieldId + static_cast<int>(spec.fields.size());
-    spec.fields.push_back({.source_id = field.at("source-id").get<int>(),
-                           .id = field.value("field-id", next_id),
-                           .name = field.at("name").get<std::string>(),
-                           .transform = TransformFromJson(field.at("transform"))});
+    spec.fields.push_back({.source_id = Member<int>(field, "source-id"),
+                           .id = MemberOr(field, "field-id", next_id),
+                           .name = Member<std::string>(field, "name"),
+                           .transform = TransformFromJson(MemberOf(field, "transform"))});
   }
   return spec;
 }
 
 SortOrder SortOrderFromJson(const Json& json) {
-  SortOrder order = {.id = json.value("order-id", 0)};
-  for (const Json& field : json.at("fields")) {
-    order.fields.push_back({.source_id = field.at("source-id").get<int>(),
-                            .transform = TransformFromJson(field.at("transform")),
-                            .descending = Lower(field.value("direction", "asc")) == "desc",
-                            .nulls_first = Lower(field.value("null-order", "")) == "nulls-first"});
+  SortOrder order = {.id = MemberOr(json, "order-id", 0)};
+  for (const Json& field : MemberOf(json, "fields")) {
+    order.fields.push_back(
+        {.source_id = Member<int>(field, "source-id"),
+         .transform = TransformFromJson(MemberOf(field, "transform")),
+         .descending = Lower(MemberOr<std::string>(field, "direction", "asc")) == "desc",
+         .nulls_first = Lower(MemberOr<std::string>(field, "null-order")) == "nulls-first"});
   }
   return order;
 }
 
 Snapshot SnapshotFromJson(const Json& json) {
-  Snapshot snapshot = {.id = json.at("snapshot-id").get<int64_t>(),
+  Snapshot snapshot = {.id = Member<int64_t>(json, "snapshot-id"),
                        .parent = OptionalInteger(json, "parent-snapshot-id"),
                        .sequence_number = OptionalInteger(json, "sequence-number").value_or(0),
-                       .time = MicrosOfMillis(json.at("timestamp-ms").get<int64_t>())};
+                       .time = MicrosOfMillis(Member<int64_t>(json, "timestamp-ms"))};
   if (const auto id = OptionalInteger(json, "schema-id"))
     snapshot.schema_id = static_cast<int>(*id);
   if (json.contains("manifest-list") || !json.contains("manifests")) {
-    snapshot.manifest_list = json.at("manifest-list").get<std::string>();
+    snapshot.manifest_list = Member<std::string>(json, "manifest-list");
   } else {
-    snapshot.manifests = json.at("manifests").get<std::vector<std::string>>();
+    snapshot.manifests = Member<std::vector<std::string>>(json, "manifests");
   }
-  if (json.contains("summary")) snapshot.summary = PropertiesFromJson(json.at("summary"));
+  snapshot.summary = PropertiesFromJson(ObjectMember(json, "summary"));
   snapshot.operation = OperationNamed(snapshot.summary["operation"]);
   snapshot.summary.erase("operation");
   return snapshot;
 }
 
 SnapshotRef RefFromJson(const Json& json) {
-  return {.snapshot = json.at("snapshot-id").get<int64_t>(),
-          .tag = Lower(json.at("type").get<std::string>()) == "tag",
+  return {.snapshot = Member<int64_t>(json, "snapshot-id"),
+          .tag = Lower(Member<std::string>(json, "type")) == "tag",
           .max_ref_age_ms = OptionalInteger(json, "max-ref-age-ms"),
           .max_snapshot_age_ms = OptionalInteger(json, "max-snapshot-age-ms"),
           .min_snapshots_to_keep = OptionalInteger(json, "min-snapshots-to-keep")};
 }
 
 StatisticsFile StatisticsFromJson(const Json& json, bool of_partitions) {
-  return {.snapshot = json.at("snapshot-id").get<int64_t>(),
+  return {.snapshot = Member<int64_t>(json, "snapshot-id"),
           .of_partitions = of_partitions,
-          .location = json.at("statistics-path").get<std::string>(),
+          .location = Member<std::string>(json, "statistics-path"),
           .json = DumpJson(json)};
 }
 
@@ -264,9 +266,8 @@ Properties PropertiesFromJson(const Json& json) {
 }
 
 std::optional<int64_t> OptionalInteger(const Json& object, const std::string& key) {
-  const auto found = object.find(key);
-  if (found == object.end() || found->is_null()) return std::nullopt;
-  return found->get<int64_t>();
+  if (FindMember(object, key) == nullptr) return std::nullopt;
+  return Member<int64_t>(object, key);
 }
 
 Micros MicrosOfMillis(int64_t millis) {

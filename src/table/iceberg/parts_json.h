@@ -1,5 +1,5 @@
 // The JSON of the parts of table metadata, which the REST protocol shares. Reading throws kData or
-// kUnsupported, or Json::exception for a missing or mistyped member: the caller knows the source.
+// kUnsupported, with the name of a member that is missing or mistyped: the caller knows the source.
 #pragma once
 
 #include <optional>

@@ -11,6 +11,7 @@
 #include "storage/location.h"
 #include "table/iceberg/bounds.h"
 #include "table/iceberg/delete_index.h"
+#include "table/iceberg/evolution.h"
 #include "table/iceberg/manifest_reader.h"
 #include "table/iceberg/name_mapping.h"
 #include "table/pruning.h"
@@ -80,8 +81,10 @@ void AddDataFiles(const Table& table, std::vector<ManifestFile> manifests, const
     scan.files_total += manifest.live_files();
     filters.try_emplace(manifest.spec_id, filter, scan.schema, metadata.SpecById(manifest.spec_id));
   }
+  // A manifest list does not say of which type its bounds are.
+  const bool typed = RetypedFields(metadata).empty();
   std::erase_if(manifests, [&](const ManifestFile& manifest) {
-    return !filters.at(manifest.spec_id).MightMatch(PartitionRanges(manifest, metadata));
+    return typed && !filters.at(manifest.spec_id).MightMatch(PartitionRanges(manifest, metadata));
   });
 
   const std::vector<Entries> entries = ReadAll(table, manifests);

@@ -69,7 +69,9 @@ void CheckPromotions(const Schema& from, const Schema& to) {
 class Updater {
  public:
   explicit Updater(TableMetadata& metadata)
-      : metadata_(metadata), creating_(metadata.schemas.empty()) {}
+      : metadata_(metadata),
+        creating_(metadata.schemas.empty()),
+        had_rows_(!metadata.snapshots.empty()) {}
 
   void Apply(const Json& update) {
     const auto action = update.at("action").get<std::string>();
@@ -81,6 +83,7 @@ class Updater {
 
   void Finish() {
     if (metadata_.current_schema_id < 0) Refuse("a new table needs a schema");
+    CheckSchemaChanges();
     if (metadata_.default_spec_id < 0) UsePartitioning({}, metadata_);
     if (metadata_.default_sort_order_id < 0) UseSorting({}, metadata_);
     for (const PartitionField& field : metadata_.SpecById(metadata_.default_spec_id).fields) {
@@ -135,6 +138,25 @@ class Updater {
                 fmt::format("the table has another {} {} already", what, part.id));
   }
 
+  // CREATE OR REPLACE ends the main branch, and may start it again from nothing. Iceberg's Java
+  // client then gives a column the id that its name had, whatever its type is now.
+  bool Replaces() const {
+    const Snapshot* head = metadata_.current_snapshot();
+    if (head == nullptr) return removed_main_ || !had_rows_;
+    return (removed_main_ || !had_rows_) && !head->parent && added_.contains(head->id);
+  }
+
+  void CheckSchemaChanges() {
+    if (schema_changes_.empty()) return;
+    if (!Replaces()) {
+      for (const auto& [from, to] : schema_changes_) {
+        CheckPromotions(metadata_.SchemaById(from), metadata_.SchemaById(to));
+      }
+    } else if (removed_main_) {
+      metadata_.properties[kFirstSchemaProperty] = std::to_string(metadata_.current_schema_id);
+    }
+  }
+
   static int Chosen(const Json& id, int last_added) {
     return id == kLastAdded ? last_added : id.get<int>();
   }
@@ -168,7 +190,8 @@ class Updater {
       AddSchema(SchemaFromJson(update.at("schema")));
     } else if (action == "set-current-schema") {
       const Schema& schema = metadata_.SchemaById(Chosen(update.at("schema-id"), last_schema_));
-      if (metadata_.current_schema_id >= 0) CheckPromotions(metadata_.schema(), schema);
+      if (metadata_.current_schema_id >= 0)
+        schema_changes_.emplace_back(metadata_.current_schema_id, schema.id);
       metadata_.current_schema_id = schema.id;
     } else if (action == "add-spec") {
       AddSpec(SpecFromJson(update.at("spec")));
@@ -194,7 +217,9 @@ class Updater {
     } else if (action == "set-snapshot-ref") {
       SetRef(update.at("ref-name").get<std::string>(), RefFromJson(update));
     } else if (action == "remove-snapshot-ref") {
-      metadata_.refs.erase(update.at("ref-name").get<std::string>());
+      const auto name = update.at("ref-name").get<std::string>();
+      metadata_.refs.erase(name);
+      removed_main_ = removed_main_ || name == kMainBranch;
     } else if (action == "remove-snapshots") {
       RemoveSnapshots(update.at("snapshot-ids").get<std::set<SnapshotId>>(), metadata_);
     } else if (action == "set-statistics" || action == "set-partition-statistics") {
@@ -252,6 +277,9 @@ class Updater {
 
   TableMetadata& metadata_;
   const bool creating_;
+  const bool had_rows_;
+  bool removed_main_ = false;
+  std::vector<std::pair<int, int>> schema_changes_;  // From which id, and to which.
   int last_schema_ = kLastAdded;
   int last_spec_ = kLastAdded;
   int last_order_ = kLastAdded;
