@@ -67,7 +67,8 @@ class ParquetFile final : public SourceFile {
       const Type& type = columns_[i].type;
       // Delta readers match names by their exact spelling.
       if (field.name != footer_.names[i]) return std::nullopt;
-      if (!SameType(type, field.type) && !CanPromote(type, field.type)) return std::nullopt;
+      // Nor does Delta let a file's type be narrower than its table's.
+      if (!SameType(type, field.type)) return std::nullopt;
 
       const ParquetFooter::Leaf& leaf = footer_.leaves[i];
       ColumnStats& stats = file.stats[field.id];

@@ -103,6 +103,13 @@ std::optional<int64_t> BoundAsInteger(const std::string& physical, const std::st
   return physical == "INT32" ? FloorDivide(*time, kDay) : *time;
 }
 
+// Spark's Iceberg reader has long failed on these. RLE is listed for a column's levels too, so it
+// is the booleans' own encoding only where PLAIN is absent.
+bool EveryEngineDecodes(const std::string& physical, const std::string& encodings) {
+  return !Contains(encodings, "BYTE_STREAM_SPLIT") && !Contains(encodings, "DELTA_") &&
+         (physical != "BOOLEAN" || Contains(encodings, "PLAIN"));
+}
+
 int64_t Sum(int64_t a, int64_t b) {
   int64_t sum = 0;
   if (__builtin_add_overflow(a, b, &sum)) throw Error(ErrorKind::kData, "its footer is damaged");
@@ -148,7 +155,7 @@ void ReadColumnChunks(duck::Session& session, const std::string& file, ParquetFo
     }
     ChunkTotals& total = totals[chunks.Integer(row, 0)];
     if (!HasName({"UNCOMPRESSED", "SNAPPY", "GZIP", "ZSTD"}, chunks.Text(row, 2)) ||
-        Contains(chunks.Text(row, 3), "BYTE_STREAM_SPLIT")) {
+        !EveryEngineDecodes(chunks.Text(row, 6), chunks.Text(row, 3))) {
       footer.portable = false;
     }
     total.rows = Sum(total.rows, chunks.Integer(row, 1));

@@ -56,6 +56,14 @@ std::string WithoutDigits(std::string notice) {
   return notice;
 }
 
+bool Widened(const Field& before, const Field& now) {
+  if (!before.type.nested()) return !SameType(before.type, now.type);
+  return std::ranges::any_of(before.type.fields, [&](const Field& member) {
+    const auto same = std::ranges::find(now.type.fields, member.id, &Field::id);
+    return same != now.type.fields.end() && Widened(member, *same);
+  });
+}
+
 class Loader {
  public:
   Loader(LoadJob job, Originals& originals, Lakehouse& lakehouse, Draft& draft)
@@ -214,12 +222,14 @@ class Loader {
     mapped_ = iceberg::MappedNames(table_->properties());
   }
 
-  // A column that could not be promoted has a new field id, which its earlier files lack.
+  // A column that could not be promoted has a new field id, which its earlier files lack. One that
+  // was promoted is narrower in them than Delta allows.
   bool AddRetypedLoads() {
     if (!before_) return false;
     std::vector<std::string> retyped;
     for (const Field& field : before_->schema().fields) {
-      if (table_->schema().FindById(field.id) == nullptr) retyped.push_back(field.name);
+      const Field* now = table_->schema().FindById(field.id);
+      if (now == nullptr || Widened(field, *now)) retyped.push_back(field.name);
     }
     return !retyped.empty() && AddEarlierLoads([&](const Load& load) {
       const auto columns = DetailOf(load).value("columns", retyped);

@@ -116,6 +116,8 @@ std::optional<Kind> KindNamed(std::string_view word) {
 
 std::string FolderName(std::string_view name, std::string_view value) {
   std::string folder = PercentEncode(name) + "=" + PercentEncode(value);
+  // A search for **/*.parquet must not find a folder.
+  if (Lower(folder).ends_with(".parquet")) folder.replace(folder.rfind('.'), 1, "%2E");
   if (folder.size() <= kLongestFolderName) return folder;
   const std::string ending = "~" + Sha256::Of(folder).substr(0, 16);
   // Cut between characters, so that readers who decode the path still get UTF-8.

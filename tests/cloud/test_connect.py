@@ -60,6 +60,8 @@ def test_trino_through_the_rest_catalog(local, trino, serve):
     local.run()
     server = serve()
     files = files_for(local, "trino", "--server", server.url)
+    for name in ("iceberg", "delta"):
+        assert "fs.hadoop.enabled=true\n" in files[f"etc/catalog/{name}.properties"]
     catalog = trino.create_catalog(
         files["etc/catalog/iceberg.properties"], {"CUPEL_TOKEN": server.owner}
     )
@@ -73,4 +75,5 @@ def test_spark_is_given_the_same_places(cloud, minio, postgres):
         f"jdbc:postgresql://127.0.0.1:{postgres.port}/{postgres.database}"
     )
     assert settings["spark.sql.catalog.test.s3.endpoint"] == minio.env["AWS_ENDPOINT_URL"]
+    assert settings["spark.sql.session.timeZone"] == "UTC"
     assert PASSWORD not in str(settings)

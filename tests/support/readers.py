@@ -5,9 +5,12 @@ from functools import cached_property
 
 import duckdb
 
+from support import clickhouse
 from support.filters import quote_name, where_sql
 
 ALL_READERS = ("pyiceberg", "pyiceberg_folder", "delta", "polars")
+# For long tests, as it is a large download.
+CLICKHOUSE = ("clickhouse", "clickhouse_delta")
 
 
 def _iceberg_filter(where):
@@ -68,6 +71,16 @@ class Readers:
 
     def polars(self, table, where=(), version=None):
         return self.delta_rs.polars(self.project.table_path(table), where, version)
+
+    def clickhouse(self, table, where=()):
+        folder = self.project.table_path(table) / "_iceberg"
+        return self._clickhouse(f"icebergLocal('{folder}')", where)
+
+    def clickhouse_delta(self, table, where=()):
+        return self._clickhouse(f"deltaLakeLocal('{self.project.table_path(table)}')", where)
+
+    def _clickhouse(self, relation, where):
+        return clickhouse.query(f"SELECT * FROM {relation}{where_sql(where)}", self.project.root)
 
     def assert_agree(self, table, where=(), readers=ALL_READERS):
         """Asserts that each reader gives the rows of `cupel sql`, and returns how many they are."""

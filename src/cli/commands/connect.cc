@@ -23,6 +23,7 @@ struct File {
   std::string name;
   std::string note;
   std::string text;
+  std::vector<std::string> limits;  // What the engine gets wrong, which no setting mends.
 };
 
 struct Places {
@@ -57,7 +58,9 @@ std::string JavaProperties(const Settings& settings, const std::string& prefix =
 }
 
 Settings TrinoStorage(const Places& places) {
-  if (!places.s3) return {};
+  // Since release 458 a catalog has no file system but those that it enables. Only Hadoop's takes
+  // a plain path.
+  if (!places.s3) return {{"fs.hadoop.enabled", "true"}};
   Settings settings = {{"fs.native-s3.enabled", "true"}, {"s3.region", places.s3->region}};
   if (places.has_endpoint()) {
     Append(settings, {{"s3.endpoint", places.s3->EndpointUrl()}, {"s3.path-style-access", "true"}});
@@ -141,8 +144,43 @@ std::vector<File> ForSpark(const Places& places) {
            {{".s3.endpoint", places.s3->EndpointUrl()}, {".s3.path-style-access", "true"}});
   }
   // A JDBC catalog shows the tables that were recorded under its own name.
-  return {{"conf/spark-defaults.conf", note,
-           JavaProperties(settings, "spark.sql.catalog." + places.project.name)}};
+  std::string text = JavaProperties(settings, "spark.sql.catalog." + places.project.name);
+  std::vector<std::string> limits = {
+      "Bronze files of Cupel 0.1.0 may have encodings that need "
+      "spark.sql.iceberg.vectorization.enabled=false.",
+      "Databricks is reported to ignore merge-on-read deletes in Iceberg: run `cupel maintain`."};
+  if (places.project.delta) {
+    text += JavaProperties({{"spark.sql.session.timeZone", "UTC"}});
+    Append(limits,
+           {"As Delta, bronze's _ingested_at is right only in a session whose time zone is UTC.",
+            "As Delta, Spark 3 fails on files from before ALTER COLUMN … TYPE: rewrite them with "
+            "UPDATE t SET c = c."});
+  }
+  return {{"conf/spark-defaults.conf", note, text, limits}};
+}
+
+std::vector<File> ForClickHouse(const Places& places, Invocation& invocation) {
+  Warehouse& warehouse = invocation.lakehouse().warehouse();
+  const auto quoted = [](const std::string& text) { return ReplaceAll(text, "\\", "\\\\"); };
+  std::string sql;
+  std::string schema;
+  for (const TableName& table : warehouse.TableNames()) {
+    if (std::exchange(schema, table.schema) != table.schema) {
+      sql += fmt::format("CREATE DATABASE IF NOT EXISTS {};\n", quoted(QuoteName(schema)));
+    }
+    const bool delta = places.project.delta && schema == "bronze";
+    std::string folder = warehouse.FolderOf(table) + (delta ? "/" : "/_iceberg/");
+    if (places.has_endpoint()) folder = ReplaceAll(folder, "s3://", places.s3->EndpointUrl() + "/");
+    sql += quoted(fmt::format("CREATE OR REPLACE VIEW {}.{} AS SELECT * FROM {}{}({});\n",
+                              QuoteName(schema), QuoteName(table.name),
+                              delta ? "deltaLake" : "iceberg", places.s3 ? "S3" : "Local",
+                              QuoteText(folder)));
+  }
+  return {{"clickhouse.sql",
+           "Run it in ClickHouse, and again when tables or columns change. It reads by folder.",
+           sql,
+           {"Before 26.8.1, ClickHouse reads bronze's _load_id, _source_file and _ingested_at as "
+            "NULL in Iceberg. So bronze is read as Delta, where the project writes that."}}};
 }
 
 std::vector<File> ForPyIceberg(const Places& places) {
@@ -172,15 +210,18 @@ int Connect(Invocation& invocation) {
   std::vector<File> files;
   if (engine == "trino") files = ForTrino(places, invocation);
   if (engine == "spark") files = ForSpark(places);
+  if (engine == "clickhouse") files = ForClickHouse(places, invocation);
   if (engine == "pyiceberg") files = ForPyIceberg(places);
 
   Json listed = Json::array();
   std::vector<std::string> sections;
   for (const File& file : files) {
-    listed.push_back({{"name", file.name}, {"note", file.note}, {"text", file.text}});
-    sections.push_back(fmt::format("{0} {1}\n{0} {2}\n{3}",
-                                   file.name.ends_with(".sql") ? "--" : "#", file.name, file.note,
-                                   file.text));
+    listed.push_back(
+        {{"name", file.name}, {"note", file.note}, {"text", file.text}, {"limits", file.limits}});
+    const char* mark = file.name.ends_with(".sql") ? "--" : "#";
+    std::string head = fmt::format("{0} {1}\n{0} {2}\n", mark, file.name, file.note);
+    for (const std::string& limit : file.limits) head += fmt::format("{} {}\n", mark, limit);
+    sections.push_back(head + file.text);
   }
   if (invocation.json()) {
     PrintJson({{"engine", engine}, {"files", listed}});
@@ -201,7 +242,7 @@ Command ConnectCommand() {
                    "The engine",
                    Option::Kind::kValue,
                    "",
-                   {"trino", "spark", "pyiceberg"},
+                   {"trino", "spark", "pyiceberg", "clickhouse"},
                    true},
                   {"--server", "Where `cupel serve` is reached, if the catalog is SQLite",
                    Option::Kind::kValue, "URL"}},
