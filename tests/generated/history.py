@@ -2,6 +2,7 @@
 
 import random
 
+import duckdb
 import yaml
 from support.project import Project
 
@@ -16,6 +17,10 @@ VERIFY_EVERY = 4  # Of this many seeds, one ends with `verify --deep`, and one i
 
 class Mismatch(AssertionError):
     """Cupel failed, or holds something other than it should. The text says how to see it again."""
+
+
+class Meaningless(Exception):
+    """Plain DuckDB refuses the project, as when a subquery's column hides an alias."""
 
 
 class History:
@@ -160,7 +165,10 @@ class History:
             self.oracle.load(bronze, self.project.land(name, content))
             self.landed.append((name, content))
         self.pending = {}
-        tables = [table for model in self.design.models for table in self.oracle.build(model)]
+        try:
+            tables = [table for model in self.design.models for table in self.oracle.build(model)]
+        except (duckdb.BinderException, duckdb.ConversionException) as error:
+            raise Meaningless(f"seed {self.seed}: {error}") from error
         self.expected = tables
         report = self._cupel("run", "--json").json
         self.ledgers |= {step["table"]: step["total"] for step in report["steps"]}

@@ -168,8 +168,9 @@ class Design:
     def _choose_rules(self, model):
         scope = Scope(self.random, [column for column in model.columns if column.sql != "n"])
         model.rules = []
+        fixable = any(column.kind == Kind.INT for column in scope.columns)
         for action in ("fix", "quarantine", "drop", "flag"):
-            if not self._chance(0.5):
+            if not self._chance(0.5) or (action == "fix" and not fixable):
                 continue
             rare = scope.fill(self.random.choice(["{INT} = {n}", "{INT} % 4 = 2", "{INT} > 9"]))
             when = scope.condition() if action in ("fix", "flag") or self._chance(0.2) else rare

@@ -68,6 +68,7 @@ class Oracle:
         # With the optimizer off, a fault in it cannot be on both sides of the comparison.
         self.database.execute(
             "PRAGMA disable_optimizer;"
+            "SET enable_external_file_cache = false;"  # It misses a file's second version.
             "CREATE SCHEMA landed; CREATE SCHEMA bronze; CREATE SCHEMA silver; CREATE SCHEMA gold"
         )
         self.loads = 0

@@ -12,34 +12,39 @@ import shutil
 import pytest
 from support.project import Project
 
-from generated.history import History, Mismatch
+from generated.history import History, Meaningless, Mismatch
 
 QUICK_SEEDS = range(30)
 CHUNK = 50
+MOST_MEANINGLESS = 2  # Of a chunk's seeds, those that may give no project to compare.
 STRATEGIES = ["append the new rows", "merge the new rows into", r"recompute \d+", "rebuild"]
 
 
 def long_chunks():
-    first, _, last = os.environ.get("CUPEL_SEEDS", "30-2029").partition("-")
+    first, _, last = os.environ.get("CUPEL_SEEDS", "30-2079").partition("-")
     seeds = range(int(first), int(last or first) + 1)
     return [seeds[start : start + CHUNK] for start in range(0, len(seeds), CHUNK)]
 
 
 def follow(folder, seeds):
     """The failures and the reported steps of all the seeds. A project that fails is left."""
-    failures, steps = [], []
+    failures, meaningless, steps = [], [], []
     for seed in seeds:
         history = History(Project.create(folder / str(seed)), seed)
         try:
             history.follow()
         except Mismatch as mismatch:
             failures.append(str(mismatch))
+        except Meaningless as refusal:
+            meaningless.append(str(refusal))
         except Exception as error:
             error.add_note(f"with seed {seed}")
             raise
         else:
-            shutil.rmtree(history.project.root)
+            shutil.rmtree(folder / str(seed))
         steps += history.steps
+    if len(meaningless) > MOST_MEANINGLESS:
+        failures += meaningless
     return failures, steps
 
 
