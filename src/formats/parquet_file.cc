@@ -145,9 +145,9 @@ class ParquetFile final : public SourceFile {
   void ReadFooter(duck::Session& session) {
     try {
       footer_ = ReadParquetFooter(session, path_);
-    } catch (const Error& error) {
+    } catch (const Error&) {
       // DuckDB will not even show the schema of a map without values.
-      if (std::string_view(error.what()).find("MAP_KEY_VALUE") == std::string_view::npos) throw;
+      if (!HasMapWithoutValues(path_)) throw;
       Relabel({}, "lists.parquet");
       footer_ = ReadParquetFooter(session, path_);
       profile_.notices.emplace_back("a map without values is read as a list of its keys");

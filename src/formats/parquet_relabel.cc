@@ -13,6 +13,8 @@
 namespace cupel::bronze {
 namespace {
 
+constexpr int kTailBytes = 8;  // The footer's length, and PAR1.
+
 using Kind = parquet::Thrift::Kind;
 
 // The fields of parquet.thrift's SchemaElement, by id, as they are encoded.
@@ -75,33 +77,52 @@ void MakePlain(Element& element) {
   }
 }
 
-void MakeListIfOnlyKeys(Element& group, Element& entries) {
+bool IsMapOfOnlyKeys(const Element& group, const Element& entries) {
   constexpr int kMap = 1;
   constexpr int kMapKeyValue = 2;
-  constexpr int kList = 3;
   constexpr uint64_t kRepetition = 3;
   constexpr int kRepeated = 2;
   const bool map = Has(group, kConvertedType, kMap) || (Has(group, kConvertedType, kMapKeyValue) &&
                                                         !Has(group, kRepetition, kRepeated));
-  if (!map || !Has(entries, kChildren, 1)) return;
+  return map && Has(entries, kChildren, 1);
+}
+
+void MakeList(Element& group, Element& entries) {
+  constexpr int kList = 3;
   group[kConvertedType] = Small(kList);
   group.erase(kLogicalType);
   entries.erase(kConvertedType);
   entries.erase(kLogicalType);
 }
 
-std::string RelabelledFooter(std::string_view footer, const std::set<size_t>& elements) {
-  parquet::ThriftReader cursor(footer);
+// Leaves the cursor at the schema's first element, and returns how many there are.
+uint64_t FindSchema(parquet::ThriftReader& cursor) {
   for (Kind kind = cursor.TakeFieldHeader(); kind != Kind::kList; kind = cursor.TakeFieldHeader()) {
     cursor.Skip(kind);
   }
-  const uint64_t count = cursor.TakeListSize();
+  return cursor.TakeListSize();
+}
+
+// Empty when the file does not end with one.
+std::string FooterOf(const std::string& path) {
+  std::ifstream file(path, std::ios::binary);
+  std::string tail(kTailBytes, '\0');
+  file.seekg(-kTailBytes, std::ios::end).read(tail.data(), kTailBytes);
+  const auto size = static_cast<std::streamoff>(parquet::Load<uint32_t>(tail.data()));
+  if (!tail.ends_with("PAR1") || !file.seekg(-kTailBytes - size, std::ios::end)) return {};
+  std::string footer(size, '\0');
+  return file.read(footer.data(), size) ? footer : "";
+}
+
+std::string RelabelledFooter(std::string_view footer, const std::set<size_t>& elements) {
+  parquet::ThriftReader cursor(footer);
+  const uint64_t count = FindSchema(cursor);
   std::string result(footer.data(), cursor.rest().data());
   std::vector<Element> schema;
   for (size_t i = 0; i < count; ++i) {
     schema.push_back(TakeElement(cursor));
     if (elements.contains(i)) MakePlain(schema[i]);
-    if (i > 0) MakeListIfOnlyKeys(schema[i - 1], schema[i]);
+    if (i > 0 && IsMapOfOnlyKeys(schema[i - 1], schema[i])) MakeList(schema[i - 1], schema[i]);
   }
   for (const Element& element : schema) Append(element, result);
   return result.append(cursor.rest());
@@ -109,21 +130,33 @@ std::string RelabelledFooter(std::string_view footer, const std::set<size_t>& el
 
 }  // namespace
 
+bool HasMapWithoutValues(const std::string& path) {
+  const std::string footer = FooterOf(path);
+  parquet::ThriftReader cursor(footer);
+  try {
+    Element before;
+    for (uint64_t left = FindSchema(cursor); left > 0; --left) {
+      Element element = TakeElement(cursor);
+      if (IsMapOfOnlyKeys(before, element)) return true;
+      before = std::move(element);
+    }
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kData) throw;
+  }
+  return false;
+}
+
 void CopyRelabelled(const std::string& path, const std::set<size_t>& elements,
                     const std::string& copy) {
-  constexpr int kTailBytes = 8;  // The footer's length, and PAR1.
   std::error_code error;
   std::filesystem::copy_file(path, copy, error);
   std::filesystem::permissions(copy, std::filesystem::perms::owner_all, error);
-  std::fstream file(copy, std::ios::in | std::ios::out | std::ios::binary);
-  std::string tail(kTailBytes, '\0');
-  file.seekg(-kTailBytes, std::ios::end).read(tail.data(), kTailBytes);
-  const auto size = static_cast<std::streamoff>(parquet::Load<uint32_t>(tail.data()));
-  std::string footer(size, '\0');
-  if (!file.seekg(-kTailBytes - size, std::ios::end).read(footer.data(), size)) {
-    throw Error(ErrorKind::kIo, "cannot make a copy of it at " + copy);
-  }
+  std::string footer = FooterOf(copy);
+  if (footer.empty()) throw Error(ErrorKind::kIo, "cannot make a copy of it at " + copy);
+  const std::streamoff size = std::ssize(footer);
   footer = RelabelledFooter(footer, elements);
+  std::fstream file(copy, std::ios::in | std::ios::out | std::ios::binary);
+  std::string tail = "....PAR1";
   parquet::Store(tail.data(), static_cast<uint32_t>(footer.size()));
   file.seekp(-kTailBytes - size, std::ios::end) << footer << tail << std::flush;
   // The footer may have become shorter.

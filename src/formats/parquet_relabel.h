@@ -8,6 +8,9 @@
 
 namespace cupel::bronze {
 
+// False for a damaged footer too.
+bool HasMapWithoutValues(const std::string& path);
+
 // In the copy, INT96 and geometry are plain bytes and zoned nanoseconds are unzoned, if they are
 // among `elements`, which are places in the file's schema. A map without values is a list of its
 // keys. Throws kData for a damaged footer.

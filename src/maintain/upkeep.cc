@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cerrno>
+#include <filesystem>
 #include <system_error>
 
 #include "base/text.h"
@@ -12,6 +12,7 @@
 #include "maintain/compaction.h"
 #include "maintain/sweep.h"
 #include "run/draft_run.h"
+#include "storage/location.h"
 #include "table/iceberg/expiry.h"
 #include "table/iceberg/planning.h"
 
@@ -117,11 +118,13 @@ std::set<std::string> ExpireSnapshots(Lakehouse& lakehouse, const iceberg::Reten
   return named;
 }
 
-// DuckDB, SQLite and the system each say it in words of their own.
-bool IsNoSpace(const Error& error) {
-  const std::string_view text = error.what();
-  return text.find(std::generic_category().message(ENOSPC)) != std::string_view::npos ||
-         text.find("disk is full") != std::string_view::npos;
+// Whether the table's disk could not hold a second copy of its rows, and a commit.
+bool LacksRoom(const Table& table) {
+  uintmax_t needed = 1 << 20;
+  for (const ScanTask& task : table.PlanScan().tasks) needed += task.file.bytes;
+  const std::string folder = NormalLocation(table.metadata().location);
+  std::error_code unknown;
+  return IsLocal(folder) && std::filesystem::space(folder, unknown).available < needed;
 }
 
 // `pipeline` is the pipeline's lock, if it is needed. Removing files does not need it.
@@ -131,7 +134,7 @@ void Perform(Lakehouse& lakehouse, const Table& table, Effort effort,
   try {
     CompactTable(lakehouse, effort, report);
   } catch (const Error& error) {
-    if (error.kind() != ErrorKind::kIo || !IsNoSpace(error)) throw;
+    if (error.kind() != ErrorKind::kIo || !LacksRoom(table)) throw;
     report.notices.emplace_back("put off compaction, since the disk has no room for it");
   }
   report.snapshots_kept = std::ssize(lakehouse.warehouse().Get(report.table)->metadata().snapshots);
