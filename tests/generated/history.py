@@ -20,7 +20,7 @@ class Mismatch(AssertionError):
 
 
 class Meaningless(Exception):
-    """Plain DuckDB refuses the project, as when a subquery's column hides an alias."""
+    """Plain DuckDB fails on the project, as when a subquery's column hides an alias."""
 
 
 class History:
@@ -167,7 +167,11 @@ class History:
         self.pending = {}
         try:
             tables = [table for model in self.design.models for table in self.oracle.build(model)]
-        except (duckdb.BinderException, duckdb.ConversionException) as error:
+        except (
+            duckdb.BinderException,
+            duckdb.ConversionException,
+            duckdb.InternalException,
+        ) as error:
             raise Meaningless(f"seed {self.seed}: {error}") from error
         self.expected = tables
         report = self._cupel("run", "--json").json
