@@ -80,7 +80,8 @@ TEST_F(CatalogTest, TransactionsTakeTurns) {
 
 TEST_F(CatalogTest, KeepsRunsAndTheirLastPublishedSteps) {
   const Ledger ledger = {.rows_in = int64_t{1} << 40, .kept = 3, .rules = {{"z", 1}, {"a", 2}}};
-  catalog_.AddRun({.id = 1, .steps = {{kTrips, 11, StepAction::kUpdate}, {kZones, 12, StepAction::kUpdate}}});
+  catalog_.AddRun(
+      {.id = 1, .steps = {{kTrips, 11, StepAction::kUpdate}, {kZones, 12, StepAction::kUpdate}}});
   catalog_.AddRun({.id = 2, .steps = {{.table = kTrips, .snapshot = 21, .ledger = ledger}}});
   catalog_.AddRun(
       {.id = 3, .status = RunStatus::kFailed, .error = "bad \xff", .steps = {{kTrips, 31}}});
