@@ -23,6 +23,8 @@ Standing StandingOf(const TableNode& node, const Inputs& inputs, DraftTables& ta
   const DerivedTable& table = *node.table;
   Standing standing{.before = StateOf(tables.LastStep(table.name)),
                     .now = StateOf(table, inputs, LookAtFiles(node.outside, engines))};
+  if (const RunStep* last = tables.LastStep(table.name))
+    standing.total = last->total.value_or(Ledger());
   if (!std::ranges::all_of(TablesOf(table),
                            [&](const auto& name) { return tables.Before(name) != nullptr; })) {
     standing.void_reason = "one of its tables is missing";

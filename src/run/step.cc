@@ -80,7 +80,7 @@ Ledger TakenByRebuild(const Model& model, const Ledger& before, const Ledger& af
 RunStep TakeStep(const Model& model, Standing& standing, DraftTables& tables, Engines& engines) {
   const std::map<TableName, ChangeSet> changes = KnownChanges(standing, model.inputs, tables);
   const auto execute = [&](const Strategy& strategy) {
-    const StepJob job{model, changes, DefineTargets(model, strategy, tables),
+    const StepJob job{model, standing, changes, DefineTargets(model, strategy, tables),
                       [&](const DataFile& file) { tables.draft().Own(file.location); }};
     return Execute(strategy, job, engines.engine(), engines.planner());
   };
@@ -101,6 +101,8 @@ RunStep TakeStep(const Model& model, Standing& standing, DraftTables& tables, En
   standing.now.column_notes = ColumnNotes(tables.Find(name)->properties());
   standing.now.held_deletes =
       result.held_deletes + (rebuild != nullptr ? 0 : standing.before->held_deletes);
+  standing.now.group_files =
+      std::holds_alternative<Skip>(strategy) ? standing.before->group_files : result.group_files;
   if (!model.rules) return step;
   const RunStep* last = tables.LastStep(name);
   const Ledger before = last != nullptr && last->total ? *last->total : Ledger();

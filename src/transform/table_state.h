@@ -40,6 +40,8 @@ struct TableState {
   OutsideState outside;
   Properties column_notes;   // The properties that go with its columns, for a rollback to restore.
   int64_t held_deletes = 0;  // Rows in its quarantine that would have deleted their key.
+  // The Parquet files of its stored groups, relative to its table's location.
+  std::vector<std::string> group_files;
   int revision = kRevision;  // Of the program that built it.
 };
 

@@ -67,4 +67,14 @@ std::optional<ChangeSet> ChangeSince(const InputState& before, const TableInput&
   return change;
 }
 
+Scan RowsBefore(const TableInput& now, const ChangeSet& change, const Predicate& filter) {
+  Scan scan = RowsInForce(now, filter);
+  std::set<std::string> inserted;
+  for (const ScanTask& task : change.inserted.tasks) inserted.insert(task.file.location);
+  std::erase_if(scan.tasks,
+                [&](const ScanTask& task) { return inserted.contains(task.file.location); });
+  Append(scan.tasks, change.deleted.tasks);
+  return scan;
+}
+
 }  // namespace cupel

@@ -20,4 +20,8 @@ struct ChangeSet {
 std::optional<ChangeSet> ChangeSince(const InputState& before, const TableInput& now,
                                      const Table* published);
 
+// The files that held an input's rows in force before its change. It has at least those that may
+// match `filter`.
+Scan RowsBefore(const TableInput& now, const ChangeSet& change, const Predicate& filter = {});
+
 }  // namespace cupel

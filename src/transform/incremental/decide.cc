@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "transform/incremental/ruled_rows.h"
 
 namespace cupel {
 namespace {
@@ -43,11 +44,7 @@ bool Extends(const Schema& wanted, const Schema& stored) {
 // Why the change cannot be followed, whatever the query is like.
 std::string WhyUnfollowed(const Model& model, const Standing& standing,
                           const std::vector<TableName>& changed) {
-  for (const TableName& input : changed) {
-    if (!model.row_inputs.contains(input)) continue;
-    return input == model.definition->from ? "it also looks up its own input, " + input.ToString()
-                                           : "the lookup " + input.ToString() + " changed";
-  }
+  if (std::string reason = WhyLookupsUnfollowed(model, changed); !reason.empty()) return reason;
   for (const TableName& input : changed) {
     std::string reason = WhyColumnsDiffer(model, standing, input);
     if (!reason.empty()) return reason;
@@ -73,14 +70,17 @@ std::string WhyRulesNeedRebuild(const Model& model, const ChangeAnalysis& analys
   return {};
 }
 
-Strategy ForTable(const Model& model, const Standing& standing, const ChangeSet& change) {
+Strategy ForTable(const Model& model, const std::vector<TableName>& changed,
+                  const std::map<TableName, ChangeSet>& changes) {
   const TableName& from = *model.definition->from;
-  if (standing.before->inputs.at(from).superseded != standing.now.inputs.at(from).superseded) {
-    return Rebuild{"a file of " + from.ToString() + " was republished"};
+  for (const TableName& input : changed) {
+    if (changes.contains(input)) continue;
+    return Rebuild{"what changed in " + input.ToString() + " is no longer known"};
   }
-  if (!change.deleted.tasks.empty())
-    return Rebuild{"rows of " + from.ToString() + " were rewritten"};
-  return AppendRows{{from}};
+  const bool only_new = changed == std::vector{from} && changes.at(from).deleted.tasks.empty();
+  if (only_new && (model.source.is_bronze || !model.definition->unique)) return AppendRows{{from}};
+  if (std::string reason = WhyRowsStay(model); !reason.empty()) return Rebuild{reason};
+  return ReplaceRows{};
 }
 
 }  // namespace
@@ -106,6 +106,7 @@ std::string WhyStartOver(const Standing& standing) {
 
 Strategy Decide(const Model& model, const Standing& standing,
                 const std::map<TableName, ChangeSet>& changes) {
+  if (auto rules = DecideRuleChange(model, standing, changes)) return *std::move(rules);
   if (std::string reason = WhyStartOver(standing); !reason.empty()) return Rebuild{reason};
   const std::vector<TableName> changed = ChangedInputs(*standing.before, standing.now);
   if (changed.empty()) return Skip{};
@@ -118,6 +119,8 @@ Strategy Decide(const Model& model, const Standing& standing,
       return Rebuild{"the unreadable lines of " + input.ToString() + " have to be counted again"};
     }
   }
+  if (model.definition->from) return ForTable(model, changed, changes);
+  if (auto groups = DecideGroups(model, standing, changes)) return *std::move(groups);
   ChangeAnalysis analysis = AnalyseChange(model.query.plan, {changed.begin(), changed.end()});
   if (!analysis.obstacle.empty()) return Rebuild{analysis.obstacle};
   if (analysis.drivers.empty()) return Skip{};
@@ -130,19 +133,20 @@ Strategy Decide(const Model& model, const Standing& standing,
     }
     deletes = deletes || !changes.at(input).deleted.tasks.empty();
   }
-  const DerivedTable& definition = *model.definition;
-  if (definition.unique && !model.source.is_bronze) {
-    return Rebuild{definition.from
-                       ? "its input is not bronze, so has no order of arrival"
-                       : "the rows of a query have no order of arrival, which its key needs"};
+  if (model.definition->unique) {
+    if (!analysis.row_wise) return Rebuild{"it has both groups and a key"};
+    if (std::string reason = WhyRowsStay(model); !reason.empty()) return Rebuild{reason};
+    return ReplaceRows{std::move(analysis)};
   }
-  if (definition.from) return ForTable(model, standing, changes.at(*definition.from));
   if (!deletes && analysis.row_wise) return AppendRows{analysis.drivers};
   // Rules may have left a group out of the table, so there is nothing to merge into.
   if (!deletes && analysis.mergers && !model.rules) return MergeGroups{std::move(analysis)};
 
   if (analysis.row_wise && analysis.shared.empty()) {
-    return Rebuild{"rows were removed, and no column tells where they were"};
+    if (std::string reason = model.rules ? WhyRowsStay(model) : ""; !reason.empty()) {
+      return Rebuild{reason};
+    }
+    return ReplaceRows{std::move(analysis)};
   }
   if (analysis.keys.empty()) return Rebuild{"a total or a window spans all its groups"};
   if (!analysis.shows_every_key && !analysis.rows) {

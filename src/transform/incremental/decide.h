@@ -8,6 +8,9 @@
 
 #include "transform/incremental/change_analysis.h"
 #include "transform/incremental/change_set.h"
+#include "transform/incremental/rule_change.h"
+#include "transform/incremental/standing.h"
+#include "transform/incremental/stored_groups.h"
 #include "transform/model.h"
 
 namespace cupel {
@@ -30,20 +33,13 @@ struct RecomputeKeys {
   ChangeAnalysis analysis;
 };
 
-struct Rebuild {
-  std::string reason;  // Completes "it rebuilds, as …".
+// Takes out the rows that the changed inputs gave before, and adds those that they give now.
+struct ReplaceRows {
+  ChangeAnalysis analysis;
 };
 
-using Strategy = std::variant<Skip, AppendRows, MergeGroups, RecomputeKeys, Rebuild>;
-
-// What a model's table was built from, and what it would be built from now.
-struct Standing {
-  std::optional<TableState> before;
-  TableState now;
-  // Why its stored rows are of no use whatever has changed, such as "--full was given".
-  std::string void_reason;
-  Schema stored;
-};
+using Strategy = std::variant<Skip, AppendRows, ReplaceRows, MergeGroups, UpdateGroups,
+                              RecomputeKeys, ChangeRules, Rebuild>;
 
 // Why the stored rows cannot stand, as far as the two states tell; empty if they may.
 std::string WhyStartOver(const Standing& standing);

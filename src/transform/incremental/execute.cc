@@ -10,7 +10,9 @@
 #include "engine/duckdb/types.h"
 #include "sql/compose.h"
 #include "table/provenance.h"
-#include "transform/layout.h"
+#include "transform/incremental/equal_rows.h"
+#include "transform/incremental/query_delta.h"
+#include "transform/incremental/ruled_rows.h"
 #include "transform/rules/apply_rules.h"
 #include "transform/rules/unreadable.h"
 #include "transform/side_tables.h"
@@ -21,15 +23,15 @@ namespace {
 // Files under this size are written again with each change, so that a small table stays one file.
 constexpr int64_t kSmallFile = int64_t{256} << 10;
 
-using Scans = std::map<TableName, Scan>;
-
 class Executor {
  public:
   Executor(const StepJob& job, Engine& engine, duck::Planner& planner)
-      : job_(job), model_(job.model), query_(job.model.query), engine_(engine), planner_(planner) {
-    result_.changes.resize(job.targets.size());
-    if (model_.rules) result_.taken = EmptyLedger(*model_.definition);
-  }
+      : job_(job),
+        model_(job.model),
+        query_(job.model.query),
+        engine_(engine),
+        planner_(planner),
+        work_(job, engine, planner) {}
 
   StepResult operator()(const Skip& /*skip*/) { return Finish(); }
 
@@ -37,7 +39,8 @@ class Executor {
     rebuilding_ = true;
     Scans all;
     for (const auto& [name, input] : model_.inputs) all[name] = RowsInForce(input);
-    Store({query_.sql, Over(all)}, StoredRows::kReplaced, RowsGiven(all));
+    work_.Store(RowsKeepingGroups(work_, work_.Over(all)), StoredRows::kReplaced,
+                work_.RowsGiven(all));
     for (Change& change : result_.changes) change.remove_all = true;
     if (model_.source.is_bronze) {
       const TableName& from = *model_.definition->from;
@@ -49,10 +52,10 @@ class Executor {
   }
 
   StepResult operator()(const AppendRows& append) {
-    const Scans inserted = Changed(append.drivers, {&ChangeSet::inserted});
+    const Scans inserted = work_.Changed(append.drivers, {&ChangeSet::inserted});
     if (std::ranges::any_of(inserted,
                             [](const auto& each) { return !each.second.tasks.empty(); })) {
-      Store({query_.sql, Over(inserted)}, StoredRows::kStay, RowsGiven(inserted));
+      work_.Store({query_.sql, work_.Over(inserted)}, StoredRows::kStay, work_.RowsGiven(inserted));
     }
     if (!model_.definition->from) result_.work = "append the new rows";
     return Finish();
@@ -60,9 +63,9 @@ class Executor {
 
   StepResult operator()(const MergeGroups& merge) {
     const ChangeAnalysis& analysis = merge.analysis;
-    const std::string fresh = engine_.Stage(
-        AsStored({query_.sql, Over(Changed(analysis.drivers, {&ChangeSet::inserted}))}));
-    const int64_t groups = Count(fresh);
+    const std::string fresh = engine_.Stage(work_.AsStored(
+        {query_.sql, work_.Over(work_.Changed(analysis.drivers, {&ChangeSet::inserted}))}));
+    const int64_t groups = work_.Count(fresh);
     result_.work = groups == 0 ? "the new rows reach no group"
                                : "merge the new rows into " + Counted(groups, "group");
     if (groups == 0) return Finish();
@@ -80,18 +83,19 @@ class Executor {
     }
     const std::string both = AllColumns(TakeOut(0, KeyNames(analysis), fresh) + " AS stored") +
                              "\nUNION ALL\n" + AllColumns(fresh + " AS fresh");
-    Write(0, Select(items, Named(both, "parts")) +
-                 (group_by.empty() ? "" : "\nGROUP BY " + Join(group_by, ", ")));
+    work_.Write(0, Select(items, Named(both, "parts")) +
+                       (group_by.empty() ? "" : "\nGROUP BY " + Join(group_by, ", ")));
     return Finish();
   }
 
   StepResult operator()(const RecomputeKeys& recompute) {
     const ChangeAnalysis& analysis = recompute.analysis;
-    const Scans files = Changed(analysis.drivers, {&ChangeSet::inserted, &ChangeSet::deleted});
+    const Scans files =
+        work_.Changed(analysis.drivers, {&ChangeSet::inserted, &ChangeSet::deleted});
     const std::optional<std::string> keys_sql = TouchedKeysSql(analysis);
     if (!keys_sql) return {.instead = Rebuild{"its groups cannot be computed apart"}};
-    const std::string touched = engine_.Stage({*keys_sql, Over(files)});
-    const int64_t count = Count(touched);
+    const std::string touched = engine_.Stage({*keys_sql, work_.Over(files)});
+    const int64_t count = work_.Count(touched);
     result_.work = count == 0 ? "the changed rows reach no group"
                               : "recompute " + Counted(count, analysis.row_wise ? "row" : "group");
     if (count == 0) return Finish();
@@ -106,23 +110,50 @@ class Executor {
     const std::string rows = OfKeys(analysis, touched);
     if (!model_.rules) {
       const std::string staying = Staying(0, keys, TakeOut(0, keys, touched), touched);
-      const Query fresh = AsStored({rows, Over(reached)});
-      Write(0, {AllColumns(Named(staying, "staying")) + "\nUNION ALL\n" + fresh.sql, fresh.inputs});
+      const Query fresh = work_.AsStored({rows, work_.Over(reached)});
+      work_.Write(
+          0, {AllColumns(Named(staying, "staying")) + "\nUNION ALL\n" + fresh.sql, fresh.inputs});
       return Finish();
     }
-    const Ledger gone = CountFates({model_, {rows, Over(AsBefore(reached))}}, engine_, planner_);
+    const Ledger gone =
+        CountFates({model_, {rows, work_.Over(AsBefore(reached))}}, engine_, planner_);
     if (RemoveKeys(0, keys, touched) != gone.kept ||
         RemoveKeys(1, keys, touched) != gone.quarantined) {
       return {.instead = Rebuild{"its stored rows are not what its rules gave before"}};
     }
     result_.moved = Ledger() - gone;
-    Store({rows, Over(reached)}, StoredRows::kStay, std::nullopt);
+    work_.Store({rows, work_.Over(reached)}, StoredRows::kStay, std::nullopt);
+    return Finish();
+  }
+
+  StepResult operator()(const ReplaceRows& replace) {
+    const std::optional<Delta> delta = model_.definition->from
+                                           ? DeltaOfTable(work_)
+                                           : DeltaOfQuery(work_, query_.plan, replace.analysis);
+    if (!delta) return std::move(result_);
+    if (model_.rules) {
+      ReplaceRuledRows(work_, *delta);
+      return Finish();
+    }
+    const auto stage = [&](const std::optional<Relations>& inputs) {
+      return inputs ? engine_.Stage(work_.AsStored({query_.sql, *inputs})) : "";
+    };
+    const NetRows net = ReplaceEqualRows(work_, 0, stage(delta->gone), stage(delta->came));
+    result_.work = fmt::format("remove {} and add {}", Counted(net.gone_count, "row"),
+                               FormatCount(net.came_count));
+    return Finish();
+  }
+
+  template <typename Other>
+  StepResult operator()(const Other& strategy) {
+    Carry(strategy, work_);
     return Finish();
   }
 
  private:
   // Quarantines the unreadable lines that the query was not given.
   StepResult Finish() {
+    if (result_.instead) return std::move(result_);
     for (const auto& [name, input] : model_.inputs) {
       if (!model_.SetsAside(name) || !(rebuilding_ || job_.changes.contains(name))) continue;
       const Scan scan =
@@ -132,26 +163,13 @@ class Executor {
               : job_.changes.at(name).inserted;
       if (scan.tasks.empty()) continue;
       const int64_t rows =
-          Write(1, UnreadableRowsSql(*input.table, RelationOf(engine_, *input.table, scan),
-                                     job_.targets.at(1)->schema()));
+          work_.Write(1, UnreadableRowsSql(*input.table, RelationOf(engine_, *input.table, scan),
+                                           job_.targets.at(1)->schema()));
       if (rows == 0) continue;
       result_.taken = result_.taken +
                       Ledger{.rows_in = rows, .quarantined = rows, .rules = {{kUnreadable, rows}}};
     }
     return std::move(result_);
-  }
-
-  // Of each driver, the files in these parts of its change. One that has not changed has none.
-  Scans Changed(const std::set<TableName>& drivers,
-                const std::vector<Scan ChangeSet::*>& parts) const {
-    Scans scans;
-    for (const TableName& driver : drivers) {
-      Scan& scan = scans[driver] =
-          RowsInForce(model_.inputs.at(driver), {.op = Predicate::Op::kFalse});
-      if (!job_.changes.contains(driver)) continue;
-      for (const auto part : parts) Append(scan.tasks, (job_.changes.at(driver).*part).tasks);
-    }
-    return scans;
   }
 
   // Scans of the drivers, with their changes undone.
@@ -168,33 +186,6 @@ class Executor {
     return scans;
   }
 
-  // Every input: as these files of it, or else whole.
-  Relations Over(const Scans& scans) {
-    Relations relations;
-    for (const auto& [name, input] : model_.inputs) {
-      if (const auto scan = scans.find(name); scan != scans.end()) {
-        relations[name] = RelationOf(engine_, input, scan->second);
-        if (!model_.definition->from || name == model_.definition->from) {
-          result_.bytes_read += BytesOf(scan->second);
-        }
-        continue;
-      }
-      if (!whole_.contains(name)) whole_[name] = RelationOf(engine_, input, RowsInForce(input));
-      relations[name] = whole_[name];
-    }
-    return relations;
-  }
-
-  // How many rows the query gives, where its files' own counts tell.
-  std::optional<int64_t> RowsGiven(const Scans& scans) const {
-    if (!model_.definition->from) return std::nullopt;
-    const Scan& scan = scans.at(*model_.definition->from);
-    const bool whole = std::ranges::all_of(scan.tasks, [](const ScanTask& task) {
-      return task.deletes.empty() && task.deleted_rows.empty();
-    });
-    return whole ? std::optional(RowsOf(scan)) : std::nullopt;
-  }
-
   std::vector<std::string> KeyNames(const ChangeAnalysis& analysis) const {
     std::vector<std::string> names;
     names.reserve(analysis.keys.size());
@@ -202,21 +193,8 @@ class Executor {
     return names;
   }
 
-  Query AsStored(const Query& rows) const {
-    std::vector<std::string> items;
-    items.reserve(query_.storable.size());
-    for (size_t i = 0; i < query_.storable.size(); ++i) {
-      items.push_back(As(query_.storable[i], query_.schema.fields[i].name));
-    }
-    return {Select(items, Named(rows.sql, "result")), rows.inputs};
-  }
-
   std::string AllColumns(const std::string& from) const {
     return Select(Quoted(query_.schema.Names()), from);
-  }
-
-  int64_t Count(const std::string& from) {
-    return engine_.Fetch("SELECT count(*) FROM " + from + " AS counted").Integer(0, 0);
   }
 
   // The keys of the drivers' rows. Where it can, it takes them from the user's own query.
@@ -305,35 +283,9 @@ class Executor {
     const std::string stored = TakeOut(target, keys, touched);
     const Change& change = result_.changes[target];
     if (change.removed.empty()) return 0;
-    int64_t rows = -Write(target, Staying(target, keys, stored, touched));
+    int64_t rows = -work_.Write(target, Staying(target, keys, stored, touched));
     for (const DataFile& file : change.removed) rows += file.rows;
     return rows;
-  }
-
-  // Returns how many rows it wrote.
-  int64_t Write(size_t target, const Query& rows) {
-    int64_t written = 0;
-    for (DataFile& file : engine_.Write(rows, WriteSpecOf(*job_.targets.at(target)))) {
-      job_.written(file);
-      written += file.rows;
-      result_.changes[target].added.push_back(std::move(file));
-    }
-    return written;
-  }
-
-  // Takes the query's rows through the rules and the key, if there are any, into the targets.
-  void Store(const Query& rows, StoredRows stored, std::optional<int64_t> count) {
-    if (!model_.rules) Write(0, AsStored(rows));
-    if (!model_.rules || count == 0) return;
-    RoutedRows routed = ApplyRules({.model = model_, .rows = rows, .count = count},
-                                   {job_.targets, stored, job_.written}, engine_, planner_);
-    result_.taken = std::move(routed.ledger);
-    result_.moved = result_.moved + routed.displaced;
-    result_.held_deletes = routed.held_deletes;
-    for (size_t i = 0; i < routed.changes.size(); ++i) {
-      Append(result_.changes[i].added, routed.changes[i].added);
-      Append(result_.changes[i].removed, routed.changes[i].removed);
-    }
   }
 
   const StepJob& job_;
@@ -342,8 +294,8 @@ class Executor {
   Engine& engine_;
   duck::Planner& planner_;
   bool rebuilding_ = false;
-  Relations whole_;
-  StepResult result_;
+  StepWork work_;
+  StepResult& result_ = work_.result();
 };
 
 }  // namespace
@@ -354,10 +306,10 @@ StepResult Execute(const Strategy& strategy, const StepJob& job, Engine& engine,
   try {
     return std::visit(executor, strategy);
   } catch (const Error& error) {
-    // These two compute groups from some of their rows, and ln(sum(x)) may fail on only a part. If
-    // the fault is real, the rebuild meets it too.
-    const bool partial = std::holds_alternative<MergeGroups>(strategy) ||
-                         std::holds_alternative<RecomputeKeys>(strategy);
+    // The others compute from some of the rows, and ln(sum(x)) may fail on only a part. If the
+    // fault is real, the rebuild meets it too.
+    const bool partial =
+        !std::holds_alternative<Rebuild>(strategy) && !std::holds_alternative<AppendRows>(strategy);
     if (!partial || (error.kind() != ErrorKind::kData && error.kind() != ErrorKind::kSql)) throw;
     planner.session().instance().context().log.Debug(error.what());
     return {.instead = Rebuild{"its groups cannot be computed apart"}};

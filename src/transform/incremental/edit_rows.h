@@ -1,0 +1,32 @@
+// Takes rows out of a table by their places in its files, and puts others in.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "engine/engine.h"
+#include "table/table.h"
+
+namespace cupel {
+
+// The columns that give a row's place. Ask Engine::Relation for them.
+ScanColumns PlaceColumns();
+
+struct RowEdit {
+  Scan scan;           // Some of the table's files, as PlanScan gave them.
+  std::string places;  // A staged relation with PlaceColumns, each row once. Empty for none.
+  std::optional<Query> added;  // With the table's columns, as stored.
+};
+
+struct EditedRows {
+  Change change;
+  int64_t removed = 0;
+  int64_t added = 0;
+};
+
+// Touches no file that loses no row. It writes files and changes no table.
+EditedRows EditRows(const Table& table, const RowEdit& edit, Engine& engine,
+                    const std::function<void(const DataFile&)>& written);
+
+}  // namespace cupel
