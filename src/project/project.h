@@ -137,6 +137,12 @@ struct Chart {
   std::optional<int> limit;
 };
 
+// How stored rows are taken out: by writing their files again, or by delete files beside them.
+enum class WriteMode { kCopyOnWrite, kMergeOnRead };
+
+// With kIncremental, a model that would have to rebuild for every change is an error.
+enum class Refresh { kAuto, kIncremental };
+
 // A silver or gold table. It has `from` or `sql`, never both; gold has `sql`.
 struct DerivedTable {
   TableName name;
@@ -153,6 +159,8 @@ struct DerivedTable {
   std::vector<Rule> rules;
   std::vector<PartitionTerm> partition_by;
   std::vector<std::string> cluster_by;
+  WriteMode write_mode = WriteMode::kCopyOnWrite;
+  Refresh refresh = Refresh::kAuto;
   std::vector<Check> checks;
   std::string question;
   std::vector<std::string> footnotes;
@@ -212,6 +220,13 @@ struct CostSettings {
   std::optional<double> budget;  // For a month.
 };
 
+// The upkeep that follows a run. They mean what the flags of `cupel maintain` do.
+struct MaintainSettings {
+  std::optional<int64_t> keep_snapshots;
+  std::optional<Micros> older_than;
+  std::optional<Micros> orphans_older_than;
+};
+
 struct TrinoSettings {
   std::string url;
   std::string user = "cupel";
@@ -233,6 +248,7 @@ struct Project {
   std::map<std::string, std::string> vars;
   AlertSettings alerts;
   std::optional<CostSettings> cost;
+  std::optional<MaintainSettings> maintain;
   std::string lineage_url;  // Where OpenLineage events go: a URL or a file.
   std::string lineage_api_key;
   std::string lineage_namespace;

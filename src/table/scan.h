@@ -19,6 +19,12 @@ struct ScanTask {
   std::vector<int64_t> deleted_rows;                     // A deletion vector, ascending.
   // What position delete files call this file, when that is not its location: its table has moved.
   std::string recorded_location;
+  // Position delete files. If there are any, the task has only the rows that they name, less those
+  // of `deletes`: the rows that went between two snapshots. PlanScan never gives any.
+  std::vector<std::shared_ptr<const DataFile>> selected_by;
+
+  // Whether it has every row of its file.
+  bool whole() const { return deletes.empty() && deleted_rows.empty() && selected_by.empty(); }
 };
 
 // How a column is found in a file.

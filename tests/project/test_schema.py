@@ -26,6 +26,7 @@ SAMPLES = [
         formats: [iceberg]
         alerts: {targets: [{command: "true", "on": [stale]}]}
         cost: {budget: 1}
+        maintain: {keep_snapshots: 5}
         lineage: {url: events.jsonl}
         """,
     ),
@@ -48,12 +49,15 @@ SAMPLES = [
         """
         from: bronze.t
         on_unmapped: warn
+        write_mode: merge-on-read
+        refresh: auto
         lookup: [{table: silver.u, "on": [id]}]
         unique: {key: [id], keep: last}
         rules: [{name: r, when: {duckdb: "true"}, then: drop}]
         """,
     ),
     ("gold/t.yml", "{sql: SELECT 1, chart: [{type: bar, aggregate: sum}]}"),
+    ("gold/t.yml", "{sql: SELECT 1, write_mode: copy-on-write, refresh: auto}"),
     ("streams/s.yml", "fields: [{name: a, type: string}]"),
     ("endpoints/e.yml", "{sql: SELECT 1, params: [{name: a, type: date}]}"),
     ("tests/t.yml", "{given: {bronze.t: [{a: 1}]}, fates: {silver.t: [kept]}}"),

@@ -13,8 +13,9 @@ namespace cupel {
 namespace {
 
 std::vector<std::string> KeysOf(const TableName& table) {
-  std::vector<std::string> keys = {"description", "question",  "sql",   "rules",  "partition_by",
-                                   "cluster_by",  "footnotes", "chart", "checks", "unique"};
+  std::vector<std::string> keys = {"description",  "question",   "sql",        "rules",
+                                   "partition_by", "cluster_by", "footnotes",  "chart",
+                                   "checks",       "unique",     "write_mode", "refresh"};
   if (table.layer() == Layer::kSilver) {
     keys.insert(keys.begin(), {"from", "select", "lookup", "optional", "ignore", "on_unmapped"});
     keys.insert(keys.end(), {"order_by", "delete_when", "history"});
@@ -262,6 +263,14 @@ DerivedTable ReadDerived(const TableName& name, const YamlNode& file, std::optio
     table.partition_by = ReadPartitioning(*terms);
   }
   if (const YamlNode* columns = file.Find("cluster_by")) table.cluster_by = ReadColumns(*columns);
+  if (const YamlNode* mode = file.Find("write_mode");
+      mode != nullptr && mode->OneOf({"copy-on-write", "merge-on-read"}) == "merge-on-read") {
+    table.write_mode = WriteMode::kMergeOnRead;
+  }
+  if (const YamlNode* refresh = file.Find("refresh");
+      refresh != nullptr && refresh->OneOf({"auto", "incremental"}) == "incremental") {
+    table.refresh = Refresh::kIncremental;
+  }
   table.checks = ReadChecks(file);
   for (const YamlNode& note : file.ItemsOf("footnotes")) {
     table.footnotes.emplace_back(Trim(note.Text()));

@@ -147,6 +147,19 @@ CostSettings ReadCost(const YamlNode& node) {
   return cost;
 }
 
+std::optional<MaintainSettings> ReadMaintain(const YamlNode& node) {
+  MaintainSettings settings;
+  if (!node.is_map()) return node.Boolean() ? std::optional(settings) : std::nullopt;
+  node.AllowKeys({"keep_snapshots", "older_than", "orphans_older_than"});
+  if (const YamlNode* last = node.Find("keep_snapshots"))
+    settings.keep_snapshots = last->Integer(1);
+  if (const YamlNode* age = node.Find("older_than")) settings.older_than = age->Duration();
+  if (const YamlNode* age = node.Find("orphans_older_than")) {
+    settings.orphans_older_than = age->Duration();
+  }
+  return settings;
+}
+
 void ReadLineage(const YamlNode& node, Project& project) {
   if (node.is_map()) {
     node.AllowKeys({"url", "api_key", "namespace"});
@@ -161,7 +174,7 @@ void ReadLineage(const YamlNode& node, Project& project) {
 
 void ReadProjectSettings(const YamlNode& file, Project& project) {
   file.AllowKeys({"name", "description", "warehouse", "catalog", "engine", "trino", "formats",
-                  "vars", "alerts", "cost", "lineage"});
+                  "vars", "alerts", "cost", "lineage", "maintain"});
   project.name = ReadName(file.Get("name"));
   project.description = file.TextOr("description");
   ReadPlaces(file, project);
@@ -170,6 +183,7 @@ void ReadProjectSettings(const YamlNode& file, Project& project) {
   if (const YamlNode* alerts = file.Find("alerts")) project.alerts = ReadAlerts(*alerts);
   if (const YamlNode* cost = file.Find("cost")) project.cost = ReadCost(*cost);
   if (const YamlNode* lineage = file.Find("lineage")) ReadLineage(*lineage, project);
+  if (const YamlNode* maintain = file.Find("maintain")) project.maintain = ReadMaintain(*maintain);
 }
 
 }  // namespace cupel
