@@ -1,58 +1,42 @@
-"""What a run costs when one day is new."""
+"""What a run costs when little has changed."""
 
-import shutil
 from pathlib import Path
 
 from bench import harness
-from bench.harness import Usage
+from bench.refresh import changes, feeds, first_builds, new_day, star
 
-
-def land(project: Path, rows: int, *when: str) -> None:
-    harness.cupel(project, "generate", "rides", "--rows", rows, *when)
-
-
-def new_day(project: Path, rows: int, day: int, threads: int) -> Usage:
-    land(project, rows // 30, "--day", f"2026-11-{day:02}")
-    return harness.cupel(project, "run", "--threads", threads)
-
-
-def growing(folder: Path, rows: int, repeat: int, threads: int) -> list[list[str]]:
-    """Lands days on a warehouse of one month and on one of ten, in turns."""
-    short, long = (harness.example("rides", folder / name) for name in ("short", "long"))
-    land(short, rows, "--month", "2026-10")
-    month_run = harness.cupel(short, "run", "--threads", threads)
-    for month in range(1, 11):
-        land(long, rows, "--month", f"2026-{month:02}")
-        harness.cupel(long, "run", "--threads", threads)
-        shutil.rmtree(long / "landing")
-    on_one, on_ten = [], []
-    for day in range(1, repeat + 1):
-        on_one.append(new_day(short, rows, day, threads))
-        on_ten.append(new_day(long, rows, day, threads))
-    one, ten = harness.median(on_one), harness.median(on_ten)
-    return [
-        line(f"A month of {rows:,} rides", month_run, month_run, "itself"),
-        line("A new day, on one month", one, month_run, "the month"),
-        line("A new day, on ten months", ten, month_run, "the month"),
-        line("A new day, on ten months", ten, one, "the day on one month"),
-    ]
-
-
-def line(title: str, usage: Usage, beside: Usage, name: str) -> list[str]:
-    ratio = "" if usage is beside else f"{usage.seconds / beside.seconds:.2f}× {name}"
-    return [title, harness.seconds(usage.seconds), harness.seconds(usage.cpu_seconds), ratio]
+PARTS = ["day", "changes", "star", "first"]
 
 
 def main() -> None:
     parser = harness.options(__doc__)
-    parser.add_argument("--rows", type=int, default=5_000_000, help="in each month")
-
+    option = parser.add_argument
+    option("--only", nargs="+", choices=[*PARTS, *changes.CHANGES], help="parts, or single changes")
+    option("--rows", type=int, default=5_000_000, help="in a month of rides or taxi")
+    option("--sales", type=int, default=200_000, help="in each month under the changes")
+    option("--lines", type=int, default=20_000_000, help="in the star; first builds take a tenth")
+    option("--spread", choices=feeds.SPREADS, default="scattered", help="of the star's changes")
+    option("--before", type=Path, help="another build of cupel, to time first builds beside")
     options = parser.parse_args()
-    print(harness.machine())
-    with harness.scratch() as folder:
-        rows = growing(folder, options.rows, options.repeat, options.threads)
+    if options.only and "first" in options.only and not options.before:
+        parser.error("first builds need --before")
+    parts = set(options.only or PARTS)
+    effort = options.repeat, options.threads
 
-    harness.print_table("Incremental runs", ["", "Time", "CPU", "Beside"], rows)
+    print(harness.machine())
+    if "day" in parts:
+        with harness.scratch() as folder:
+            new_day.report(folder, options.rows, *effort)
+    if names := [name for name in changes.CHANGES if parts & {name, "changes"}]:
+        with harness.scratch() as folder:
+            changes.report(folder, names, options.sales, *effort)
+    if "star" in parts:
+        with harness.scratch() as folder:
+            star.report(folder, options.lines, options.spread, *effort)
+    if "first" in parts and options.before:
+        with harness.scratch() as folder:
+            before = options.before.resolve()
+            first_builds.report(folder, before, options.rows, options.lines // 10, *effort)
 
 
 if __name__ == "__main__":

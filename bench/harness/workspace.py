@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -40,16 +40,23 @@ def scratch() -> Iterator[Path]:
         yield Path(folder)
 
 
-def generated(kind: str, rows: int, month: str = "2026-01") -> Path:
-    """A landing folder with one synthetic month of `rides` or `taxi`. Leave it as it is."""
-    folder = _HOME / "input" / f"{kind}-{rows}-{month}"
+def cached(name: str, fill: Callable[[Path], object]) -> Path:
+    """A folder of input, which `fill` writes once for all runs. Leave it as it is."""
+    folder = _HOME / "input" / name
     if not folder.exists():
-        print(f"Generating {rows:,} rows of {kind} for {month}...", file=sys.stderr)
+        print(f"Generating {name}...", file=sys.stderr)
         with scratch() as work:
-            cupel(work, "generate", kind, "--rows", rows, "--month", month, "--out", "landing")
+            (work / "landing").mkdir()
+            fill(work / "landing")
             folder.parent.mkdir(exist_ok=True)
             (work / "landing").rename(folder)
     return folder
+
+
+def generated(kind: str, rows: int, month: str = "2026-01") -> Path:
+    """A landing folder with one synthetic month of `rides` or `taxi`. Leave it as it is."""
+    command = ["generate", kind, "--rows", str(rows), "--month", month, "--out"]
+    return cached(f"{kind}-{rows}-{month}", lambda out: cupel(out.parent, *command, out.name))
 
 
 def example(name: str, folder: Path, landing: Path | None = None) -> Path:

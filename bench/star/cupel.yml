@@ -1,0 +1,2 @@
+name: star
+description: Orders, their lines, customers and products, each arriving as a feed of changes.

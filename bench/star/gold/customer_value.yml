@@ -1,0 +1,1 @@
+write_mode: merge-on-read
