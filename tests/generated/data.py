@@ -88,12 +88,12 @@ def parquet(bronze, rows, serial, drift=None):
     return content.getvalue()
 
 
-def _wider(table):
+def widen(table):
     return table.set_column(table.column_names.index("k"), "k", table["k"].cast(pa.int64()))
 
 
 DRIFTS = [
-    _wider,
+    widen,
     lambda table: table.append_column("extra", table["k"]),
     lambda table: table.rename_columns({"k": "K"}),
     lambda table: table.drop_columns(table.column_names[2]),

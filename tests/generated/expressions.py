@@ -151,6 +151,19 @@ UNMERGEABLE = [
     Column("list_sort(list(DISTINCT {INT}))", Kind.LIST),
     Column("array_to_string(list_sort(list({TEXT})), ',')", Kind.TEXT),
 ]
+# Those that rows can be taken out of again, and what is computed from them.
+ADDITIVE = [
+    *MERGEABLE[:6],
+    Column("sum({INT})::BIGINT", Kind.INT),
+    Column("avg({INT})", Kind.INEXACT),
+    Column("avg({DOUBLE})", Kind.INEXACT),
+    Column("avg({INT}) FILTER ({INT} > {n})", Kind.INEXACT),
+    Column("var_samp({INT})", Kind.INEXACT),
+    Column("var_pop({INT} / 4)", Kind.INEXACT),
+    Column("stddev_samp({INT})", Kind.INEXACT),
+    Column("(sum({INT}) / nullif(sum({INT}), 0))", Kind.INEXACT),
+    Column("(sum({INT}) / count(*))", Kind.INEXACT),
+]
 
 PLAIN = [Kind.INT] * 5 + [Kind.TEXT] * 3 + [Kind.TIME] * 3 + [Kind.DOUBLE] * 2
 VALUES = [*PLAIN, Kind.BOOL, Kind.LIST, Kind.STRUCT, *LACKING]

@@ -1,6 +1,7 @@
 """Takes a generated project through random steps, and compares it with the oracle after each."""
 
 import random
+from collections import Counter
 
 import duckdb
 import yaml
@@ -9,6 +10,7 @@ from support.project import Project
 from generated import data
 from generated.models import Design
 from generated.oracle import Oracle
+from generated.promises import footings, is_promised
 from generated.stored import stored_rows
 
 STEPS = 3  # After the first run.
@@ -36,6 +38,11 @@ class History:
         self.expected = []  # The tables, after the last run.
         self.serial = 0
         self.runs = {}  # What was expected after each run that can still be rolled back to.
+        self.widened = set()  # The bronze tables in which a column has become wider.
+        self.footings = {}  # What each model's stored rows rest on.
+        self.past_footings = {}  # The same, after each run.
+        self.rebuilds = []  # A description of each that nothing excuses.
+        self.followed = Counter()  # By shape, the steps that had to do without a rebuild, and did.
         self.ledgers = {}  # The standing ledger that was last reported for each table.
         self.log = []  # The moves of each step.
         self.steps = []  # The steps of the reports of every run but the first.
@@ -86,12 +93,13 @@ class History:
 
     def _step(self):
         moves = {
-            self.land: 12,
+            self.land: 9,
+            self.land_everywhere: 3,
             self.land_again: 2,
             self.republish: 3,
             self.go_back: 2,
             self.drift: 2,
-            self.edit: 2,
+            self.edit: 2.5,
             self.maintain: 1,
             self.rollback: 1.5 if len(self.runs) > 1 else 0,
         }
@@ -108,6 +116,10 @@ class History:
     def land(self):
         """New keys, upserts, deletes and late rows: the rows' values make them so."""
         self._stage(self._bronze(), self._rows())
+
+    def land_everywhere(self):
+        for bronze in self.design.bronze:
+            self._stage(bronze, self._rows(1, 4))
 
     def land_again(self):
         bronze = self._bronze()
@@ -127,7 +139,10 @@ class History:
         self.pending[name] = bronze, content
 
     def drift(self):
-        self._stage(self._bronze(), self._rows(), drift=self.random.choice(data.DRIFTS))
+        bronze, drift = self._bronze(), self.random.choice(data.DRIFTS)
+        self._stage(bronze, self._rows(), drift=drift)
+        if drift is data.widen:
+            self.widened.add(bronze.table)
 
     def edit(self):
         model = self.design.edit()
@@ -143,7 +158,7 @@ class History:
             return
         run = self.random.choice(list(self.runs)[:-1] or list(self.runs))
         self._cupel("rollback", run)
-        self.ledgers = {}
+        self.ledgers, self.footings = {}, self.past_footings[run]
         for expected in self.runs[run]:
             self._compare_rows(expected)
 
@@ -179,9 +194,24 @@ class History:
         for expected in tables:
             self._compare_rows(expected, report)
             self._compare_ledger(expected, report)
+        self._note_rebuilds(report)
         if report["run"]:
             self.runs[report["run"]] = tables
+            self.past_footings[report["run"]] = self.footings
         return report
+
+    def _note_rebuilds(self, report):
+        before, self.footings = self.footings, footings(self.design.models, self.widened)
+        steps = {step["table"]: step for step in report["steps"]}
+        for model in filter(is_promised, self.design.models):
+            step = steps.get(model.table)
+            if not step or before.get(model.table) != self.footings[model.table]:
+                continue
+            if step["action"] == "rebuild":
+                what = f"{model.table} rebuilds for no cause ({step['reason']})"
+                self.rebuilds.append(self._describe(what, f"shape: {model.shape}", [model]))
+            else:
+                self.followed[model.shape or "from"] += 1
 
     def _cupel(self, *args):
         result = self.project.cupel(*args, code=None)
@@ -217,8 +247,11 @@ class History:
         self._fail(f"{table} {what}", detail, models)
 
     def _fail(self, what, detail, models):
+        raise Mismatch(self._describe(what, detail, models))
+
+    def _describe(self, what, detail, models):
         definitions = {model.table: model.definition() for model in models}
-        raise Mismatch(
+        return (
             f"seed {self.seed}, step {len(self.log) - 1}: {what}\n{detail.strip()}\n"
             f"moves: {' | '.join(', '.join(moves) for moves in self.log)}\n"
             f"project: {self.project.root}\n"

@@ -1,11 +1,13 @@
 """The tables of a generated project."""
 
+import re
 from dataclasses import dataclass, field
 
 from generated.data import FACTS, LOOKUP, Bronze
 from generated.expressions import LACKING, PLAIN, READABLE, Column, Kind, Scope
 from generated.joins import MAX_FANOUT, Relation
 from generated.queries import Queries
+from generated.shapes import ROW_WISE, ShapedQueries
 
 UNIQUE = [
     {"key": ["id"], "keep": "first"},
@@ -43,6 +45,8 @@ class Model:
     unique: dict | None = None
     partition_by: list = field(default_factory=list)
     fanout: int = 0
+    shape: str | None = None  # Of `sql`, if ShapedQueries made it.
+    merge_on_read: bool = False
 
     @property
     def path(self):
@@ -57,8 +61,13 @@ class Model:
             "rules": self.rules,
             "unique": self.unique,
             "partition_by": self.partition_by,
+            "write_mode": self.merge_on_read and "merge-on-read",
         }
         return {key: value for key, value in keys.items() if value}
+
+    def reads(self, table):
+        text = f"{self.sql} {self.source} {self.lookup}".replace('"', "")
+        return bool(re.search(rf"\b{re.escape(table)}\b", text))
 
     def relation(self):
         readable = [column for column in self.columns if column.kind in READABLE]
@@ -73,22 +82,25 @@ class Design:
         self.bronze, self.models = [], []
         self.readable = []  # What a query may read.
         self.lookup = None
-        if self._chance(0.35):
+        self.shaped = random.choice([0, 0.5, 1])  # The chance that a query has a promised shape.
+        if self._chance(0.35 + 0.25 * self.shaped):
             self._add_lookup()
-        if self._chance(0.3):
+        if self._chance(0.8 if self.shaped and not self.lookup else 0.25):
             self._add_facts("b", silver=0.3)
         self._add_facts("a", silver=0.75)
         facts = self.readable[-1]
-        if facts.sql.startswith("silver") and self._chance(0.15):
+        if facts.sql.startswith("silver") and self._chance(0.2):
             self._add_refinement(facts)
         for number in range(3):
             self._add_query(number, facts)
 
     def edit(self):
-        """Changes the rules, key or partitioning of a model, and returns it."""
+        """Changes the rules, key, partitioning or write mode of a model, and returns it."""
         model = self.random.choice([model for model in self.models if model.table != self.lookup])
-        edits = [self._choose_rules, self._choose_rules, self._choose_partitions]
-        if model.source and model.source.startswith("bronze"):
+        edits = [self._choose_rules, self._choose_partitions, self._switch_write_mode]
+        if ruled := [model for model in self.models if model.rules and self._chance(0.6)]:
+            model, edits = self.random.choice(ruled), [self._choose_rules, *3 * [self._edit_rule]]
+        elif model.source:
             edits.append(self._choose_unique)
         self.random.choice(edits)(model)
         return model
@@ -97,6 +109,7 @@ class Design:
         return self.random.random() < probability
 
     def _add(self, model):
+        model.merge_on_read = self._chance(0.35)
         self.models.append(model)
         if model.fanout <= MAX_FANOUT:
             self.readable.append(model.relation())
@@ -121,10 +134,10 @@ class Design:
         select = {column.sql: f"{name}.{column.sql}" for column in columns}
         model = Model(f"silver.{name}", columns, source=bronze.table, select=select)
         self._compute(model, [Column(select[column.sql], column.kind) for column in columns])
-        if self.lookup and self._chance(0.6):
-            model.lookup = self.lookup
-            model.select["w"] = "found.w"
-            model.columns.append(Column("w", Kind.INT))
+        self._look_up(model, 0.6)
+        if self._chance(0.25):
+            model.select["token"] = f"md5({name}.id::VARCHAR)"  # A key in no order.
+            model.columns.append(Column("token", Kind.TEXT))
         if self._chance(0.4):
             model.casts = True
             model.columns.append(Column("n", Kind.INT))
@@ -133,10 +146,19 @@ class Design:
 
     def _add_refinement(self, facts):
         columns = facts.columns[:6]
-        select = {column.sql: column.sql for column in columns}
+        alias = facts.sql.split(".")[1]
+        select = {column.sql: f"{alias}.{column.sql}" for column in columns}
         model = Model("silver.refined", columns, source=facts.sql, select=select)
-        self._compute(model, list(columns))
-        self._finish(model, rules=0.8)
+        self._compute(model, [Column(select[column.sql], column.kind) for column in columns])
+        self._look_up(model, 0.3)
+        self._choose_unique(model)
+        self._finish(model, rules=0.6)
+
+    def _look_up(self, model, chance):
+        if self.lookup and self._chance(chance):
+            model.lookup = self.lookup
+            model.select["w"] = "found.w"
+            model.columns.append(Column("w", Kind.INT))
 
     def _compute(self, model, inputs):
         for number, item in enumerate(Scope(self.random, inputs).some(PLAIN + LACKING, 0, 3)):
@@ -145,11 +167,19 @@ class Design:
 
     def _add_query(self, number, facts):
         driver = self.random.choice([facts, facts, self.readable[-1], *self.readable[-2:]])
-        query = Queries(self.random, list(self.readable), driver, "cdf"[number]).query()
+        setting = self.random, list(self.readable), driver, "cdf"[number]
+        if self._chance(self.shaped):
+            shape, query = ShapedQueries(*setting).shaped()
+        else:
+            shape, query = None, Queries(*setting).query()
         after_gold = any(model.table.startswith("gold") for model in self.models)
-        layer = "silver" if not after_gold and self._chance(0.25) else "gold"
+        silver = 0.6 if shape in ROW_WISE else 0.25
+        layer = "silver" if not after_gold and self._chance(silver) else "gold"
         model = Model(f"{layer}.m{number}", query.columns, query.sql, fanout=query.fanout)
-        self._finish(model, rules=0.25)
+        model.shape = shape
+        if shape in ROW_WISE and layer == "silver" and self._chance(0.5):
+            self._choose_query_key(model)
+        self._finish(model, rules=0.5 if shape in ROW_WISE else 0.1 if shape else 0.25)
 
     def _finish(self, model, rules):
         if self._chance(rules):
@@ -159,22 +189,43 @@ class Design:
         self._add(model)
 
     def _choose_unique(self, model):
-        model.unique = self.random.choice(UNIQUE) if self._chance(0.55) else None
+        # Only bronze says when a row came, which a history with no order needs.
+        usable = UNIQUE if model.source.startswith("bronze") else UNIQUE[:-2] + UNIQUE[-1:]
+        model.unique = self.random.choice(usable) if self._chance(0.55) else None
+        if model.unique and model.unique["key"] == ["id"] and "token" in model.select:
+            model.unique = model.unique | {"key": ["token"]}
+
+    def _choose_query_key(self, model):
+        if any(column.kind not in PLAIN for column in model.columns):
+            return  # Values break ties, and the other kinds sort as they are stored.
+        key, order = (self.random.choice(model.columns).sql for _ in range(2))
+        model.unique = {"key": [key], "keep": self.random.choice(["first", "last"])}
+        if self._chance(0.5):
+            model.unique["order_by"] = [order + self.random.choice(["", " DESC"])]
+        if model.unique["keep"] == "last" and self._chance(0.4):
+            model.unique["delete_when"] = Scope(self.random, model.columns).fill("{INT} % 4 = 1")
+
+    def _switch_write_mode(self, model):
+        model.merge_on_read = not model.merge_on_read
 
     def _choose_partitions(self, model):
         column = self.random.choice([c for c in model.columns if c.kind in PARTITIONS])
         model.partition_by = [self.random.choice(PARTITIONS[column.kind]).format(column.sql)]
 
     def _choose_rules(self, model):
+        fixable = any(column.kind == Kind.INT and column.sql != "n" for column in model.columns)
+        actions = ["fix"] * fixable + ["quarantine", "drop", "flag"]
+        model.rules = [self._rule(model, action) for action in actions if self._chance(0.5)]
+
+    def _edit_rule(self, model):
+        place = self.random.randrange(len(model.rules))
+        model.rules[place] = self._rule(model, model.rules[place]["then"])
+
+    def _rule(self, model, action):
         scope = Scope(self.random, [column for column in model.columns if column.sql != "n"])
-        model.rules = []
-        fixable = any(column.kind == Kind.INT for column in scope.columns)
-        for action in ("fix", "quarantine", "drop", "flag"):
-            if not self._chance(0.5) or (action == "fix" and not fixable):
-                continue
-            rare = scope.fill(self.random.choice(["{INT} = {n}", "{INT} % 4 = 2", "{INT} > 9"]))
-            when = scope.condition() if action in ("fix", "flag") or self._chance(0.2) else rare
-            rule = {"name": f"to_{action}", "when": when, "then": action}
-            if action == "fix":
-                rule["set"] = {scope.column(Kind.INT): scope.fill("coalesce({INT} % 3, {n})")}
-            model.rules.append(rule)
+        rare = scope.fill(self.random.choice(["{INT} = {n}", "{INT} % 4 = 2", "{INT} > 9"]))
+        when = scope.condition() if action in ("fix", "flag") or self._chance(0.2) else rare
+        rule = {"name": f"to_{action}", "when": when, "then": action}
+        if action == "fix":
+            rule["set"] = {scope.column(Kind.INT): scope.fill("coalesce({INT} % 3, {n})")}
+        return rule

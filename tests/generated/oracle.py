@@ -102,7 +102,7 @@ class Oracle:
 
     def build(self, model):
         """Makes the model's table anew, and returns what it and its quarantine should hold."""
-        if model.sql and not model.rules:
+        if model.sql and not model.rules and not model.unique:
             self.database.execute(f"CREATE OR REPLACE TABLE {model.table} AS {model.sql}")
             rows = read_rows(self.database, model.columns, model.table)
             ledger = dict.fromkeys(FATES, 0) | {"kept": rows.total(), "rows_in": rows.total()}
@@ -112,16 +112,15 @@ class Oracle:
         self.database.execute(f"""
             CREATE OR REPLACE TABLE fates AS {self._fates(model)};
             CREATE OR REPLACE TABLE {model.table} AS
-            SELECT {names} FROM fates WHERE _fate = 'kept'""")
+            SELECT {names}, _arrival FROM fates WHERE _fate = 'kept'""")
         columns, kept = model.columns, "fates WHERE _fate = 'kept'"
         actions = {rule["then"] for rule in model.rules}
         if "flag" in actions:
             columns = [*columns, Column("dq_passed", Kind.BOOL)]
             kept = f"(SELECT *, NOT _flag AS dq_passed FROM {kept})"
         if model.unique and model.unique.get("history"):
-            latest = (
-                f"row_number() OVER (PARTITION BY id ORDER BY {winner_first(model.unique)}) = 1"
-            )
+            key, order = ", ".join(model.unique["key"]), winner_first(model.unique)
+            latest = f"row_number() OVER (PARTITION BY {key} ORDER BY {order}) = 1"
             columns = [*columns, Column("(_valid_to IS NULL)", Kind.BOOL)]
             kept = f"(SELECT *, CASE WHEN NOT {latest} THEN 0 END AS _valid_to FROM {kept})"
         rows = read_rows(self.database, columns, kept)
@@ -145,12 +144,13 @@ class Oracle:
         return dict(zip(FATES, found, strict=False)) | {"rows_in": total, "rules": rules}
 
     def _input(self, model):
-        """The model's rows before any rule, with _old, _arrival and _failed."""
+        """The model's rows before any rule, with _old and _failed. A table's have _arrival."""
         if model.sql:
             return f"SELECT *, false AS _old, false AS _failed FROM ({model.sql})"
         alias = model.source.split(".")[1]
         items = [f"{sql} AS {name}" for name, sql in model.select.items()]
-        items.append("_old, _arrival" if model.source.startswith("bronze") else "false AS _old")
+        items.append("_old" if model.source.startswith("bronze") else "false AS _old")
+        items.append(f"{alias}._arrival")
         if model.casts:
             items.append("TRY_CAST(amount AS INTEGER) AS n, amount = 'bad' AS _failed")
         else:
@@ -181,17 +181,20 @@ class Oracle:
             moment = model.unique.get("order_by", ["_arrival // 1000"])[0]
             beaten = beaten.replace("_ruling", f"_ruling, {moment}")
             if "order_by" not in model.unique:
-                same = "PARTITION BY id, _ruling, _beaten ORDER BY _arrival"
+                same = f"PARTITION BY {key}, _ruling, _beaten ORDER BY _arrival"
                 content = f"struct_pack({original})"
                 repeats = f"{content} IS NOT DISTINCT FROM lag({content}) OVER ({same})"
+        # The rows of a query have no order of arrival, so their values break ties.
+        values = ", ".join(column.sql for column in model.columns) if model.unique else "NULL + 0"
+        arrival = f"row_number() OVER (ORDER BY {values}) AS _arrival," if model.sql else ""
         return f"""
             WITH taken AS (
               SELECT *, struct_pack({original}) AS _original, {matches("fix")} AS _fix
               FROM ({self._input(model)})),
             fixed AS (SELECT * {f"REPLACE ({fixes})" if fixes else ""} FROM taken),
             ruled AS (
-              SELECT *, {matches("quarantine")} AS _quarantine, {matches("drop")} AS _drop,
-                {matches("flag")} AS _flag,
+              SELECT *, {arrival} {matches("quarantine")} AS _quarantine,
+                {matches("drop")} AS _drop, {matches("flag")} AS _flag,
                 CASE WHEN _old THEN 'superseded' WHEN _failed OR _quarantine THEN 'quarantined'
                   WHEN _drop THEN 'dropped' END AS _ruling
               FROM fixed)

@@ -190,12 +190,15 @@ class Queries:
         limit = self.random.choice(["LIMIT 3", "LIMIT 4 OFFSET 1"])
         return Relation(f"SELECT {select} {source} ORDER BY {places(columns)} {limit}", columns)
 
+    def _partition(self, items):
+        return self.random.sample(items, self.random.choice([0, 1, 1, 1, 1, 2]))
+
     def _window(self, depth):
         source, scope, fanout = self._from(depth, bare=False)
         items = self._values(scope, PLAIN)
         # Rows that tie in this order are alike in all that is shown, so any of them will do.
         order = f"ORDER BY {listed(self.random.sample(items, len(items)))}"
-        keys = self.random.sample(items, self.random.choice([0, 1, 1, 1, 1, 2]))
+        keys = self._partition(items)
         partition = f"PARTITION BY {listed(keys)} " if keys else ""
         number = items[0].sql
         ranked = f"row_number() OVER ({partition}{order})"

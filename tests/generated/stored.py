@@ -1,15 +1,19 @@
 """Reads a table by its Delta log, which spares a process for each comparison."""
 
 import json
+from base64 import z85decode
 from collections import Counter
 from urllib.parse import unquote
+from uuid import UUID
 
 import pyarrow.parquet as pq
+from pyroaring import BitMap64
 
 from generated.oracle import read_rows
 
 
 def current_files(folder):
+    """The path of each, and the places of its deleted rows."""
     log = folder / "_delta_log"
     files, start = {}, 0
     if checkpoint := max(log.glob("*.checkpoint.parquet"), default=None):
@@ -23,13 +27,30 @@ def current_files(folder):
             if "remove" in action:
                 del files[action["remove"]["path"]]
         files |= {action["add"]["path"]: action["add"] for action in actions if "add" in action}
-    assert not any(add.get("deletionVector") for add in files.values()), "cannot read deletions"
-    return [str(folder / unquote(path)) for path in files]
+    return {
+        str(folder / unquote(path)): _deleted(folder, add.get("deletionVector"))
+        for path, add in files.items()
+    }
+
+
+def _deleted(folder, vector):
+    """The places that a deletion vector holds."""
+    if not vector:
+        return []
+    assert vector["storageType"] == "u", vector
+    prefix, name = vector["pathOrInlineDv"][:-20], vector["pathOrInlineDv"][-20:]
+    path = folder / prefix / f"deletion_vector_{UUID(bytes=z85decode(name))}.bin"
+    start = vector["offset"] + 8  # After its size and its magic number.
+    places = list(BitMap64.deserialize(path.read_bytes()[start:]))
+    assert len(places) == vector["cardinality"], vector
+    return places
 
 
 def stored_rows(database, folder, columns):
     files = current_files(folder)
     if not files:
         return Counter()
-    source = f"read_parquet({files}, union_by_name = true, hive_partitioning = false)"
+    source = f"read_parquet({list(files)}, union_by_name = true, hive_partitioning = false)"
+    if deleted := [f"{path}:{place}" for path, places in files.items() for place in places]:
+        source += f" WHERE NOT list_contains({deleted}, filename || ':' || file_row_number)"
     return read_rows(database, columns, source)

@@ -8,6 +8,7 @@ CUPEL_SEEDS=first-last, or one number, picks the seeds of the long test:
 import os
 import re
 import shutil
+from collections import Counter
 
 import pytest
 from support.project import Project
@@ -17,7 +18,7 @@ from generated.history import History, Meaningless, Mismatch
 QUICK_SEEDS = range(30)
 CHUNK = 50
 MOST_MEANINGLESS = 2  # Of a chunk's seeds, those that may give no project to compare.
-STRATEGIES = ["append the new rows", "merge the new rows into", r"recompute \d+", "rebuild"]
+STRATEGIES = ["append the new rows", r"recompute \d+", "rebuild"]
 
 
 def long_chunks():
@@ -27,8 +28,8 @@ def long_chunks():
 
 
 def follow(folder, seeds):
-    """The failures and the reported steps of all the seeds. A project that fails is left."""
-    failures, meaningless, steps = [], [], []
+    """The failures, the reported steps and the shapes followed. A project that fails is left."""
+    failures, meaningless, steps, followed = [], [], [], Counter()
     for seed in seeds:
         history = History(Project.create(folder / str(seed)), seed)
         try:
@@ -43,9 +44,10 @@ def follow(folder, seeds):
         else:
             shutil.rmtree(folder / str(seed))
         steps += history.steps
+        followed += history.followed
     if len(meaningless) > MOST_MEANINGLESS:
         failures += meaningless
-    return failures, steps
+    return failures, steps, followed
 
 
 def report(failures):
@@ -54,7 +56,7 @@ def report(failures):
 
 
 def test_a_few_seeds_agree_and_reach_every_strategy(tmp_path):
-    failures, steps = follow(tmp_path, QUICK_SEEDS)
+    failures, steps, _ = follow(tmp_path, QUICK_SEEDS)
     report(failures)
     done = [f"{s['action']} {s['reason']}" for s in steps if s["table"].startswith("gold")]
     for strategy in STRATEGIES:
@@ -64,5 +66,5 @@ def test_a_few_seeds_agree_and_reach_every_strategy(tmp_path):
 @pytest.mark.long
 @pytest.mark.parametrize("seeds", long_chunks(), ids=lambda seeds: f"{seeds[0]}-{seeds[-1]}")
 def test_many_seeds(tmp_path, seeds):
-    failures, _ = follow(tmp_path, seeds)
+    failures, *_ = follow(tmp_path, seeds)
     report(failures)
