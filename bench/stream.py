@@ -1,8 +1,9 @@
 """Streams and endpoints of examples/payments, over HTTP on loopback.
 
 Parts: `ingest` (durable events a second, beside delta-rs), `latency` (from an event to the
-endpoint, and the endpoint itself) and `soak` (the same for a long time). The load is made on the
-same machine, and takes its share of it.
+endpoint, and the endpoint itself), `soak` (the same for a long time) and `stored` (the same with
+random ids, on a table that is large already). The load is made on the same machine, and takes its
+share of it.
 """
 
 import http.client
@@ -45,15 +46,15 @@ _TEMPLATE = "".join(
     + "\n"
     for i in range(BATCH)
 ).encode()
+_WITH_SLOTS = _TEMPLATE.replace(b"@", b"%s")
 
 
 def batch(number: int, random_ids: bool = False) -> bytes:
     """JSON lines, with ids that no other batch has. They rise with time, or else are random."""
     if not random_ids:
         return _TEMPLATE.replace(b"@", b"%07d" % number)
-    chance = random.Random(number)
-    head, *rest = _TEMPLATE.split(b"@")
-    return head + b"".join(b"%016x%s" % (chance.getrandbits(64), part) for part in rest)
+    ids = random.Random(number).randbytes(8 * BATCH).hex(" ", 8).encode().split()
+    return _WITH_SLOTS % tuple(ids)
 
 
 def percentile(values: Sequence[float], share: float) -> float:
@@ -135,13 +136,13 @@ class Client:
         self._ask("analysts", REVENUE.replace("2026-01", f"{year:04}-01"))
 
 
-def post_all(server: Server, batches: int, clients: int) -> float:
+def post_all(server: Server, batches: int, clients: int, random_ids: bool = False) -> float:
     """Posts as fast as the server acknowledges, and returns the seconds that it took."""
 
     def post(first: int) -> None:
         client = Client(server)
         for number in range(first, batches, clients):
-            client.post(number)
+            client.post(number, random_ids)
 
     start = time.perf_counter()
     with ThreadPoolExecutor(clients) as pool:
@@ -206,6 +207,8 @@ class Window:
 def steady(server: Server, load: Load, seconds: float, windows: int) -> list[Window]:
     """Posts on a fixed schedule, while the endpoint is asked up to 200 times a second."""
     batches, gap = int(seconds * load.rate / BATCH), BATCH / load.rate
+    reader = Client(server)
+    stored = reader.events_in_gold() // BATCH
     start = time.perf_counter()
     failed = threading.Event()
 
@@ -214,10 +217,10 @@ def steady(server: Server, load: Load, seconds: float, windows: int) -> list[Win
         for number in range(batches):
             if failed.wait(max(0, start + number * gap - time.perf_counter())):
                 return
-            client.post(number, load.random_ids)
+            client.post(stored + number, load.random_ids)
 
     results = [Window() for _ in range(windows)]
-    reader, seen, cpu = Client(server), 0, server.cpu_seconds()
+    seen, cpu = 0, server.cpu_seconds()
     with ThreadPoolExecutor(1) as pool:
         posting = pool.submit(post)
         try:
@@ -226,7 +229,7 @@ def steady(server: Server, load: Load, seconds: float, windows: int) -> list[Win
                     if posting.done():
                         posting.result()
                     asked = time.perf_counter()
-                    arrived = reader.events_in_gold() // BATCH
+                    arrived = reader.events_in_gold() // BATCH - stored
                     now = time.perf_counter()
                     window.requests.append(now - asked)
                     window.delays += [now - start - n * gap for n in range(seen, arrived)]
@@ -286,14 +289,38 @@ def soak(threads: int, load: Load, minutes: float) -> None:
     )
 
 
+def on_stored_rows(threads: int, rate: int, rows: int, seconds: float) -> None:
+    """The stored rows come through the stream too, as fast as the server takes them."""
+    load = Load(rate, random_ids=True)
+    with serving(threads, "--max-backlog", "100GB") as server:
+        start = time.perf_counter()
+        post_all(server, rows // BATCH, 2, random_ids=True)
+        reader = Client(server)
+        while reader.events_in_gold() < rows // BATCH * BATCH:
+            time.sleep(0.2)
+        filled = time.perf_counter() - start
+        [live] = steady(server, load, seconds, 1)
+        index = disk_bytes(server.project / "warehouse/silver/transactions/_cupel/keys")
+    harness.print_table(
+        f"{load} for {seconds:.0f} s, on {rows:,} rows stored in {harness.seconds(filled)}",
+        ["Event, median", "p99", "Longest", "Memory", "Cores", "Key index"],
+        [
+            [*spread(live.delays), harness.seconds(max(live.delays))]
+            + [harness.size(percentile(live.memory, 0.5)), f"{live.cpu_seconds / seconds:.2f}"]
+            + [harness.size(index)]
+        ],
+    )
+
+
 def main() -> None:
     parser = harness.options(__doc__)
-    parser.add_argument("parts", nargs="*", choices=["ingest", "latency", "soak"])
+    parser.add_argument("parts", nargs="*", choices=["ingest", "latency", "soak", "stored"])
     parser.add_argument("--batches", type=int, default=2000, help="for ingest")
     parser.add_argument("--peer-batches", type=int, default=100, help="the first so many of them")
     parser.add_argument("--rate", type=int, default=10_000, help="events a second")
     parser.add_argument("--random-ids", action="store_true", help="for latency and soak")
-    parser.add_argument("--seconds", type=float, default=40, help="for latency")
+    parser.add_argument("--seconds", type=float, default=40, help="for latency and stored")
+    parser.add_argument("--stored", type=int, default=50_000_000, help="rows, for stored")
     parser.add_argument("--minutes", type=float, default=20, help="for soak")
     options = parser.parse_args()
     parts = options.parts or ["ingest", "latency"]
@@ -305,6 +332,8 @@ def main() -> None:
         latency(options.threads, load, options.seconds)
     if "soak" in parts:
         soak(options.threads, load, options.minutes)
+    if "stored" in parts:
+        on_stored_rows(options.threads, options.rate, options.stored, options.seconds)
 
 
 if __name__ == "__main__":
