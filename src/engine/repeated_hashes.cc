@@ -8,11 +8,6 @@
 namespace cupel {
 namespace {
 
-// Spreads a hash whose bits may be uneven, and sets the lowest two for the use of Seen.
-uint64_t Spread(uint64_t hash) { return ((hash ^ (hash >> 32)) * 0xD6E8FEB86659FD93) | 3; }
-
-size_t BucketOf(uint64_t hash) { return hash >> 56; }
-
 // A place below `size`, from the bits after the bucket's.
 size_t PlaceOf(uint64_t hash, size_t size) {
   return static_cast<size_t>((static_cast<unsigned __int128>(hash << 8) * size) >> 64);
@@ -62,7 +57,38 @@ class Seen {
   size_t size_ = 0;
 };
 
+std::vector<uint64_t> RepeatsIn(size_t bucket, const HashBuckets& fresh,
+                                const HashBuckets& stored) {
+  // One hot key fills a bucket with few distinct hashes, so the count is only a hint.
+  Seen seen(std::min<size_t>(2 * fresh.SizeOf(bucket), size_t{1} << 20));
+  std::vector<uint64_t> repeated;
+  for (const HashBuckets* side : {&fresh, &stored}) {
+    side->Visit(bucket, [&](std::span<const uint64_t> hashes) {
+      const bool enter = side == &fresh;
+      for (const uint64_t hash : hashes) {
+        if (seen.Repeats(hash, enter)) repeated.push_back(hash);
+      }
+    });
+  }
+  return repeated;
+}
+
 }  // namespace
+
+HashFilter::HashFilter(const HashBuckets& fresh, const HashBuckets& stored, Context& context,
+                       int64_t memory_bytes) {
+  const size_t most_words = std::max<size_t>(1, memory_bytes / kHashBuckets / sizeof(uint64_t));
+  ParallelFor(kHashBuckets, context.threads, [&](size_t i) {
+    context.cancellation.Check();
+    const std::vector<uint64_t> repeated = RepeatsIn(i, fresh, stored);
+    Bucket& bucket = buckets_[i];
+    bucket.count = std::ssize(repeated);
+    bucket.words.resize(std::min(repeated.size() + 1, most_words));
+    for (const uint64_t hash : repeated) {
+      bucket.words[PlaceOf(hash, bucket.words.size())] |= FilterBits(hash);
+    }
+  });
+}
 
 void HashFilter::MayHave(std::span<const uint64_t> hashes, bool* results) const {
   const auto word_of = [&](uint64_t hash) {
@@ -81,78 +107,6 @@ int64_t HashFilter::count() const {
   int64_t count = 0;
   for (const Bucket& bucket : buckets_) count += bucket.count;
   return count;
-}
-
-void RepeatedHashes::Lane::Add(std::span<const uint64_t> hashes) {
-  for (const uint64_t given : hashes) {
-    const uint64_t hash = Spread(given);
-    buckets_[BucketOf(hash)].held.push_back(hash);
-  }
-  held_ += hashes.size();
-  // Each thread has two lanes, and a vector has up to twice the room that it uses.
-  const auto share = static_cast<size_t>(owner_.memory_bytes_ / owner_.context_.threads / 4);
-  if (held_ * sizeof(uint64_t) < share) return;
-  for (Bucket& bucket : buckets_) {
-    bucket.spilled.push_back(
-        owner_.spill_.Append({reinterpret_cast<const char*>(bucket.held.data()),
-                              bucket.held.size() * sizeof(uint64_t)}));
-    bucket.held.clear();
-  }
-  held_ = 0;
-}
-
-RepeatedHashes::Lane& RepeatedHashes::NewLane(Side side) {
-  const std::scoped_lock lock(mutex_);
-  return lanes_.emplace_back(*this, side);
-}
-
-template <typename Visit>
-void RepeatedHashes::Drain(size_t bucket, Side side, Visit visit) {
-  for (Lane& lane : lanes_) {
-    if (lane.side_ != side) continue;
-    std::vector<uint64_t> hashes = std::move(lane.buckets_[bucket].held);
-    std::ranges::for_each(hashes, visit);
-    for (const SpillFile::Extent extent : lane.buckets_[bucket].spilled) {
-      hashes.resize(extent.size / sizeof(uint64_t));
-      spill_.Read(extent, reinterpret_cast<char*>(hashes.data()));
-      std::ranges::for_each(hashes, visit);
-    }
-  }
-}
-
-std::vector<uint64_t> RepeatedHashes::FindIn(size_t bucket) {
-  size_t fresh = 0;
-  for (const Lane& lane : lanes_) {
-    if (lane.side_ != Side::kFresh) continue;
-    fresh += lane.buckets_[bucket].held.size();
-    for (const auto extent : lane.buckets_[bucket].spilled) fresh += extent.size / sizeof(uint64_t);
-  }
-  // One hot key fills a bucket with few distinct hashes, so the count is only a hint.
-  Seen seen(std::min<size_t>(2 * fresh, size_t{1} << 20));
-  std::vector<uint64_t> repeated;
-  for (const Side side : {Side::kFresh, Side::kStored}) {
-    Drain(bucket, side, [&](uint64_t hash) {
-      if (seen.Repeats(hash, side == Side::kFresh)) repeated.push_back(hash);
-    });
-  }
-  return repeated;
-}
-
-HashFilter RepeatedHashes::Find() {
-  HashFilter filter;
-  const size_t most_words =
-      std::max<size_t>(1, memory_bytes_ / 2 / kHashBuckets / sizeof(uint64_t));
-  ParallelFor(kHashBuckets, context_.threads, [&](size_t i) {
-    context_.cancellation.Check();
-    const std::vector<uint64_t> repeated = FindIn(i);
-    HashFilter::Bucket& bucket = filter.buckets_[i];
-    bucket.count = std::ssize(repeated);
-    bucket.words.resize(std::min(repeated.size() + 1, most_words));
-    for (const uint64_t hash : repeated) {
-      bucket.words[PlaceOf(hash, bucket.words.size())] |= FilterBits(hash);
-    }
-  });
-  return filter;
 }
 
 }  // namespace cupel

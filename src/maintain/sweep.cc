@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
+#include "base/lists.h"
 #include "base/parallel.h"
 #include "base/text.h"
 #include "catalog/table_lock.h"
@@ -10,6 +13,8 @@
 #include "table/iceberg/metadata_file.h"
 #include "table/iceberg/name_mapping.h"
 #include "table/iceberg/planning.h"
+#include "transform/keys/index_upkeep.h"
+#include "transform/table_state.h"
 
 namespace cupel {
 namespace {
@@ -50,12 +55,52 @@ std::vector<FileInfo> Unneeded(std::vector<FileInfo> files, const std::set<std::
   return files;
 }
 
+// What incremental steps keep beside the table: its key index and its stored groups.
+std::vector<FileInfo> ListStateFiles(Lakehouse& lakehouse, const TableName& name) {
+  return lakehouse.storage().List(JoinLocation(lakehouse.warehouse().FolderOf(name), "_cupel"),
+                                  /*recursive=*/true);
+}
+
+// Those of the last step, and of the steps that a rollback can go back to.
+std::set<std::string> NeededGroupFiles(Lakehouse& lakehouse, const Table& table) {
+  const std::map<RunId, RunStep> steps = lakehouse.catalog().StepsOf(table.name(), INT64_MAX);
+  std::set<std::string> needed;
+  for (const auto& [run, step] : steps) {
+    const bool kept = run == steps.rbegin()->first || !step.snapshot ||
+                      table.FindSnapshot(*step.snapshot) != nullptr ||
+                      table.FindContent(*step.snapshot) != nullptr;
+    const std::optional<TableState> state = kept ? StateOf(&step) : std::nullopt;
+    if (!state) continue;
+    for (const std::string& name : state->group_files) {
+      needed.insert(NormalLocation(JoinLocation(table.location(), name)));
+    }
+  }
+  return needed;
+}
+
+// No other engine writes there, so these go at any age.
+std::vector<FileInfo> UnneededState(std::vector<FileInfo> files, Lakehouse& lakehouse,
+                                    const Table& table) {
+  if (files.empty()) return files;
+  const std::string index = KeyIndexFolder(table.location());
+  const auto of_index = [&](const FileInfo& file) { return IsInside(index, file.location); };
+  std::set<std::string> needed = SegmentsInUse(table, lakehouse.storage());
+  if (!std::ranges::all_of(files, of_index)) needed.merge(NeededGroupFiles(lakehouse, table));
+  std::erase_if(files, [&](const FileInfo& file) {
+    // Segments are also merged outside any draft, and such a one may be half written.
+    const bool unfinished = of_index(file) && !file.location.ends_with(kSegmentSuffix);
+    return needed.contains(file.location) || (unfinished && Now() - file.modified < kHour);
+  });
+  return files;
+}
+
 }  // namespace
 
 void RemoveUnneededFiles(Lakehouse& lakehouse, const Sweep& sweep, UpkeepReport& report) {
   Warehouse& warehouse = lakehouse.warehouse();
   const std::string folder = IcebergFolder(lakehouse, report.table);
   std::vector<FileInfo> files = lakehouse.storage().List(folder, true);
+  std::vector<FileInfo> state = ListStateFiles(lakehouse, report.table);
   if (!warehouse.WaitForDrafts(sweep.patience)) {
     report.notices.emplace_back("removed no file, since a writer or a query is still at work");
     return;
@@ -73,6 +118,7 @@ void RemoveUnneededFiles(Lakehouse& lakehouse, const Sweep& sweep, UpkeepReport&
   std::set<std::string> needed = NeededFiles(lakehouse, *table);
   needed.merge(versions.needed);
   files = Unneeded(std::move(files), needed, sweep, report);
+  Append(files, UnneededState(std::move(state), lakehouse, *table));
   // Without the lock, another engine may have committed one of the orphans.
   if (!sweeping->Held()) throw LockLost();
   ParallelFor(files.size(), IsLocal(folder) ? 1 : kRemoteRemovals, [&](size_t i) {
@@ -91,6 +137,7 @@ void PreviewUnneededFiles(Lakehouse& lakehouse, const Sweep& sweep, const Table&
   for (const DataFile& file : released) needed.erase(NormalLocation(file.location));
   report.removed = Unneeded(lakehouse.storage().List(IcebergFolder(lakehouse, table.name()), true),
                             needed, sweep, report);
+  Append(report.removed, UnneededState(ListStateFiles(lakehouse, table.name()), lakehouse, table));
   std::ranges::move(versions.removed, std::back_inserter(report.removed));
 }
 

@@ -10,6 +10,7 @@
 #include "catalog/reserve.h"
 #include "catalog/table_lock.h"
 #include "maintain/compaction.h"
+#include "maintain/key_indexes.h"
 #include "maintain/sweep.h"
 #include "run/draft_run.h"
 #include "storage/location.h"
@@ -133,6 +134,7 @@ void Perform(Lakehouse& lakehouse, const Table& table, Effort effort,
              UpkeepReport& report) {
   try {
     CompactTable(lakehouse, effort, report);
+    if (effort == Effort::kFull) RenewKeyIndex(lakehouse, report.table, IndexCheck::kChecksums);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kIo || !LacksRoom(table)) throw;
     report.notices.emplace_back("put off compaction, since the disk has no room for it");

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "run/draft_run.h"
 #include "run/idle_fingerprint.h"
+#include "run/key_indexes.h"
 #include "run/undone_files.h"
 
 namespace cupel {
@@ -131,6 +132,7 @@ RunReport Run(Lakehouse& lakehouse, const RunOptions& options) {
   }
   run.engines.reset();
   run.tables.reset();
+  if (!report.failure) TidyKeyIndexes(lakehouse, report.record);
   if (report.failure) RecordFailure(report, options.polling, std::move(lock), lakehouse);
   return std::move(report);
 }

@@ -249,10 +249,11 @@ std::vector<FileInfo> ListSorted(const std::string& folder, bool recursive,
   return files;
 }
 
-// Only the folders of a table are ours to remove: those from "_iceberg" or "_delta_log" down, and
-// the table's own above them. rmdir leaves a folder that holds anything.
+// Only the folders of a table are ours to remove: those from "_iceberg", "_delta_log" or "_cupel"
+// down, and the table's own above them. rmdir leaves a folder that holds anything.
 void RemoveEmptyTableFolders(const std::string& path) {
-  const size_t table_end = std::min(path.rfind("/_iceberg/"), path.rfind("/_delta_log/"));
+  const size_t table_end =
+      std::min({path.rfind("/_iceberg/"), path.rfind("/_delta_log/"), path.rfind("/_cupel/")});
   if (table_end == std::string::npos || table_end == 0) return;
   std::string folder = ParentOf(path);
   while (folder.size() >= table_end && rmdir(folder.c_str()) == 0) folder = ParentOf(folder);

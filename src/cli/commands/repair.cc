@@ -26,6 +26,7 @@ void PrintReport(const RepairReport& report) {
   if (report.runs > 0) lines.push_back("Restored the record of " + Counted(report.runs, "run"));
   add("Relocated", report.relocated);
   add("Delta mirror written again", report.mirrors);
+  add("Key index made again", report.indexes);
   for (const std::string& file : report.set_aside) lines.push_back("Set aside: " + file);
   if (lines.empty() && report.failures.empty()) lines.emplace_back("Nothing needed repair.");
   for (const std::string& line : lines) PrintLine(line);
@@ -39,6 +40,7 @@ int RunRepair(Invocation& call) {
                {"runs", report.runs},
                {"relocated", Names(report.relocated)},
                {"mirrors", Names(report.mirrors)},
+               {"indexes", Names(report.indexes)},
                {"set_aside", report.set_aside}});
   } else {
     PrintReport(report);

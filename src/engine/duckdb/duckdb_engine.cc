@@ -12,6 +12,7 @@
 #include "engine/duckdb/scan_sql.h"
 #include "engine/duckdb/types.h"
 #include "engine/duckdb/visit.h"
+#include "engine/key_hasher.h"
 #include "engine/repeated_hashes.h"
 #include "storage/spool.h"
 
@@ -29,6 +30,18 @@ int64_t Share(const Context& context, int percent) { return context.memory_bytes
 
 std::string CastSql(const std::string& column, const std::string& type) {
   return fmt::format("CAST({} AS {})", QuoteName(column), type);
+}
+
+std::string HashSql(const std::vector<std::string>& key) {
+  return fmt::format("hash({})", QuoteNames(key));
+}
+
+// Of the first column.
+std::vector<uint64_t> SpreadHashes(const Columns& columns) {
+  const uint64_t* given = DataOf<uint64_t>(columns.vectors[0]);
+  std::vector<uint64_t> hashes(given, given + columns.rows);
+  for (uint64_t& hash : hashes) hash = Spread(hash);
+  return hashes;
 }
 
 std::unique_ptr<TableWriter> NewWriter(Session& session, FileSink& file_sink,
@@ -67,10 +80,12 @@ std::vector<DataFile> WriteAll(Session& session, const std::string& sql,
   return writer.Finish();
 }
 
-class DuckDbEngine final : public Engine {
+class DuckDbEngine final : public Engine, public KeyHasher {
  public:
-  DuckDbEngine(Session& session, FileSink& file_sink, Spool* spool)
-      : session_(session), file_sink_(file_sink), spool_(spool) {}
+  DuckDbEngine(Session& session, Storage& storage)
+      : session_(session), file_sink_(storage), storage_(&storage) {}
+  DuckDbEngine(Session& session, Spool& spool)
+      : session_(session), file_sink_(spool), spool_(&spool) {}
 
   std::string Relation(const Scan& scan, const ScanColumns& columns) override {
     if (spool_ == nullptr) return ScanSql(session_, scan, columns);
@@ -122,18 +137,45 @@ class DuckDbEngine final : public Engine {
 
   RepeatedKeys FindRepeatedKeys(const Query& fresh, const std::string& stored,
                                 const std::vector<std::string>& key) override {
-    const std::string hash = fmt::format("hash({})", QuoteNames(key));
-    RepeatedHashes hashes(context(), Share(context(), kHashPercent));
-    const auto collect = [&](const std::string& sql, RepeatedHashes::Side side) {
-      Visit(session_, {Look{.select = {hash}}}, sql, [&]() -> Visitor {
-        return [&lane = hashes.NewLane(side)](size_t /*look*/, const Columns& columns) {
-          lane.Add({DataOf<uint64_t>(columns.vectors[0]), columns.rows});
-        };
-      });
-    };
-    collect(Prepare(fresh), RepeatedHashes::Side::kFresh);
-    if (!stored.empty()) collect(stored, RepeatedHashes::Side::kStored);
-    HashFilter filter = hashes.Find();
+    HashBuckets fresh_hashes(LaneBytes());
+    HashBuckets stored_hashes(LaneBytes());
+    HashKeys(fresh, key, fresh_hashes);
+    if (!stored.empty()) HashKeys(stored, key, stored_hashes);
+    return Repeats(fresh_hashes, stored_hashes, key);
+  }
+
+  Context& context() override { return session_.instance().context(); }
+  Storage* storage() override { return storage_; }
+
+  // Each thread has a lane on two sides, and a vector has up to twice the room that it uses.
+  size_t LaneBytes() override { return Share(context(), kHashPercent) / context().threads / 4; }
+
+  void HashKeys(const Query& rows, const std::vector<std::string>& key,
+                HashBuckets& into) override {
+    Visit(session_, {Look{.select = {HashSql(key)}}}, Prepare(rows), [&]() -> Visitor {
+      return [&lane = into.NewLane()](size_t /*look*/, const Columns& columns) {
+        lane.Add(SpreadHashes(columns));
+      };
+    });
+  }
+
+  void HashFiles(const Scan& scan, const std::vector<std::string>& key,
+                 std::span<const uint64_t> tags, HashBuckets& into) override {
+    const std::string file = "file " + NewUuid();
+    const Look look{.select = {HashSql(key), CastSql(file, "BIGINT")}};
+    Visit(session_, {look}, "FROM " + Relation(scan, {.file = file}), [&]() -> Visitor {
+      return [&lane = into.NewLane(), tags](size_t /*look*/, const Columns& columns) {
+        std::vector<uint64_t> hashes = SpreadHashes(columns);
+        const int64_t* files = DataOf<int64_t>(columns.vectors[1]);
+        for (uint64_t& hash : hashes) hash = (hash & ~kHashTagMask) | tags[*files++];
+        lane.Add(hashes);
+      };
+    });
+  }
+
+  RepeatedKeys Repeats(const HashBuckets& fresh, const HashBuckets& stored,
+                       const std::vector<std::string>& key) override {
+    HashFilter filter(fresh, stored, context(), Share(context(), kHashPercent) / 2);
     const int64_t count = filter.count();
     if (count == 0) return {.count = 0, .condition = "false"};
     const auto& test = tests_.emplace_back(
@@ -141,12 +183,10 @@ class DuckDbEngine final : public Engine {
         [filter = std::move(filter)](const Columns& columns, bool* results) {
           filter.MayHave({DataOf<uint64_t>(columns.vectors.at(0)), columns.rows}, results);
         });
-    return {.count = count, .condition = test.TestSql(hash)};
+    return {.count = count, .condition = test.TestSql(HashSql(key))};
   }
 
  private:
-  Context& context() { return session_.instance().context(); }
-
   // Makes the query's inputs the session's views, and returns its SQL.
   const std::string& Prepare(const Query& query) {
     std::map<TableName, std::string> views;
@@ -190,7 +230,8 @@ class DuckDbEngine final : public Engine {
 
   Session& session_;
   FileSink& file_sink_;
-  Spool* spool_;
+  Storage* storage_ = nullptr;
+  Spool* spool_ = nullptr;
   PrivateDatabase database_{session_, PrivateDatabase::Form::kView};
   int staged_ = 0;
   std::map<std::string, std::unique_ptr<TableWriter>> open_writers_;  // By folder.
@@ -200,12 +241,14 @@ class DuckDbEngine final : public Engine {
 }  // namespace
 
 std::unique_ptr<Engine> MakeEngine(Session& session, Storage& storage) {
-  return std::make_unique<DuckDbEngine>(session, storage, nullptr);
+  return std::make_unique<DuckDbEngine>(session, storage);
 }
 
 std::unique_ptr<Engine> MakeEngine(Session& session, Spool& spool) {
-  return std::make_unique<DuckDbEngine>(session, spool, &spool);
+  return std::make_unique<DuckDbEngine>(session, spool);
 }
+
+std::string HashMaker() { return fmt::format("DuckDB {}", duckdb_library_version()); }
 
 std::vector<DataFile> WriteFiles(Session& session, Storage& storage, const std::string& sql,
                                  const WriteSpec& spec) {

@@ -46,6 +46,11 @@ Findings CheckLedger(const Subject& subject, const Subjects& all,
 // Empty when the table has no key, or was built with another definition than the project's.
 std::optional<Findings> CheckKeys(const Subject& subject, const DerivedTable& definition,
                                   const RunStep& step, duck::Session& session);
+// Its segments are whole, and have every key of their files. Empty when it has none.
+std::optional<Findings> CheckKeyIndex(const Subject& subject, Lakehouse& lakehouse);
+// The files that the step names are there, and if `deep`, unchanged. Empty when it names none.
+std::optional<Findings> CheckStoredGroups(const Subject& subject, const RunStep& step, bool deep,
+                                          Lakehouse& lakehouse);
 // Row by row. Floating numbers may differ by rounding.
 Findings CheckAgainstRebuild(const Subject& subject, const RebuiltTable& rebuilt,
                              const RunStep* step, duck::Session& session);

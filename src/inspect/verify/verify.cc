@@ -88,6 +88,9 @@ class Verification {
     Check(name, "delta", [&] { return CheckMirror(name); });
     const auto bytes = [&] { return verify::CheckBytes(subject, lakehouse_, session_); };
     if (whole && (!deep_ || Check(name, "bytes", bytes))) readable_.insert(name);
+    if (deep_ && readable_.contains(name)) {
+      Check(name, "index", [&] { return verify::CheckKeyIndex(subject, lakehouse_); });
+    }
   }
 
   std::optional<Findings> OpenAndCheckFiles(const TableName& name) {
@@ -150,6 +153,8 @@ class Verification {
     const DerivedTable* definition = lakehouse_.project().FindDerived(name);
     if (definition == nullptr || !readable_.contains(name)) return;
     Check(name, "keys", [&] { return verify::CheckKeys(subject, *definition, *step, session_); });
+    Check(name, "groups",
+          [&] { return verify::CheckStoredGroups(subject, *step, deep_, lakehouse_); });
   }
 
   void CheckCatalog() {

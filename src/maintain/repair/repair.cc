@@ -4,6 +4,7 @@
 
 #include "catalog/journal.h"
 #include "lakehouse/lakehouse.h"
+#include "maintain/key_indexes.h"
 #include "maintain/repair/catalog_repair.h"
 #include "run/draft_run.h"
 #include "table/delta/mirror_check.h"
@@ -35,6 +36,10 @@ void RepairMirror(const TableName& name, Lakehouse& lakehouse, RepairReport& rep
   report.mirrors.push_back(name);
 }
 
+void RepairKeyIndex(const TableName& name, Lakehouse& lakehouse, RepairReport& report) {
+  if (RenewKeyIndex(lakehouse, name, IndexCheck::kAgainstFiles)) report.indexes.push_back(name);
+}
+
 }  // namespace
 
 RepairReport Repair(const Project& project, Context& context) {
@@ -45,18 +50,22 @@ RepairReport Repair(const Project& project, Context& context) {
   const std::unique_ptr<Lock> lock = warehouse.WaitForLock(kPipelineLock);
   warehouse.CatchUp();
   RepairRuns(lakehouse, report);
-  if (!project.delta) return report;
   for (const TableName& name : warehouse.TableNames()) {
     context.cancellation.Check();
-    try {
-      RepairMirror(name, lakehouse, report);
-    } catch (const Error& error) {
-      if (error.kind() == ErrorKind::kInterrupted) throw;
-      report.failures.emplace_back(
-          error.kind(),
-          fmt::format("the mirror of {} cannot be repaired: {}", name.ToString(), error.what()),
-          error.hint().empty() ? "`cupel verify` says what the table lacks" : error.hint());
-    }
+    const auto attempt = [&](const char* what, const auto& repair) {
+      try {
+        repair(name, lakehouse, report);
+        return true;
+      } catch (const Error& error) {
+        if (error.kind() == ErrorKind::kInterrupted) throw;
+        report.failures.emplace_back(
+            error.kind(),
+            fmt::format("the {} of {} cannot be repaired: {}", what, name.ToString(), error.what()),
+            error.hint().empty() ? "`cupel verify` says what the table lacks" : error.hint());
+        return false;
+      }
+    };
+    if (!project.delta || attempt("mirror", RepairMirror)) attempt("key index", RepairKeyIndex);
   }
   return report;
 }

@@ -1,6 +1,6 @@
 // Rebuilds what follows from a warehouse's own files: the catalog, the locations in a moved or
-// copied warehouse, and the Delta mirrors. It changes no row, and can be run again if it is cut
-// off.
+// copied warehouse, the Delta mirrors and the key indexes. It changes no row, and can be run again
+// if it is cut off.
 #pragma once
 
 #include <cstdint>
@@ -18,6 +18,7 @@ struct RepairReport {
   std::vector<TableName> registered;
   std::vector<TableName> relocated;
   std::vector<TableName> mirrors;
+  std::vector<TableName> indexes;
   int64_t runs = 0;                    // Restored to the catalog, or to its journal.
   std::vector<std::string> set_aside;  // Foreign commits and damaged catalogs, where they now are.
   std::vector<Error> failures;         // The other tables went on.

@@ -9,34 +9,58 @@
 #include "sql/compose.h"
 #include "table/provenance.h"
 #include "transform/keys/deduplicate.h"
-#include "transform/keys/key_range_filter.h"
+#include "transform/keys/key_search.h"
 #include "transform/layout.h"
 #include "transform/side_tables.h"
 
 namespace cupel {
 namespace {
 
-std::string KeysSql(const RowQuery& query, const std::string& from) {
-  return Select(Quoted(query.key), from);
+KeySearch SearchFor(const RoutingJob& job, const Destinations& destinations, Engine& engine) {
+  const RowQuery& query = job.query;
+  // A volatile key need not be written as it was hashed.
+  const bool indexed = !job.compares_every_key && !query.volatile_rows;
+  return {{Select(Quoted(query.key), Named(query.Over(job.rows.sql), "fresh")), job.rows.inputs},
+          query.key,
+          indexed ? IndexUse::kAllowed : IndexUse::kNever,
+          engine,
+          destinations.written};
 }
 
 // Finds the stored files that the new rows' keys may be in, and the keys that occur twice.
 RepeatedKeys FindRepeats(const RoutingJob& job, StoredRows stored_rows,
-                         std::vector<KeyedTable>& keyed, Engine& engine) {
-  const Query fresh = {KeysSql(job.query, Named(job.query.Over(job.rows.sql), "fresh")),
-                       job.rows.inputs};
-  std::vector<std::string> stored;
-  for (KeyedTable& each : keyed) {
-    if (stored_rows == StoredRows::kReplaced) break;
-    std::vector<KeyColumn> key;
-    key.reserve(job.query.key.size());
-    for (const std::string& name : job.query.key) key.push_back({*each.table->schema().Find(name)});
-    each.stored = each.table->PlanScan({.filter = KeyRangeFilter(engine, fresh, key)});
-    if (each.stored.tasks.empty()) continue;
-    stored.push_back(KeysSql(job.query, engine.Relation(each.stored, {}) + " AS stored"));
+                         std::vector<KeyedTable>& keyed, KeySearch& search) {
+  if (stored_rows == StoredRows::kStay) {
+    for (KeyedTable& each : keyed) each.stored = search.FilesOf(*each.table);
   }
   if (job.compares_every_key) return {.count = 1, .condition = "true"};
-  return engine.FindRepeatedKeys(fresh, Join(stored, "\nUNION ALL\n"), job.query.key);
+  RepeatedKeys repeated = search.Repeats();
+  search.BeginIndexing(*keyed[0].table);
+  return repeated;
+}
+
+// What deduplication did.
+void AddOutcomes(std::vector<KeyedTable>& keyed, RoutedRows& routed) {
+  for (KeyedTable& each : keyed) {
+    const bool own = &each == keyed.data();
+    const auto fate = own ? &Ledger::kept : &Ledger::dropped;
+    routed.ledger.*fate += each.won;
+    routed.ledger.duplicates += each.lost;
+    routed.displaced.*fate -= each.displaced;
+    routed.displaced.duplicates += each.displaced;
+    Change& change = routed.changes[own ? RowQuery::kKept : RowQuery::kDeleted];
+    Append(change.added, each.change.added);
+    change.removed = std::move(each.change.removed);
+  }
+}
+
+// Files that took in stored rows as well have other keys, and are indexed when they are next read.
+void IndexNewFiles(const Table& table, const RoutedRows& routed, KeySearch& search) {
+  std::vector<DataFile> files = routed.changes[RowQuery::kKept].added;
+  std::erase_if(files, [](const DataFile& file) { return file.content != FileContent::kData; });
+  int64_t rows = 0;
+  for (const DataFile& file : files) rows += file.rows;
+  if (rows == routed.ledger.kept) search.FinishIndexing(table, files);
 }
 
 // The columns of a query for each field of a table, which may stand in another order.
@@ -145,8 +169,9 @@ RoutedRows RouteRows(const RoutingJob& job, const Destinations& destinations, En
   const std::vector<TablePtr> tables = Reachable(job.query, destinations.tables);
   std::vector<KeyedTable> keyed = {{.table = tables[RowQuery::kKept]}};
   if (tables.size() > RowQuery::kDeleted) keyed.push_back({.table = tables[RowQuery::kDeleted]});
+  KeySearch search = SearchFor(job, destinations, engine);
   const RepeatedKeys repeated =
-      job.table.unique ? FindRepeats(job, destinations.stored, keyed, engine) : RepeatedKeys();
+      job.table.unique ? FindRepeats(job, destinations.stored, keyed, search) : RepeatedKeys();
   const RouteResult result = engine.Route(PlanRoute(job, tables, repeated));
 
   RoutedRows routed{.ledger = LedgerOf(job.table, job.query, result.tally),
@@ -167,22 +192,13 @@ RoutedRows RouteRows(const RoutingJob& job, const Destinations& destinations, En
   ledger.quarantined = written(RowQuery::kQuarantined);
   // A change that deletes its key is dropped: it leaves no row in the table.
   ledger.dropped += written(RowQuery::kDeleted);
-  if (repeated.count == 0) return routed;
-
-  Deduplicate({*job.table.unique, job.query, result.branches.back().relation, job.has_arrival,
-               destinations.written},
-              keyed, engine);
-  for (KeyedTable& each : keyed) {
-    const bool own = &each == keyed.data();
-    const auto fate = own ? &Ledger::kept : &Ledger::dropped;
-    ledger.*fate += each.won;
-    ledger.duplicates += each.lost;
-    routed.displaced.*fate -= each.displaced;
-    routed.displaced.duplicates += each.displaced;
-    Change& change = routed.changes[own ? RowQuery::kKept : RowQuery::kDeleted];
-    Append(change.added, each.change.added);
-    change.removed = std::move(each.change.removed);
+  if (repeated.count > 0) {
+    Deduplicate({*job.table.unique, job.query, result.branches.back().relation, job.has_arrival,
+                 destinations.written},
+                keyed, engine);
+    AddOutcomes(keyed, routed);
   }
+  IndexNewFiles(*keyed[0].table, routed, search);
   return routed;
 }
 
