@@ -71,8 +71,8 @@ std::set<std::string> NeededGroupFiles(Lakehouse& lakehouse, const Table& table)
                       table.FindContent(*step.snapshot) != nullptr;
     const std::optional<TableState> state = kept ? StateOf(&step) : std::nullopt;
     if (!state) continue;
-    for (const std::string& name : state->group_files) {
-      needed.insert(NormalLocation(JoinLocation(table.location(), name)));
+    for (const GroupFile& file : state->groups.files) {
+      needed.insert(NormalLocation(JoinLocation(table.location(), file.name)));
     }
   }
   return needed;

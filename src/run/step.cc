@@ -84,6 +84,7 @@ RunStep TakeStep(const Model& model, Standing& standing, DraftTables& tables, En
                       [&](const DataFile& file) { tables.draft().Own(file.location); }};
     return Execute(strategy, job, engines.engine(), engines.planner());
   };
+  ForgetDamagedGroups(standing, tables.Before(model.definition->name).get(), engines.storage());
   Strategy strategy = Decide(model, standing, changes);
   StepResult result = execute(strategy);
   if (result.instead) {
@@ -101,8 +102,7 @@ RunStep TakeStep(const Model& model, Standing& standing, DraftTables& tables, En
   standing.now.column_notes = ColumnNotes(tables.Find(name)->properties());
   standing.now.held_deletes =
       result.held_deletes + (rebuild != nullptr ? 0 : standing.before->held_deletes);
-  standing.now.group_files =
-      std::holds_alternative<Skip>(strategy) ? standing.before->group_files : result.group_files;
+  standing.now.groups = GroupsAfter(standing, rebuild != nullptr, result.groups);
   if (!model.rules) return step;
   const RunStep* last = tables.LastStep(name);
   const Ledger before = last != nullptr && last->total ? *last->total : Ledger();

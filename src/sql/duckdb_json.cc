@@ -16,6 +16,7 @@
 #include "base/time.h"
 #include "sql/engine_faults.h"
 #include "sql/plan.h"
+#include "sql/reshape.h"
 #include "sql/syntax.h"
 
 namespace cupel {
@@ -333,6 +334,66 @@ bool Differ(const Node& a, const Node& b) {
          });
 }
 
+const Node* ChildAt(const Node& parent, const Tree& source) {
+  const auto found = std::ranges::find(parent.children, &source,
+                                       [](const Node& child) { return child.source.get(); });
+  return found == parent.children.end() ? nullptr : &*found;
+}
+
+bool AlikeTrees(const Tree& a, const Tree& b) {
+  if (!a.is_structured() || a.type() != b.type()) return a == b;
+  if (a.is_array()) return std::ranges::equal(a, b, AlikeTrees);
+  if (a.contains("column_names") && b.contains("column_names")) {
+    const auto ours = a["column_names"].get<std::vector<std::string>>();
+    const auto theirs = b["column_names"].get<std::vector<std::string>>();
+    const auto shared = static_cast<ptrdiff_t>(std::min(ours.size(), theirs.size()));
+    return std::equal(ours.end() - shared, ours.end(), theirs.end() - shared, SameName);
+  }
+  for (const auto& [key, part] : a.items()) {
+    if (key == "alias" || key.starts_with("query_location")) continue;
+    if (!AlikeTrees(part, Member(b, key.c_str()))) return false;
+  }
+  return true;
+}
+
+// A copy, with other trees in place of some of its own.
+Tree Grafted(const Tree& tree, const std::map<const Tree*, Tree>& grafts) {
+  if (const auto graft = grafts.find(&tree); graft != grafts.end()) return graft->second;
+  if (!tree.is_structured()) return tree;
+  Tree copy = tree.is_array() ? Tree::array() : Tree::object();
+  for (const auto& [key, child] : tree.items()) {
+    (copy.is_array() ? copy.emplace_back() : copy[key]) = Grafted(child, grafts);
+  }
+  return copy;
+}
+
+// Adds the WITH queries that stand before `select` in `node`, the outermost first. False, and adds
+// none, if it is not in there.
+bool AddVisibleQueries(const Node& node, const Node& select, std::vector<const Tree*>& queries) {
+  const size_t before = queries.size();
+  for (const Node* with : node.Children(Role::kWith)) {
+    if (AddVisibleQueries(*with, select, queries)) return true;
+    queries.push_back(with->source.get());
+  }
+  if (&node == &select) return true;
+  for (const Node& child : node.children) {
+    if (child.role != Role::kWith && AddVisibleQueries(child, select, queries)) return true;
+  }
+  queries.resize(before);
+  return false;
+}
+
+void Ungroup(Tree& select) {
+  select["group_expressions"] = select["group_sets"] = Tree::array();
+  select["aggregate_handling"] = "STANDARD_HANDLING";
+  select["having"] = nullptr;
+}
+
+std::optional<std::string> PrintQuery(sql::Frontend& frontend, Tree query) {
+  const Kind kind = KindOf(query).value_or(Kind::kQuery);
+  return Print(frontend, ReadNode(std::make_shared<const Tree>(std::move(query)), kind));
+}
+
 }  // namespace
 
 std::optional<Node> TryParseQuery(sql::Frontend& frontend, const std::string& text) {
@@ -377,6 +438,63 @@ std::optional<std::string> Print(sql::Frontend& frontend, const Node& node,
     if (error.kind() != ErrorKind::kSql) throw;
     return std::nullopt;
   }
+}
+
+std::vector<const Node*> GroupTerms(const Node& select) {
+  std::vector<const Node*> terms;
+  for (const Tree& term : Member(*select.source, "group_expressions")) {
+    terms.push_back(ChildAt(select, term));
+  }
+  return terms;
+}
+
+const Node* FilterOf(const Node& call) { return ChildAt(call, Member(*call.source, "filter")); }
+
+bool IsGroupingCall(const Node& node) {
+  return node.source && TextOf(*node.source, "type") == "GROUPING_FUNCTION";
+}
+
+bool Alike(const Node& a, const Node& b) {
+  return a.kind == b.kind && a.source && b.source && AlikeTrees(*a.source, *b.source);
+}
+
+std::optional<std::string> PrintUngrouped(
+    sql::Frontend& frontend, const Node& root, const Node& select,
+    const std::vector<std::pair<std::string, const Node*>>& items) {
+  Tree query = *select.source;
+  Ungroup(query);
+  query["qualify"] = nullptr;
+  query["modifiers"] = query["select_list"] = query["cte_map"]["map"] = Tree::array();
+  for (const auto& [name, item] : items) {
+    query["select_list"].emplace_back(*item->source)["alias"] = name;
+  }
+  std::vector<const Tree*> visible;
+  AddVisibleQueries(root, select, visible);
+  for (const Tree* with : visible) query["cte_map"]["map"].push_back(*with);
+  return PrintQuery(frontend, std::move(query));
+}
+
+std::optional<std::string> PrintOverGroups(sql::Frontend& frontend, const Node& root,
+                                           const Node& select, const std::string& table,
+                                           const std::map<const Node*, std::string>& columns) {
+  std::map<const Tree*, Tree> grafts;
+  for (const auto& [node, name] : columns) {
+    grafts[node->source.get()] = ColumnNamed(name, node->alias);
+  }
+  Tree query = Grafted(*select.source, grafts);
+  const std::vector<const Node*> items = select.Children(Role::kItem);
+  for (size_t i = 0; i < items.size(); ++i) {
+    const Node& item = *items[i];
+    if (!item.alias.empty()) continue;
+    query["select_list"][i]["alias"] =
+        item.kind == Kind::kColumn ? item.name.back() : Spelling(frontend, item);
+  }
+  query["from_table"] = ParseQuery(frontend, "FROM " + QuoteName(table)).source->at("from_table");
+  query["where_clause"] = query["having"];
+  Ungroup(query);
+  grafts.clear();
+  grafts[select.source.get()] = std::move(query);
+  return PrintQuery(frontend, Grafted(*root.source, grafts));
 }
 
 }  // namespace syntax

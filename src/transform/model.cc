@@ -8,6 +8,7 @@
 #include "engine/duckdb/types.h"
 #include "sql/compose.h"
 #include "sql/dataflow.h"
+#include "sql/group_split.h"
 #include "sql/kernels.h"
 #include "sql/members.h"
 #include "table/json_columns.h"
@@ -142,6 +143,15 @@ void NoteVolatility(const syntax::Node& tree, Model& model) {
   model.volatile_rows = found.rows || hidden || syntax::Find(tree, samples) != nullptr;
 }
 
+void SplitQuery(duck::Session& session, Model& model) {
+  ModelQuery& query = model.query;
+  if (model.options.method == Method::kProof || !query.volatile_call.empty()) return;
+  std::optional<sql::GroupSplit> split = sql::SplitAtGroups(session, query.sql, query.plan);
+  if (!split) return;
+  if (UsesKernels(model.options)) split->rows = sql::WithKernels(session, split->rows);
+  query.split = std::make_shared<const sql::GroupSplit>(*std::move(split));
+}
+
 void BindQuery(duck::Planner& planner, Model& model) {
   duck::Session& session = planner.session();
   std::vector<std::string> columns;
@@ -171,10 +181,12 @@ void BindQuery(duck::Planner& planner, Model& model) {
                   .columns = query.schema.fields,
                   .stand_in = "(\n" + query.sql + "\n)"};
   NoteJsonColumns(model);
-  if (UsesKernels(model.options)) query.sql = sql::WithKernels(session, query.sql);
   if (model.options.engine == EngineKind::kTrino && written.trino) {
     query.sql = fmt::format("SELECT * FROM cupel_native_query({})", QuoteText(*written.trino));
+    return;
   }
+  SplitQuery(session, model);
+  if (UsesKernels(model.options)) query.sql = sql::WithKernels(session, query.sql);
 }
 
 RowOptions RowOptionsOf(const Model& model) {

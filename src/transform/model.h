@@ -2,6 +2,7 @@
 // `from:` is a short way to write the query; its lookups and select list go with the rules.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <set>
 #include <string>
@@ -14,6 +15,9 @@
 #include "transform/rules/row_query.h"
 
 namespace cupel {
+namespace sql {
+struct GroupSplit;
+}
 
 enum class EngineKind { kDuckDb, kTrino };
 
@@ -36,6 +40,8 @@ struct ModelQuery {
   std::vector<std::string> json_columns;
   bool reads_members = false;
   std::string volatile_call;  // Empty if it makes none.
+  // Set if it can be computed from stored groups. Never for a proof.
+  std::shared_ptr<const sql::GroupSplit> split;
 };
 
 // A definition, bound to its inputs as they now stand.

@@ -139,7 +139,7 @@ std::string StateText(const TableState& state) {
                    {"untracked", state.outside.untracked},
                    {"column_notes", state.column_notes},
                    {"held_deletes", state.held_deletes},
-                   {"group_files", state.group_files},
+                   {"groups", ToJson(state.groups)},
                    {"revision", state.revision}});
 }
 
@@ -153,7 +153,7 @@ std::optional<TableState> StateOf(const RunStep* step) {
                                json.value("untracked", "")},
                    .column_notes = json.value("column_notes", Properties()),
                    .held_deletes = json.value("held_deletes", int64_t{0}),
-                   .group_files = json.value("group_files", std::vector<std::string>()),
+                   .groups = KeptGroupsOf(json.value("groups", Json::object())),
                    .revision = json.value("revision", 0)};
   for (const Json& input : json.at("inputs")) {
     state.inputs[{input.at("schema"), input.at("table")}] = {

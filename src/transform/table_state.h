@@ -10,6 +10,7 @@
 
 #include "project/project.h"
 #include "transform/inputs.h"
+#include "transform/kept_groups.h"
 
 namespace cupel {
 
@@ -40,8 +41,7 @@ struct TableState {
   OutsideState outside;
   Properties column_notes;   // The properties that go with its columns, for a rollback to restore.
   int64_t held_deletes = 0;  // Rows in its quarantine that would have deleted their key.
-  // The Parquet files of its stored groups, relative to its table's location.
-  std::vector<std::string> group_files;
+  KeptGroups groups;
   int revision = kRevision;  // Of the program that built it.
 };
 

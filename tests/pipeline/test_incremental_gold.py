@@ -11,10 +11,10 @@ QUERIES = {
     "star": ("FROM silver.t WHERE n > 1", "append", "recompute"),
     "sums": (
         f"SELECT {DAY}, count(*) AS c, sum(n) AS s, max(n) AS hi FROM silver.t GROUP BY ALL",
-        "merge",
-        "recompute",
+        "stored group",
+        "stored group",
     ),
-    "total": ("SELECT count(*) AS c, min(n) AS lo FROM silver.t", "merge", "spans"),
+    "total": ("SELECT count(*) AS c, min(n) AS lo FROM silver.t", "stored group", "stored group"),
     "intervals": (
         "SELECT shop, max(to_days(n::INT * 3)) AS b FROM silver.t GROUP BY ALL",
         "recompute",
@@ -33,51 +33,51 @@ QUERIES = {
     ),
     "months": (
         "SELECT date_trunc('month', sold) AS month, avg(n) AS a FROM silver.t GROUP BY month",
-        "recompute",
-        "recompute",
+        "stored group",
+        "stored group",
     ),
     "weeks": (
         "SELECT date_trunc('week', sold)::DATE AS week, avg(n) AS a FROM silver.t GROUP BY ALL",
-        "recompute",
-        "recompute",
+        "stored group",
+        "stored group",
     ),
     "hours": (
         "SELECT hour(sold) AS h, avg(n) AS a FROM silver.t GROUP BY ALL",
-        "recompute",
-        "recompute",
+        "stored group",
+        "stored group",
     ),
     "hidden_key": (
         f"SELECT {DAY}, sum(n) AS s FROM silver.t GROUP BY day, shop",
-        "recompute",
-        "recompute",
+        "stored group",
+        "stored group",
     ),
     "shadowed": (
         "SELECT sold::DATE AS sold, sum(n) AS s FROM silver.t GROUP BY sold",
-        "recompute",
-        "recompute",
+        "stored group",
+        "stored group",
     ),
     "having": (
         "SELECT shop, sum(n) AS s, s + 1 AS more FROM silver.t GROUP BY shop HAVING count(*) > 3",
-        "recompute",
-        "recompute",
+        "stored group",
+        "stored group",
     ),
     "distinct": ("SELECT DISTINCT shop, n > 3 AS big FROM silver.t", "merge", "recompute"),
     "lookup": (
         "SELECT town, avg(n) AS a FROM silver.t LEFT JOIN silver.shops USING (shop) GROUP BY ALL",
-        "recompute",
-        "recompute",
+        "stored group",
+        "stored group",
     ),
     "lookup_first": (
         "SELECT s.shop, sum(n) AS n FROM silver.shops s JOIN silver.t ON s.shop = t.shop "
         "GROUP BY ALL",
-        "merge",
-        "recompute",
+        "stored group",
+        "stored group",
     ),
     "steps": (
         f"WITH a AS (SELECT {DAY}, shop, n FROM silver.t), b AS (SELECT day, shop, sum(n) "
         "AS s FROM a GROUP BY ALL) SELECT day, max(s) AS best FROM b GROUP BY day",
-        "recompute",
-        "recompute",
+        "stored group",
+        "stored group",
     ),
     "ranked": (
         "SELECT * FROM silver.t QUALIFY row_number() OVER (PARTITION BY shop ORDER BY n, id) = 1",
@@ -87,19 +87,19 @@ QUERIES = {
     "union": (
         "SELECT shop, count(*) AS c FROM (SELECT shop FROM silver.t UNION ALL SELECT "
         "shop FROM silver.shops) GROUP BY ALL",
-        "merge",
-        "recompute",
+        "stored group",
+        "stored group",
     ),
     "running": (
         f"SELECT {DAY}, sum(sum(n)) OVER (ORDER BY sold::DATE) AS s FROM silver.t GROUP BY 1",
-        "window",
-        "window",
+        "stored group",
+        "stored group",
     ),
     "top": ("SELECT id, n FROM silver.t ORDER BY n DESC, id LIMIT 2", "LIMIT", "LIMIT"),
     "rollup": (
         "SELECT shop, sum(n) AS s FROM silver.t GROUP BY ROLLUP (shop)",
-        "grouping sets",
-        "grouping sets",
+        "stored group",
+        "stored group",
     ),
     "above_mean": (
         "SELECT id FROM silver.t WHERE n > (SELECT avg(n) FROM silver.t)",
@@ -192,7 +192,7 @@ def test_compaction_causes_no_work(shop):
     assert shop.value(files) < before
     assert shop.run()["steps"] == []
     shop.land("t3.parquet", sales((40, 1, 1, 1)))
-    assert work_by_table(shop.run())["gold.sums"] == "update: merge the new rows into 1 group"
+    assert work_by_table(shop.run())["gold.sums"] == "update: update 1 stored group"
 
 
 def test_new_words_change_no_row(shop, readers):

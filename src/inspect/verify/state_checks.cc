@@ -27,11 +27,11 @@ std::optional<Findings> CheckKeyIndex(const Subject& subject, Lakehouse& lakehou
 std::optional<Findings> CheckStoredGroups(const Subject& subject, const RunStep& step, bool deep,
                                           Lakehouse& lakehouse) {
   const std::optional<TableState> state = StateOf(&step);
-  if (!state || state->group_files.empty()) return std::nullopt;
+  if (!state || state->groups.files.empty()) return std::nullopt;
   const std::string remedy = "rebuild the table with `cupel run --full`";
   Findings findings;
-  for (const std::string& name : state->group_files) {
-    const std::string location = JoinLocation(subject.table->location(), name);
+  for (const GroupFile& kept : state->groups.files) {
+    const std::string location = JoinLocation(subject.table->location(), kept.name);
     const std::optional<FileInfo> file = lakehouse.storage().Stat(location);
     if (!file) {
       findings.push_back({location, "this file of its stored groups is missing", remedy});

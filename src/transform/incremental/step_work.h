@@ -37,7 +37,7 @@ struct StepResult {
   Ledger moved;  // To add to the table's total as well, for the stored rows that it changed.
   int64_t held_deletes = 0;  // See RoutedRows. Negative when such rows have gone.
   // As in TableState. A step that does not keep its groups up to date leaves none.
-  std::vector<std::string> group_files;
+  KeptGroups groups;
 };
 
 using Scans = std::map<TableName, Scan>;

@@ -1,18 +1,214 @@
 #include "transform/incremental/stored_groups.h"
 
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "catalog/ledger.h"
+#include "sql/compose.h"
+#include "transform/incremental/decide.h"
+#include "transform/incremental/equal_rows.h"
+#include "transform/incremental/group_files.h"
+#include "transform/incremental/group_keys.h"
+#include "transform/incremental/query_delta.h"
+#include "transform/rules/unreadable.h"
+#include "transform/side_tables.h"
+
 namespace cupel {
+namespace {
 
-std::optional<UpdateGroups> DecideGroups(const Model& /*model*/, const Standing& /*standing*/,
-                                         const std::map<TableName, ChangeSet>& /*changes*/) {
-  return std::nullopt;
+std::set<TableName> ChangedAmong(const Standing& standing, const std::set<TableName>& tables) {
+  std::set<TableName> changed;
+  for (const TableName& table : ChangedInputs(*standing.before, standing.now)) {
+    if (tables.contains(table)) changed.insert(table);
+  }
+  return changed;
 }
 
-void Carry(const UpdateGroups& /*update*/, StepWork& work) {
-  work.RebuildInstead("it keeps no groups");
+std::string Bracketed(const std::string& query) { return "(\n" + query + "\n)"; }
+
+// The model's query, over these groups.
+std::string ResultOver(const Model& model, const GroupStates& states, const std::string& groups) {
+  return model.query.split->ResultOver(states.Finished(groups), model.query.schema.Names());
 }
+
+class GroupUpdate {
+ public:
+  explicit GroupUpdate(StepWork& work)
+      : work_(work),
+        model_(work.model()),
+        split_(*model_.query.split),
+        standing_(work.job().standing),
+        states_(split_),
+        kept_(work.result().groups) {}
+
+  void Run(const ChangeAnalysis& analysis) {
+    kept_ = standing_.before->groups;
+    if (kept_.layout != states_.Layout()) {
+      work_.RebuildInstead("its groups are not stored");
+      return;
+    }
+    for (const GroupFile& file : kept_.files) work_.result().bytes_read += file.bytes;
+    if (!analysis.drivers.empty()) Merge(analysis);
+    if (work_.result().instead) return;
+    const bool rest_changed = !ChangedAmong(standing_, split_.above).empty() ||
+                              !ChangedAmong(standing_, model_.row_inputs).empty();
+    if (merged_.empty()) {
+      work_.result().work =
+          rest_changed ? "compute it from its stored groups" : "the changed rows reach no group";
+      if (!rest_changed) return;
+    }
+    if (model_.rules) {
+      StoreAll();
+    } else {
+      ReplaceRows();
+    }
+    if (AreTooMany(model_, RowsOf(kept_))) kept_ = {.declined = true};
+  }
+
+ private:
+  void Merge(const ChangeAnalysis& analysis) {
+    const std::optional<Delta> delta = DeltaOfQuery(work_, split_.rows_plan, analysis);
+    if (!delta || (!delta->gone && !delta->came)) return;
+    Engine& engine = work_.engine();
+    const std::string gone =
+        delta->gone ? engine.Stage({states_.GatheredToTake(), *delta->gone}) : "";
+    const std::string came = delta->came ? engine.Stage({states_.Gathered(), *delta->came}) : "";
+    const std::string merged = engine.Stage(states_.Merged(files_.Read(kept_), gone, came));
+    const Rows counts = engine.Fetch(
+        fmt::format("SELECT count(*), count_if({0}), count_if(g_{1} > b_{1}) FROM {2} AS merged",
+                    GroupStates::kDoubt, GroupStates::kRows, merged));
+    const int64_t count = counts.Integer(0, 0);
+    const int64_t doubted = counts.Integer(0, 1);
+    if (counts.Integer(0, 2) > 0) {
+      work_.RebuildInstead("its stored groups lack rows that its input had");
+      return;
+    }
+    if (count == 0) return;
+    merged_ = merged;
+    changed_ = doubted > 0 ? WithoutDoubt(merged) : merged;
+    kept_ = files_.Change(kept_, changed_, count);
+    work_.result().work = "update " + Counted(count, "stored group");
+    if (doubted > 0)
+      work_.result().work += ", and read the rows of " + FormatCount(doubted) + " again";
+  }
+
+  std::string WithoutDoubt(const std::string& merged) {
+    const auto where = [&](const char* test) {
+      return Select(states_.Names(), merged + " AS merged") +
+             fmt::format("\nWHERE {}{}", test, GroupStates::kDoubt);
+    };
+    const std::string doubted = Bracketed(where(""));
+    return work_.engine().Stage(
+        {where("NOT ") + "\nUNION ALL\nFROM " + Named(states_.Gathered(doubted), "again"),
+         work_.Over(FilesOfGroups(work_, doubted))});
+  }
+
+  // The tables that only the groups were made of are given no files.
+  Query Result(const std::string& groups) {
+    Scans scans = work_.Changed(split_.below, {});
+    for (const TableName& table : split_.above) scans[table] = RowsInForce(model_.inputs.at(table));
+    for (const TableName& table : model_.row_inputs) scans.erase(table);
+    return {ResultOver(model_, states_, groups), work_.Over(scans)};
+  }
+
+  void ReplaceRows() {
+    Engine& engine = work_.engine();
+    const auto stage = [&](const std::string& groups) {
+      return engine.Stage(work_.AsStored(Result(groups)));
+    };
+    if (split_.group_wise && !states_.pools()) {
+      const std::string gone = stage(Bracketed(states_.Before(merged_)));
+      ReplaceEqualRows(
+          work_, 0, gone,
+          stage(fmt::format("(FROM {} AS changed WHERE {} > 0)", changed_, GroupStates::kRows)));
+      return;
+    }
+    const Scan stored = work_.target(0).PlanScan();
+    work_.result().bytes_read += BytesOf(stored);
+    ReplaceEqualRows(work_, 0, engine.Relation(stored, {}), stage(files_.Read(kept_)));
+  }
+
+  void StoreAll() {
+    StepResult& result = work_.result();
+    work_.Store(Result(files_.Read(kept_)), StoredRows::kReplaced, std::nullopt);
+    for (Change& change : result.changes) change.remove_all = true;
+    result.moved = result.moved - standing_.total;
+    result.held_deletes -= standing_.before->held_deletes;
+    const auto sets_aside = [&](const auto& input) { return model_.SetsAside(input.first); };
+    if (std::ranges::none_of(model_.inputs, sets_aside)) return;
+    // The unreadable lines in its quarantine are not the query's, and stay.
+    const Table& quarantine = work_.target(1);
+    const int64_t lines =
+        work_.Write(1, fmt::format("FROM {} AS r WHERE r.{}[1] = {}",
+                                   work_.engine().Relation(quarantine.PlanScan(), {}),
+                                   kReasonsColumn, QuoteText(kUnreadable)));
+    if (lines == 0) return;
+    result.moved = result.moved +
+                   Ledger{.rows_in = lines, .quarantined = lines, .rules = {{kUnreadable, lines}}};
+  }
+
+  StepWork& work_;
+  const Model& model_;
+  const sql::GroupSplit& split_;
+  const Standing& standing_;
+  const GroupStates states_;
+  const GroupFiles files_{work_, states_};
+  KeptGroups& kept_;
+  // The groups that the change reached, as from GroupStates::Merged; empty text if there are none.
+  std::string merged_;
+  std::string changed_;  // The same, with no doubt left.
+};
+
+}  // namespace
+
+std::optional<UpdateGroups> DecideGroups(const Model& model, const Standing& standing,
+                                         const std::map<TableName, ChangeSet>& changes) {
+  if (!model.query.split || standing.before->groups.declined) return std::nullopt;
+  const std::set<TableName> changed = ChangedAmong(standing, model.query.split->below);
+  if (changed.empty()) return UpdateGroups{};
+  const auto known = [&](const TableName& table) { return changes.contains(table); };
+  if (!std::ranges::all_of(changed, known)) return std::nullopt;
+  ChangeAnalysis analysis = AnalyseChange(model.query.split->rows_plan, changed);
+  if (!analysis.obstacle.empty() || !analysis.row_wise) return std::nullopt;
+  return UpdateGroups{std::move(analysis)};
+}
+
+void Carry(const UpdateGroups& update, StepWork& work) { GroupUpdate(work).Run(update.analysis); }
 
 Query RowsKeepingGroups(StepWork& work, const Relations& inputs) {
-  return {work.model().query.sql, inputs};
+  const Model& model = work.model();
+  const Standing& standing = work.job().standing;
+  Query as_written(model.query.sql, inputs);
+  if (!model.query.split) return as_written;
+  KeptGroups& kept = work.result().groups;
+  kept.declined = true;
+  if (WhyStartOver(standing).empty() && standing.before->groups.declined) return as_written;
+  try {
+    if (SeemTooMany(work)) return as_written;
+    const GroupStates states(*model.query.split);
+    const std::string groups = work.engine().Stage({states.Gathered(), inputs});
+    const std::string result = work.engine().Stage({ResultOver(model, states, groups), inputs});
+    if (!AreTooMany(model, work.Count(groups))) kept = GroupFiles(work, states).Write(groups);
+    return {"FROM " + result + " AS result", inputs};
+  } catch (const Error& error) {
+    // A state may overflow where the result does not. If the fault is the query's, it meets it too.
+    if (error.kind() != ErrorKind::kData && error.kind() != ErrorKind::kSql) throw;
+    work.planner().session().instance().context().log.Debug(error.what());
+    return as_written;
+  }
+}
+
+void ForgetDamagedGroups(Standing& standing, const Table* table, Storage& storage) {
+  if (table == nullptr || !standing.before) return;
+  if (!AreIntact(standing.before->groups, *table, storage)) standing.before->groups = {};
+}
+
+KeptGroups GroupsAfter(const Standing& standing, bool rebuilt, const KeptGroups& made) {
+  if (rebuilt) return made;
+  const KeptGroups& before = standing.before->groups;
+  return before.declined || ChangedInputs(*standing.before, standing.now).empty() ? before : made;
 }
 
 }  // namespace cupel

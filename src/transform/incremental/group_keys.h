@@ -1,0 +1,20 @@
+// What the keys of a model's groups tell of its inputs, and its inputs of its groups.
+#pragma once
+
+#include <string>
+
+#include "transform/incremental/step_work.h"
+
+// Each REQUIRES: the model's query is split.
+namespace cupel {
+
+// The files of each table under the aggregate that may hold rows of these groups.
+Scans FilesOfGroups(StepWork& work, const std::string& groups);
+
+// Pure. Whether there are so many that keeping them costs more with every run, and saves little:
+// about as many as there are rows, where the model's own rows can be replaced by their keys.
+bool AreTooMany(const Model& model, int64_t groups);
+// The same, before they are known. It may read the first rows of the inputs.
+bool SeemTooMany(StepWork& work);
+
+}  // namespace cupel
