@@ -194,3 +194,13 @@ def test_values_larger_than_a_page_survive(project):
     blobs = [rng.randbytes(size) for size in (9_000_000, 0, 9_000_000, 600_000)]
     _, [file] = write(project, pa.table({"p": [0] * 4, "blob": blobs}))
     assert pq.ParquetFile(file).read()["blob"].to_pylist() == blobs
+
+
+@pytest.mark.parametrize(("threads", "groups"), [(1, 1), (2, 2)])
+def test_a_small_file_has_a_row_group_for_each_thread(project, threads, groups):
+    project.write("gold/t.yml", {"sql": "SELECT i FROM range(130000) AS r(i)"})
+    project.run("--threads", threads)
+    [path] = (project.table_path("gold.t") / "_iceberg/data").glob("*.parquet")
+    assert pq.ParquetFile(path).num_row_groups == groups
+    assert sorted(pq.read_table(path)["i"].to_pylist()) == list(range(130_000))
+    assert_footer_is_exact(path)

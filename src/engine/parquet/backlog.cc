@@ -71,6 +71,24 @@ std::vector<Backlog> Backlog::Split(Amount size) && {
   return parts;
 }
 
+std::vector<Backlog> Backlog::Divide(size_t count) && {
+  const size_t share = ((InMemory() + Spilled()).rows + count - 1) / count;
+  std::vector<Backlog> parts(1);
+  parts[0] = TakeLane(-1);
+  size_t filled = parts[0].Spilled().rows;
+  for (auto& [number, lane] : std::exchange(lanes_, {})) {
+    for (Batch& batch : lane.batches) {
+      if (filled >= share) {
+        parts.emplace_back();
+        filled = 0;
+      }
+      filled += batch.rows();
+      parts.back().Add(number, std::move(batch));
+    }
+  }
+  return parts;
+}
+
 void Backlog::Spill(SpillFile& file) {
   Buffer raw;
   Buffer packed;

@@ -37,6 +37,8 @@ class Backlog {
   Backlog TakeLane(int lane);  // With all that is spilled, which came before.
   Backlog TakeMemory();
   std::vector<Backlog> Split(Amount size) &&;
+  // Into about so many parts of like size, each in the rows' order.
+  std::vector<Backlog> Divide(size_t count) &&;
 
   void Spill(SpillFile& file);
   // Hands all rows to `take`, in groups of about `size`.

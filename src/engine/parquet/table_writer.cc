@@ -13,6 +13,7 @@ namespace {
 
 constexpr size_t kMegabyte = size_t{1} << 20;
 constexpr Amount kGroup = {.rows = 240 << 10, .bytes = 64 * kMegabyte};
+constexpr size_t kFewestRowsForThread = 60 << 10;
 constexpr size_t kSweepBytes = 4 * kMegabyte;
 constexpr size_t kColdBytesPerThread = 8 * kMegabyte;
 constexpr size_t kMostOpenFiles = 128;
@@ -216,14 +217,26 @@ void TableWriter::CloseFile(Partition& partition) const {
 std::vector<DataFile> TableWriter::Finish() {
   for (std::future<void>& helper : std::exchange(helpers_, {})) helper.get();
   std::vector<Job> jobs;
+  const auto waiting = [](const Partition& partition) {
+    return (partition.backlog.InMemory() + partition.backlog.Spilled()).rows;
+  };
+  size_t all_waiting = 0;
+  for (const Partition& partition : partitions_) all_waiting += waiting(partition);
   for (Partition& partition : partitions_) {
     partition.closing = true;
+    // A row group is encoded by one thread, and read by one. So a partition that has the work of
+    // several threads gets a group for each, unless it has full ones already.
+    const size_t threads =
+        std::min(waiting(partition) / kFewestRowsForThread,
+                 ((waiting(partition) * context_.threads) + (all_waiting / 2)) / (all_waiting + 1));
+    const bool divided = threads > 1 && !partition.file && partition.files.empty();
     Backlog rows = std::exchange(partition.backlog, {});
     if (ordered()) {
       jobs.push_back(Start(partition, std::move(rows)));
       continue;
     }
-    for (Backlog& part : std::move(rows).Split(group_)) {
+    for (Backlog& part :
+         divided ? std::move(rows).Divide(threads) : std::move(rows).Split(group_)) {
       jobs.push_back(Start(partition, std::move(part)));
     }
   }
