@@ -78,8 +78,10 @@ void FindReplaceable(const Node& node, std::vector<const Node*>& calls) {
 
 }  // namespace
 
+bool MayUseKernels(const std::string& text) { return HasWord(text, "md5"); }
+
 std::string WithKernels(Frontend& frontend, const std::string& query) {
-  if (!HasWord(query, "md5")) return query;
+  if (!MayUseKernels(query)) return query;
   const bound::Plan plan = bound::Bind(frontend, query);
   const std::map<size_t, const Expr*> meant = FindCalls(plan);
   if (meant.empty()) return query;

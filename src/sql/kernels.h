@@ -15,5 +15,7 @@ inline constexpr const char* kMd5Function = "cupel_md5";
 
 // REQUIRES: the query is Trimmed and binds, and `frontend` knows the function.
 std::string WithKernels(Frontend& frontend, const std::string& query);
+// False for a query, or a part of one, that WithKernels would surely leave as it is.
+bool MayUseKernels(const std::string& text);
 
 }  // namespace cupel::sql

@@ -2,8 +2,10 @@
 
 #include <fmt/format.h>
 
+#include "base/ids.h"
 #include "base/lists.h"
 #include "sql/compose.h"
+#include "sql/kernels.h"
 
 namespace cupel {
 namespace {
@@ -26,8 +28,26 @@ void RowLayers::Push(const std::vector<std::string>& items, const std::string& b
     Push(std::exchange(prepared_, {}), "unguarded");
   }
   const bool first = query_.before.empty();
-  query_.before = Select(items, first ? "" : "(\n") + query_.before;
+  const std::string layer = Select(items, first ? "" : "(\n");
+  query_.before = layer + query_.before;
   query_.after += (first ? " AS " : "\n) AS ") + QuoteName(below) + join;
+  if (sql::MayUseKernels(layer + join)) {
+    kernel_before_ = query_.before.size();
+    kernel_after_ = query_.after.size();
+  }
+}
+
+// The layers above are left out, as binding them would take most of the time.
+void RowLayers::UseKernels() {
+  if (kernel_before_ == 0) return;
+  const size_t above = query_.before.size() - kernel_before_;
+  // The marks show where the input stood, whatever becomes of the text around it.
+  const std::string mark = "/*" + Hex(RandomBytes(8)) + "*/";
+  const std::string faster =
+      sql::WithKernels(session_, query_.before.substr(above) + mark + stand_in_ + mark +
+                                     query_.after.substr(0, kernel_after_));
+  query_.before.replace(above, kernel_before_, faster.substr(0, faster.find(mark)));
+  query_.after.replace(0, kernel_after_, faster.substr(faster.rfind(mark) + mark.size()));
 }
 
 void RowLayers::Prepare(const std::vector<std::string>& items) { Append(prepared_, items); }

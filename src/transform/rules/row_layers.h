@@ -37,12 +37,17 @@ class RowLayers {
   std::string Names(const std::function<bool(const Condition&)>& wanted) const;
   // A select item for each mask.
   std::vector<std::string> Masks();
+  // Puts kernels in place of the calls that have one. REQUIRES: no layer is pushed afterwards.
+  void UseKernels();
 
  private:
   duck::Session& session_;
   std::string stand_in_;
   RowQuery& query_;
   std::vector<std::string> prepared_;
+  // How much of the query's two texts is of the layers up to the last that may call a kernel.
+  size_t kernel_before_ = 0;
+  size_t kernel_after_ = 0;
 };
 
 }  // namespace cupel

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "base/ids.h"
 #include "base/lists.h"
 #include "engine/duckdb/types.h"
 #include "project/yaml.h"
@@ -32,6 +31,7 @@ class Builder {
         session_(session),
         native_(options.native),
         guarded_(options.guarded),
+        kernels_(options.kernels),
         layers_(session_, source.stand_in, query_),
         scope_(source.alias, InputNames(), source.json_columns),
         volatile_(options.volatile_inputs) {}
@@ -53,6 +53,7 @@ class Builder {
                 .volatile_names = volatile_},
                session_, layers_, query_);
     SettleNamesAtStake();
+    if (kernels_) layers_.UseKernels();
     return std::move(query_);
   }
 
@@ -422,6 +423,7 @@ class Builder {
   duck::Session& session_;
   const bool native_;
   const bool guarded_;
+  const bool kernels_;
   RowQuery query_;
   RowLayers layers_;
   RowScope scope_;
@@ -439,14 +441,7 @@ class Builder {
 
 RowQuery BuildRowQuery(const DerivedTable& table, const RowSource& source,
                        const RowOptions& options, duck::Session& session) {
-  RowQuery query = Builder(table, source, options, session).Build();
-  if (!options.kernels) return query;
-  // The marks show where the input stood, whatever becomes of the text around it.
-  const std::string mark = "/*" + Hex(RandomBytes(8)) + "*/";
-  const std::string faster = sql::WithKernels(session, query.Over(mark + source.stand_in + mark));
-  query.before = faster.substr(0, faster.find(mark));
-  query.after = faster.substr(faster.rfind(mark) + mark.size());
-  return query;
+  return Builder(table, source, options, session).Build();
 }
 
 std::vector<const Condition*> ConditionsMet(const RowQuery& query,
