@@ -3,6 +3,7 @@
 #include "catalog/superseded.h"
 #include "engine/duckdb/types.h"
 #include "sql/compose.h"
+#include "table/live_rows.h"
 #include "table/provenance.h"
 
 namespace cupel {
@@ -60,7 +61,7 @@ std::map<TableName, std::vector<duck::ColumnType>> ColumnsOf(const Inputs& input
 
 int64_t RowsOf(const Scan& scan) {
   int64_t rows = 0;
-  for (const ScanTask& task : scan.tasks) rows += task.file.rows;
+  for (const ScanTask& task : scan.tasks) rows += LiveRows(task);
   return rows;
 }
 

@@ -34,7 +34,8 @@ Relations RelationsOf(Engine& engine, const Inputs& inputs);
 std::vector<Field> ColumnsOf(const Table& table);
 std::map<TableName, std::vector<duck::ColumnType>> ColumnsOf(const Inputs& inputs);
 
-int64_t RowsOf(const Scan& scan);  // Deleted rows too.
+// Exact for the tables that only Cupel writes. See LiveRows.
+int64_t RowsOf(const Scan& scan);
 int64_t BytesOf(const Scan& scan);
 
 }  // namespace cupel

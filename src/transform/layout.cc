@@ -11,6 +11,9 @@
 namespace cupel {
 namespace {
 
+constexpr const char* kDeleteMode = "write.delete.mode";
+constexpr const char* kMergeOnRead = "merge-on-read";
+
 const Field& NamedColumn(const DerivedTable& table, const Schema& schema, const char* key,
                          const std::string& column) {
   if (const Field* field = schema.Find(column)) return *field;
@@ -21,8 +24,17 @@ const Field& NamedColumn(const DerivedTable& table, const Schema& schema, const 
          hint.empty() ? "the columns are " + Join(schema.Names(), ", ") : hint);
 }
 
-Properties PropertiesOf(const DerivedTable& table) {
+Properties OwnedProperties(WriteMode mode) {
   Properties properties = {{kOwnerProperty, "pipeline"}};
+  if (mode == WriteMode::kCopyOnWrite) return properties;
+  for (const char* key : {kDeleteMode, "write.update.mode", "write.merge.mode"}) {
+    properties[key] = kMergeOnRead;
+  }
+  return properties;
+}
+
+Properties PropertiesOf(const DerivedTable& table) {
+  Properties properties = OwnedProperties(table.write_mode);
   std::vector<std::string> comment = {table.question, std::string(Trim(table.description))};
   Append(comment, table.footnotes);
   std::erase(comment, "");
@@ -53,10 +65,17 @@ TableDefinition DefinitionOf(const DerivedTable& table, Schema schema) {
   return definition;
 }
 
-TableDefinition SideDefinition(Schema schema, const std::string& comment) {
+TableDefinition SideDefinition(Schema schema, const std::string& comment, WriteMode mode) {
   for (Field& field : schema.fields) field.required = false;
-  return {.schema = std::move(schema),
-          .properties = {{kOwnerProperty, "pipeline"}, {"comment", comment}}};
+  TableDefinition definition{.schema = std::move(schema), .properties = OwnedProperties(mode)};
+  definition.properties["comment"] = comment;
+  return definition;
+}
+
+WriteMode WriteModeOf(const Table& table) {
+  const auto mode = table.properties().find(kDeleteMode);
+  const bool on_read = mode != table.properties().end() && mode->second == kMergeOnRead;
+  return on_read ? WriteMode::kMergeOnRead : WriteMode::kCopyOnWrite;
 }
 
 WriteSpec WriteSpecOf(const Table& table) {

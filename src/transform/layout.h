@@ -11,7 +11,10 @@ namespace cupel {
 
 // The table with its partitioning, order and words. Throws kProject for a column that it lacks.
 TableDefinition DefinitionOf(const DerivedTable& table, Schema schema);
-TableDefinition SideDefinition(Schema schema, const std::string& comment);
+TableDefinition SideDefinition(Schema schema, const std::string& comment,
+                               WriteMode mode = WriteMode::kCopyOnWrite);
+// As the definition that it was made to fit has it.
+WriteMode WriteModeOf(const Table& table);
 // Where and how a table's new files are written.
 WriteSpec WriteSpecOf(const Table& table);
 

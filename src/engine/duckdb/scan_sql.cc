@@ -1,13 +1,15 @@
 // A scan becomes one read_parquet for each group of files that read alike, which is nearly always
 // one group. Its `schema` option finds and widens the columns without opening a footer early, and
 // leaves DuckDB free to push projections and filters down. What differs from file to file is looked
-// up in a list by the virtual column file_index, and deletes are anti-joins.
+// up in a list by the virtual column file_index, and deletes are anti-joins, or
+// tests against the bitmaps of a ScanCache.
 //
 // Rows are numbered by the virtual column file_row_number, never by the option of that name: with
 // the option, DuckDB 1.5.1 fails on an unfiltered min or max.
 #include "engine/duckdb/scan_sql.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <map>
@@ -18,20 +20,26 @@
 #include "base/quote.h"
 #include "base/text.h"
 #include "engine/duckdb/file_layout.h"
+#include "engine/duckdb/position_joins.h"
+#include "engine/duckdb/scan_cache.h"
 #include "engine/duckdb/types.h"
 #include "storage/location.h"
+#include "table/live_rows.h"
 
 namespace cupel::duck {
 namespace {
 
-constexpr int kRowBits = 40;  // A row's address is its file's place, then this many bits of row.
 constexpr int64_t kLargeFileRows = 100'000;
+constexpr size_t kMostListedRows = 1000;
 constexpr int kGuessedFilterRatio = 5;  // DuckDB's planner expects a filter to keep a fifth.
 
 // What the files of one read_parquet share.
 struct Shape {
   FileLayout layout;
   std::set<int> constants;
+  bool selects = false;
+  bool cached = false;  // The cache tells which rows they give, so they need no join.
+  std::string row_filter;
   bool position_deletes = false;
   std::map<std::vector<int>, std::vector<std::string>> equality_deletes;  // Files, by their key.
 
@@ -39,19 +47,6 @@ struct Shape {
 };
 
 using Tasks = std::vector<const ScanTask*>;
-
-Shape ShapeOf(const ScanTask& task, FileLayout layout) {
-  Shape shape{.layout = std::move(layout), .position_deletes = !task.deleted_rows.empty()};
-  for (const auto& [id, value] : task.constants) shape.constants.insert(id);
-  for (const auto& file : task.deletes) {
-    if (file->content == FileContent::kPositionDeletes) {
-      shape.position_deletes = true;
-    } else {
-      shape.equality_deletes[file->equality_ids].push_back(file->location);
-    }
-  }
-  return shape;
-}
 
 // One literal, however long the list: DuckDB parses and binds it far faster than a literal each.
 std::string ListSql(const Json& items, const std::string& type) {
@@ -105,58 +100,35 @@ bool MayHoldNan(const ScanTask& task, const std::vector<Field>& fields) {
   });
 }
 
-// The addresses of the rows that position delete files remove. They name a data file as its writer
-// did, perhaps before the table moved, so its name alone is matched wherever that is unambiguous.
-std::string PositionDeletesSql(const Tasks& tasks) {
-  std::map<std::string, int> name_uses;
-  for (const ScanTask* task : tasks) ++name_uses[NameOf(task->file.location)];
-  std::vector<std::string> files;
-  std::map<std::string, size_t> places;
-  Json links = Json::array();
-  for (size_t i = 0; i < tasks.size(); ++i) {
-    const std::string& location = tasks[i]->file.location;
-    const std::string name = NameOf(location);
-    const std::string path = location.substr(location.find('/'));
-    for (const auto& file : tasks[i]->deletes) {
-      if (file->content != FileContent::kPositionDeletes) continue;
-      const auto [place, added] = places.try_emplace(file->location, files.size());
-      if (added) files.push_back(file->location);
-      links.push_back({{"source", place->second},
-                       {"target", i},
-                       {"name", name},
-                       {"path", name_uses[name] > 1 ? path : ""}});
-    }
+// A condition on row numbers by which DuckDB skips the row groups that hold none of `rows`. Empty
+// when they are in most of the file.
+std::string RowGroupFilter(const std::vector<int64_t>& rows, int64_t file_rows) {
+  std::set<int64_t> stretches;
+  for (const int64_t row : rows) stretches.insert(row / kLargeFileRows);
+  if (rows.empty() || std::ssize(stretches) > file_rows / kLargeFileRows / 2) return {};
+  if (rows.size() <= kMostListedRows) {
+    return fmt::format("t.file_row_number IN ({})", fmt::join(rows, ", "));
   }
-  if (files.empty()) return {};
-  const std::vector<Field> fields = {{.id = 1, .name = "file_path"},
-                                     {.id = 2, .name = "pos", .type = {.id = TypeId::kLong}}};
-  return fmt::format(
-      "SELECT (l.target << {}) + d.c2 FROM {} d JOIN (SELECT unnest(from_json({}, "
-      R"('[{{"source": "UBIGINT", "target": "BIGINT", "name": "VARCHAR", "path": "VARCHAR"}}]'), )"
-      "recursive := true)) l ON l.source = d.file_index "
-      "AND l.name = parse_filename(d.c1, 'forward_slash') AND ends_with(d.c1, l.path)",
-      kRowBits, ReadParquet(files, fields, {.by_id = false}), QuoteText(DumpJson(links)));
+  return fmt::format("t.file_row_number BETWEEN {} AND {}", rows.front(), rows.back());
 }
 
-std::string DeletionVectorsSql(const Tasks& tasks) {
-  std::string addresses;
-  for (size_t i = 0; i < tasks.size(); ++i) {
-    for (const int64_t row : tasks[i]->deleted_rows) {
-      if (!addresses.empty()) addresses += ',';
-      addresses += std::to_string(static_cast<int64_t>(i << kRowBits) + row);
+Shape ShapeOf(const ScanTask& task, FileLayout layout, const ScanCache* cache) {
+  Shape shape{.layout = std::move(layout), .selects = !task.selected_by.empty()};
+  for (const auto& [id, value] : task.constants) shape.constants.insert(id);
+  if (cache != nullptr && !task.whole() && HasOnlyOwnPositions(task)) {
+    shape.cached = true;
+    if (shape.selects) shape.row_filter = RowGroupFilter(cache->Selected(task), task.file.rows);
+    return shape;
+  }
+  shape.position_deletes = !task.deleted_rows.empty();
+  for (const auto& file : task.deletes) {
+    if (file->content == FileContent::kPositionDeletes) {
+      shape.position_deletes = true;
+    } else {
+      shape.equality_deletes[file->equality_ids].push_back(file->location);
     }
   }
-  if (addresses.empty()) return {};
-  return fmt::format("SELECT unnest(string_split('{}', ','))::BIGINT", addresses);
-}
-
-std::string WithoutDeletedPositions(const Tasks& tasks) {
-  std::vector<std::string> sources = {PositionDeletesSql(tasks), DeletionVectorsSql(tasks)};
-  std::erase(sources, "");
-  return fmt::format(
-      "\nANTI JOIN ({}) gone(address) "
-      "ON gone.address = (t.file_index::BIGINT << {}) + t.file_row_number",
-      Join(sources, " UNION ALL "), kRowBits);
+  return shape;
 }
 
 // The query for the files of one shape.
@@ -165,20 +137,25 @@ class GroupQuery {
   GroupQuery(const Scan& scan, const Shape& shape, const Tasks& tasks)
       : scan_(scan), shape_(shape), tasks_(tasks) {}
 
-  std::string Sql(const ScanColumns& columns) {
+  std::string Sql(const ScanColumns& columns, ScanCache* cache) {
     std::vector<std::string> select;
     for (const Field& field : scan_.schema.fields) {
       select.push_back(Column(field) + " AS " + QuoteName(field.name));
     }
     if (!columns.row.empty()) select.push_back("t.file_row_number AS " + QuoteName(columns.row));
     if (!columns.file.empty()) select.push_back(FilePlace() + " AS " + QuoteName(columns.file));
-    std::string joins = shape_.position_deletes ? WithoutDeletedPositions(tasks_) : "";
+    std::string joins = shape_.selects && !shape_.cached ? OnlySelectedPositions(tasks_) : "";
+    if (shape_.position_deletes) joins += WithoutDeletedPositions(tasks_);
     int count = 0;
     for (const auto& [ids, files] : shape_.equality_deletes) {
       joins += WithoutEqualRows(ids, files, fmt::format("e{}", count++));
     }
+    std::vector<std::string> tests;
+    if (ListedTwice()) tests.emplace_back("t.file_index = 0");
+    if (!shape_.row_filter.empty()) tests.push_back(shape_.row_filter);
+    if (shape_.cached) tests.push_back(cache->Gives(tasks_, "t.file_index", "t.file_row_number"));
     return fmt::format("SELECT {}\nFROM {} t{}{}", Join(select, ", "), Source(), joins,
-                       ListedTwice() ? "\nWHERE t.file_index = 0" : "");
+                       tests.empty() ? "" : "\nWHERE " + Join(tests, " AND "));
   }
 
  private:
@@ -245,6 +222,7 @@ class GroupQuery {
       locations.push_back(locations[0]);
       rows *= kGuessedFilterRatio;
     }
+    if (shape_.cached && !shape_.selects) rows *= kGuessedFilterRatio;
     return ReadParquet(locations, read_, shape_.layout,
                        fmt::format(", explicit_cardinality = {}, can_have_nan = {}", rows, nan));
   }
@@ -267,22 +245,68 @@ std::string NoRowsSql(const Schema& schema, const ScanColumns& columns) {
   return fmt::format("(SELECT {} WHERE false)", Join(select, ", "));
 }
 
-}  // namespace
-
-std::string ScanSql(Session& session, const Scan& scan, const ScanColumns& columns) {
-  if (scan.tasks.empty()) return NoRowsSql(scan.schema, columns);
-  for (const ScanTask& task : scan.tasks) {
-    if (!IsLocal(task.file.location)) session.instance().Reach(task.file.location);
+// A query for each shape among some of the scan's tasks.
+std::vector<std::string> GroupQueries(Session& session, const Scan& scan, const Tasks& tasks,
+                                      const ScanColumns& columns, ScanCache* cache) {
+  if (tasks.empty()) return {};
+  Tasks cached;
+  for (const ScanTask* task : tasks) {
+    if (!task->whole() && HasOnlyOwnPositions(*task)) cached.push_back(task);
   }
+  if (cache != nullptr) cache->Load(cached);
   std::vector<FileLayout> layouts = FindLayouts(session, scan);
   std::map<Shape, Tasks> groups;
-  for (size_t i = 0; i < scan.tasks.size(); ++i) {
-    groups[ShapeOf(scan.tasks[i], std::move(layouts[i]))].push_back(&scan.tasks[i]);
+  for (const ScanTask* task : tasks) {
+    groups[ShapeOf(*task, std::move(layouts[task - scan.tasks.data()]), cache)].push_back(task);
   }
   std::vector<std::string> queries;
   queries.reserve(groups.size());
-  for (const auto& [shape, tasks] : groups) {
-    queries.push_back(GroupQuery(scan, shape, tasks).Sql(columns));
+  for (const auto& [shape, alike] : groups) {
+    queries.push_back(GroupQuery(scan, shape, alike).Sql(columns, cache));
+  }
+  return queries;
+}
+
+// The rows that tasks select are few, and may lie in every row group, so the cache keeps them.
+std::string KeptRowsSql(Session& session, const Scan& scan, const Tasks& tasks,
+                        const ScanColumns& columns, ScanCache& cache) {
+  const ScanColumns kept = {.row = "cupel$kept_row", .file = "cupel$kept_file"};
+  Scan part{.schema = scan.schema, .lookup = scan.lookup, .names = scan.names};
+  Json places = Json::array();
+  for (const ScanTask* task : tasks) {
+    part.tasks.push_back(*task);
+    places.push_back(std::to_string(task - scan.tasks.data()));
+  }
+  const std::string table = cache.Keep(part, [&] {
+    Tasks all;
+    for (const ScanTask& task : part.tasks) all.push_back(&task);
+    return Join(GroupQueries(session, part, all, kept, &cache), "\nUNION ALL\n");
+  });
+  std::string select = QuoteNames(scan.schema.Names());
+  if (!columns.row.empty()) {
+    select += fmt::format(", t.{} AS {}", QuoteName(kept.row), QuoteName(columns.row));
+  }
+  if (!columns.file.empty()) {
+    select += fmt::format(", list_extract({}, t.{} + 1) AS {}", ListSql(places, "BIGINT"),
+                          QuoteName(kept.file), QuoteName(columns.file));
+  }
+  return fmt::format("SELECT {}\nFROM {} t", select, table);
+}
+
+}  // namespace
+
+std::string ScanSql(Session& session, const Scan& scan, const ScanColumns& columns,
+                    ScanCache* cache) {
+  if (scan.tasks.empty()) return NoRowsSql(scan.schema, columns);
+  Tasks read;
+  Tasks kept;
+  for (const ScanTask& task : scan.tasks) {
+    if (!IsLocal(task.file.location)) session.instance().Reach(task.file.location);
+    (cache != nullptr && !task.selected_by.empty() ? kept : read).push_back(&task);
+  }
+  std::vector<std::string> queries = GroupQueries(session, scan, read, columns, cache);
+  if (cache != nullptr && !kept.empty()) {
+    queries.push_back(KeptRowsSql(session, scan, kept, columns, *cache));
   }
   return "(" + Join(queries, "\nUNION ALL\n") + ")";
 }

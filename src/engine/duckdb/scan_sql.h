@@ -8,8 +8,12 @@
 
 namespace cupel::duck {
 
+class ScanCache;
+
 // A parenthesised query that gives a scan's live rows with the schema's names and types, whatever
-// each file holds. It is good in any query on `session`.
-std::string ScanSql(Session& session, const Scan& scan, const ScanColumns& columns = {});
+// each file holds. It is good in any query on `session`. A cache makes position deletes
+// cheaper, and must outlive the queries.
+std::string ScanSql(Session& session, const Scan& scan, const ScanColumns& columns = {},
+                    ScanCache* cache = nullptr);
 
 }  // namespace cupel::duck

@@ -1,6 +1,7 @@
 #include "engine/trino/staging_tables.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
@@ -91,7 +92,7 @@ DataFile Partitioned(DataFile file, const std::map<int, Value>& constants,
 
 void RequireReadable(const Scan& scan) {
   const bool moved_deletes = std::ranges::any_of(scan.tasks, [](const ScanTask& task) {
-    return !task.deleted_rows.empty() || (!task.deletes.empty() && !task.recorded_location.empty());
+    return !task.deleted_rows.empty() || (!task.whole() && !task.recorded_location.empty());
   });
   if (moved_deletes || !scan.dropped_columns.empty() || scan.lookup == ColumnLookup::kName) {
     throw Error(ErrorKind::kUnsupported,
@@ -109,20 +110,60 @@ void DropNanBounds(DataFile& file) {
   }
 }
 
+void AddSnapshot(const Change& change, Storage& storage, iceberg::TableMetadata& metadata) {
+  iceberg::ManifestReader reader(std::shared_ptr<Storage>(std::shared_ptr<void>(), &storage));
+  std::vector<std::string> written;
+  iceberg::AddSnapshot(change, metadata, reader, storage, written);
+}
+
+// A query for the task and the position of each row that is selected. The delete files are listed
+// as a table's data.
+std::string StageSelection(StagingArea& area, Storage& storage, const Scan& scan) {
+  constexpr int kTaskId = 1;
+  constexpr int kTargetId = 2;
+  const StagingTable table = area.NewTable();
+  iceberg::TableMetadata metadata =
+      EmptyTable(table, {.fields = {{kTaskId, ColumnName(kTaskId), {TypeId::kLong}},
+                                    {kTargetId, ColumnName(kTargetId), {TypeId::kString}},
+                                    {kDeletePathFieldId, "file_path", {TypeId::kString}},
+                                    {kDeletePositionFieldId, "pos", {TypeId::kLong}}}});
+  Change data;
+  for (size_t i = 0; i < scan.tasks.size(); ++i) {
+    const ScanTask& task = scan.tasks[i];
+    for (const auto& file : task.selected_by) {
+      data.added.push_back(Partitioned(
+          {.location = file->location, .rows = file->rows, .bytes = file->bytes},
+          {{kTaskId, static_cast<int64_t>(i)}, {kTargetId, task.file.location}}, metadata.specs));
+    }
+  }
+  AddSnapshot(data, storage, metadata);
+  Register(area, storage, table, metadata);
+  return fmt::format("SELECT DISTINCT {} AS task, pos FROM {} WHERE file_path = {}",
+                     ColumnName(kTaskId), table.sql, ColumnName(kTargetId));
+}
+
 }  // namespace
 
 Source StageScan(StagingArea& area, Storage& storage, const Scan& scan,
                  const ScanColumns& columns) {
   RequireReadable(scan);
+  std::vector<size_t> selecting;
+  for (size_t i = 0; i < scan.tasks.size(); ++i) {
+    if (!scan.tasks[i].selected_by.empty()) selecting.push_back(i);
+  }
   const StagingTable table = area.NewTable();
   Source source{.from = table.sql};
   Schema schema = scan.schema;
   const int file_id = LastId(schema) + 1;
-  if (!columns.row.empty()) schema.fields.push_back({kPositionFieldId, "", {TypeId::kLong}});
+  if (!columns.row.empty() || !selecting.empty()) {
+    schema.fields.push_back({kPositionFieldId, "", {TypeId::kLong}});
+  }
   schema.fields.push_back({file_id, "", {TypeId::kLong}});
   for (Field& field : schema.fields) {
     field.name = ColumnName(field.id);
-    if (field.id != file_id || !columns.file.empty()) source.columns.push_back(field.name);
+    const bool unasked = (field.id == file_id && columns.file.empty()) ||
+                         (field.id == kPositionFieldId && columns.row.empty());
+    if (!unasked) source.columns.push_back(field.name);
   }
 
   iceberg::TableMetadata metadata = EmptyTable(table, schema);
@@ -141,11 +182,15 @@ Source StageScan(StagingArea& area, Storage& storage, const Scan& scan,
       deletes.added.push_back(Partitioned(*file, constants, metadata.specs));
     }
   }
-  iceberg::ManifestReader reader(std::shared_ptr<Storage>(std::shared_ptr<void>(), &storage));
-  std::vector<std::string> written;
-  iceberg::AddSnapshot(data, metadata, reader, storage, written);
-  if (!deletes.added.empty()) iceberg::AddSnapshot(deletes, metadata, reader, storage, written);
+  AddSnapshot(data, storage, metadata);
+  if (!deletes.added.empty()) AddSnapshot(deletes, storage, metadata);
   Register(area, storage, table, metadata);
+  if (selecting.empty()) return source;
+  source.from = fmt::format(
+      "(SELECT t.* FROM {0} AS t LEFT JOIN ({1}) AS s ON s.task = t.{2} AND s.pos = t.{3} "
+      "WHERE s.pos IS NOT NULL OR t.{2} NOT IN ({4})) AS selected",
+      table.sql, StageSelection(area, storage, scan), ColumnName(file_id),
+      ColumnName(kPositionFieldId), fmt::join(selecting, ", "));
   return source;
 }
 

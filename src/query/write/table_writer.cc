@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "engine/duckdb/duckdb_engine.h"
 #include "engine/duckdb/types.h"
-#include "storage/location.h"
+#include "engine/parquet/position_deletes.h"
 #include "table/delta/column_names.h"
 
 namespace cupel::sql {
@@ -70,28 +70,16 @@ std::vector<DataFile> WriteRows(Work& work, Draft& draft, const Table& table,
 
 DataFile WriteDeletes(Work& work, Draft& draft, const Table& table, const ScanTask& task,
                       const std::string& rows) {
-  const std::string& path =
-      task.recorded_location.empty() ? task.file.location : task.recorded_location;
-  const std::string beside = NormalLocation(ParentOf(task.file.location));
-  const std::string data = NormalLocation(table.data_location());
-  const WriteSpec spec = {
-      .folder = IsInside(data, beside) ? beside : data,
-      .schema = {.fields = {{.id = kDeletePathFieldId, .name = "file_path", .required = true},
-                            {.id = kDeletePositionFieldId,
-                             .name = "pos",
-                             .type = {.id = TypeId::kLong},
-                             .required = true}}},
-      .single_file = true};
-  DataFile file =
-      Write(work, draft,
-            fmt::format("SELECT {} AS file_path, pos FROM ({}) AS gone(pos) ORDER BY pos",
-                        QuoteText(path), rows),
-            spec)
-          .at(0);
-  file.content = FileContent::kPositionDeletes;
-  file.spec_id = task.file.spec_id;
-  file.partition = task.file.partition;
-  file.stats[kDeletePathFieldId].lower = file.stats[kDeletePathFieldId].upper = path;
+  std::vector<int64_t> positions;
+  work.session.Stream(fmt::format("SELECT pos FROM ({}) AS gone(pos) ORDER BY pos", rows), {},
+                      [&](const Rows& batch) {
+                        for (size_t i = 0; i < batch.size(); ++i) {
+                          positions.push_back(batch.Integer(i, 0));
+                        }
+                        return true;
+                      });
+  DataFile file = parquet::WritePositionDeletes(work.lakehouse.storage(), table, task, positions);
+  draft.Own(file.location);
   return file;
 }
 

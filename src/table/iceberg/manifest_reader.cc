@@ -105,6 +105,8 @@ ManifestReader::ManifestReader(std::shared_ptr<Storage> storage, Relocate reloca
 
 ManifestReader::~ManifestReader() = default;
 
+Storage& ManifestReader::storage() { return *state_->storage; }
+
 std::shared_ptr<const std::vector<ManifestFile>> ManifestReader::List(
     const Snapshot& snapshot, const TableMetadata& metadata) {
   const std::string key = fmt::format("{} {}", snapshot.id, snapshot.manifest_list);

@@ -20,6 +20,8 @@ class ManifestReader {
   explicit ManifestReader(std::shared_ptr<Storage> storage, Relocate relocate = {});
   ~ManifestReader();
 
+  Storage& storage();  // Where its tables' files are.
+
   // Every manifest is counted.
   std::shared_ptr<const std::vector<ManifestFile>> List(const Snapshot& snapshot,
                                                         const TableMetadata& metadata);

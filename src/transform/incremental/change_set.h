@@ -8,15 +8,19 @@
 
 namespace cupel {
 
-// The rows now are the rows before, less `deleted`, plus `inserted`. Both are whole files, so a row
-// that was only written again is in both.
+// The rows now are the rows before, less `deleted`, plus `inserted`. Where a file has only gained
+// position deletes, `deleted` selects just the rows that they took. Every other task is a file with
+// the deletes that it has or had, so a row that was only written again is in both.
 struct ChangeSet {
   Scan inserted;
   Scan deleted;
 };
 
+// REQUIRES: both are as PlanScan gave them, with one filter. Each part has its own side's schema.
+ChangeSet ChangeBetween(Scan before, Scan after);
+
 // `published` is the table as the last run left it, if there was one. Empty when the files alone
-// cannot tell: the old snapshot has expired, or delete files differ.
+// cannot tell, as when the old snapshot has expired.
 std::optional<ChangeSet> ChangeSince(const InputState& before, const TableInput& now,
                                      const Table* published);
 

@@ -25,8 +25,16 @@ struct EditedRows {
   int64_t added = 0;
 };
 
-// Touches no file that loses no row. It writes files and changes no table.
+// It writes files and changes no table. A file that loses all of its rows is dropped. Another that
+// loses some is written again, or under merge-on-read gets a delete file while half its rows stay.
+// Under copy-on-write, any change to an unpartitioned table also takes in its very small files,
+// whether or not they are in `edit.scan`.
 EditedRows EditRows(const Table& table, const RowEdit& edit, Engine& engine,
                     const std::function<void(const DataFile&)>& written);
+
+// For a table that has gone back to copy-on-write: a change of no row, which leaves no delete file.
+// Empty when there is nothing to do.
+std::optional<Change> FoldUnwantedDeletes(const Table& table, Engine& engine,
+                                          const std::function<void(const DataFile&)>& written);
 
 }  // namespace cupel
