@@ -10,20 +10,30 @@
 #include "base/quote.h"
 #include "engine/duckdb/duckdb_engine.h"
 #include "engine/duckdb/scan_sql.h"
+#include "engine/parquet/position_deletes.h"
 #include "ingest/ingest.h"
 #include "table/delta/column_names.h"
 #include "table/iceberg/delete_index.h"
+#include "table/live_rows.h"
 
 namespace cupel {
 namespace {
 
 constexpr int64_t kRoutineFileBytes = int64_t{8} << 20;  // It keeps a routine merge brief.
 constexpr size_t kRoutineFiles = 8;
+constexpr int64_t kRoutineDeadShare = 10;  // One row in so many.
 
 int64_t TargetBytes(const Table& table) {
   return std::max<int64_t>(
       1, iceberg::IntegerProperty(table.properties(), "write.target-file-size-bytes")
              .value_or(WriteSpec().target_file_bytes));
+}
+
+// Whether routine upkeep writes a file again for its deletes' sake.
+bool IsWorn(const ScanTask& task) {
+  if (task.deletes.empty()) return false;
+  if (!HasOnlyOwnPositions(task)) return task.deletes.size() >= kRoutineFiles;
+  return (task.file.rows - LiveRows(task)) * kRoutineDeadShare >= task.file.rows;
 }
 
 // Names the job that would rewrite a file. Empty for a file that is fine as it is.
@@ -35,7 +45,7 @@ std::string JobOf(const ScanTask& task, const Table& table, Effort effort) {
     return small || !task.deletes.empty() ? iceberg::PartitionKey(file) : "";
   }
   if (file.spec_id != table.spec().id) return "";
-  if (task.deletes.size() < kRoutineFiles && (!small || file.bytes >= kRoutineFileBytes)) return "";
+  if (!IsWorn(task) && (!small || file.bytes >= kRoutineFileBytes)) return "";
   // Sizes are alike when their rows lie between the same two powers of eight.
   const int tier = static_cast<int>(std::bit_width(static_cast<uint64_t>(file.rows))) / 3;
   return fmt::format("{} {}", tier, iceberg::PartitionKey(file));
@@ -45,7 +55,7 @@ bool Worthwhile(const std::vector<ScanTask>& job, const Table& table, Effort eff
   const bool full = effort == Effort::kFull;
   return job.size() >= (full ? 2 : kRoutineFiles) || job.front().file.spec_id != table.spec().id ||
          std::ranges::any_of(job, [&](const ScanTask& task) {
-           return task.deletes.size() >= (full ? 1 : kRoutineFiles);
+           return full ? !task.deletes.empty() : IsWorn(task);
          });
 }
 
@@ -100,15 +110,31 @@ void CheckRows(const Table& table, const std::vector<ScanTask>& job,
                const std::vector<DataFile>& written) {
   int64_t before = 0;
   int64_t after = 0;
-  for (const ScanTask& task : job) before += task.file.rows;
+  const auto known = [&](const ScanTask& task) {
+    return task.whole() || (table.pipeline_owned() && HasOnlyOwnPositions(task));
+  };
+  for (const ScanTask& task : job) before += known(task) ? LiveRows(task) : task.file.rows;
   for (const DataFile& file : written) after += file.rows;
-  const bool deletes =
-      std::ranges::any_of(job, [](const ScanTask& task) { return !task.deletes.empty(); });
-  if (deletes ? after <= before : after == before) return;
+  const bool counted = std::ranges::all_of(job, known);
+  if (counted ? after == before : after <= before) return;
   throw Error(ErrorKind::kData,
               fmt::format("cannot compact {}: files that should hold {} rows gave {}",
                           table.name().ToString(), before, after),
               "`cupel verify --deep` names the damaged file");
+}
+
+DataFile MergeDeletes(Lakehouse& lakehouse, const Table& table, const ScanTask& task) {
+  std::vector<DataFile> deletes;
+  deletes.reserve(task.deletes.size());
+  for (const auto& file : task.deletes) deletes.push_back(*file);
+  const auto named = lakehouse.parquet().ReadPositionDeletes(deletes);
+  if (named.size() != 1 || named.begin()->second.empty()) {
+    throw Error(ErrorKind::kData,
+                fmt::format("cannot compact {}: its delete files do not hold what it says of them",
+                            table.name().ToString()),
+                "`cupel verify --deep` names the damaged file");
+  }
+  return parquet::WritePositionDeletes(lakehouse.storage(), table, task, named.begin()->second);
 }
 
 }  // namespace
@@ -138,6 +164,11 @@ CompactionPlan PlanCompaction(const Table& table, Effort effort) {
       std::ranges::move(job, std::back_inserter(kept));
     }
   }
+  for (ScanTask& task : kept) {
+    if (task.deletes.size() < kRoutineFiles || !HasOnlyOwnPositions(task)) continue;
+    plan.cluttered.push_back(task);
+    task.deletes.clear();
+  }
   plan.spent_deletes = SpentDeletes(table, kept);
   return plan;
 }
@@ -154,6 +185,9 @@ int64_t Compact(Lakehouse& lakehouse, Draft draft, const Table& table, const Com
     for (const DataFile& file : written) draft.Own(file.location);
     CheckRows(table, job, written);
     std::ranges::move(written, std::back_inserter(change.added));
+  }
+  for (const ScanTask& task : plan.cluttered) {
+    draft.Own(change.added.emplace_back(MergeDeletes(lakehouse, table, task)).location);
   }
   lakehouse.warehouse().Commit(std::move(draft), table.name(), change);
   return std::ssize(change.added);

@@ -11,14 +11,15 @@
 namespace cupel {
 
 enum class Effort {
-  kRoutine,  // Only many small files of like size, or a file with many deletes.
+  kRoutine,  // Only many small files of like size, or a file that has lost a tenth of its rows.
   kFull,
 };
 
 struct CompactionPlan {
   Scan scan;                                // Without its tasks.
   std::vector<std::vector<ScanTask>> jobs;  // The files that are rewritten together.
-  std::vector<DataFile> spent_deletes;      // Those that then apply to no file.
+  std::vector<ScanTask> cluttered;      // Files that stay, and whose many delete files become one.
+  std::vector<DataFile> spent_deletes;  // Those that then apply to no file, or were merged.
 
   bool empty() const { return jobs.empty() && spent_deletes.empty(); }
   std::vector<DataFile> Removed() const;

@@ -16,6 +16,8 @@
 #include "storage/location.h"
 #include "table/iceberg/expiry.h"
 #include "table/iceberg/planning.h"
+#include "table/row_view.h"
+#include "transform/table_state.h"
 
 namespace cupel {
 namespace {
@@ -23,10 +25,16 @@ namespace {
 constexpr int kAttempts = 5;
 constexpr Micros kHistory = 7 * kDay;
 
-// Each commit repeats every kept snapshot, so a server's small batches cannot all be kept.
-constexpr int64_t kRoutineCommits = 32;
-constexpr int64_t kRoutineSnapshots = 100;
-constexpr Micros kRoutineHistory = 2 * kMinute;
+// Each commit repeats every kept snapshot, so small batches cannot all be kept.
+struct Routine {
+  int64_t commits = 0;  // Between two turns of a table.
+  int64_t snapshots = 0;
+  Micros history = 0;
+};
+constexpr Routine kOfServer = {.commits = 32, .snapshots = 100, .history = 2 * kMinute};
+constexpr Routine kOfRuns = {.commits = 20, .snapshots = 20};
+constexpr int64_t kFewestCommits = 5;
+constexpr Micros kRoutinePatience = kSecond;
 
 // The table's own properties, and for what they leave open, the defaults given.
 iceberg::Retention RetentionOf(const Table& table, int64_t last, Micros age) {
@@ -90,9 +98,28 @@ void CompactTable(Lakehouse& lakehouse, Effort effort, UpkeepReport& report) {
       "put off compaction, since other writers kept changing the same files");
 }
 
+// The snapshots of a table that the pipeline still refers to, whatever their age.
+std::set<SnapshotId> SnapshotsInUse(Lakehouse& lakehouse, const Table& table, Effort effort) {
+  std::set<SnapshotId> used;
+  if (!table.pipeline_owned()) return used;
+  const auto use = [&](SnapshotId content) {
+    if (const Snapshot* snapshot = table.FindContent(content)) used.insert(snapshot->id);
+  };
+  for (const auto& [name, step] : lakehouse.catalog().StepsAsOf()) {
+    // No later snapshot stands for the one that a rollback made.
+    if (name == table.name() && step.snapshot) use(*step.snapshot);
+    if (effort == Effort::kFull || lakehouse.project().FindDerived(name) == nullptr) continue;
+    const TableState built = StateOf(&step).value_or(TableState());
+    for (const auto& [input, state] : built.inputs) {
+      if (StoredName(input) == table.name()) use(state.content);
+    }
+  }
+  return used;
+}
+
 // Returns the files that the table named until now.
 std::set<std::string> ExpireSnapshots(Lakehouse& lakehouse, const iceberg::Retention& retention,
-                                      UpkeepReport& report) {
+                                      Effort effort, UpkeepReport& report) {
   std::set<std::string> named;
   for (int attempt = 1; attempt <= kAttempts; ++attempt) {
     Draft draft = lakehouse.warehouse().Begin();
@@ -100,7 +127,8 @@ std::set<std::string> ExpireSnapshots(Lakehouse& lakehouse, const iceberg::Reten
         LockTable(lakehouse.warehouse(), report.table, TableLock::kCommit);
     const TablePtr table = draft.Find(report.table);
     if (!table) return named;
-    const std::set<SnapshotId> expired = iceberg::ExpiredSnapshots(*table, retention);
+    std::set<SnapshotId> expired = iceberg::ExpiredSnapshots(*table, retention);
+    for (const SnapshotId id : SnapshotsInUse(lakehouse, *table, effort)) expired.erase(id);
     report.snapshots_kept = std::ssize(table->metadata().snapshots);
     if (expired.empty()) return named;
     named = iceberg::ReachableFiles(*table);
@@ -141,7 +169,7 @@ void Perform(Lakehouse& lakehouse, const Table& table, Effort effort,
   }
   report.snapshots_kept = std::ssize(lakehouse.warehouse().Get(report.table)->metadata().snapshots);
   if (!MayLoseFiles(lakehouse, table, report)) return;
-  sweep.named = ExpireSnapshots(lakehouse, retention, report);
+  sweep.named = ExpireSnapshots(lakehouse, retention, effort, report);
   pipeline.reset();
   if (effort == Effort::kFull || report.snapshots_expired > 0)
     RemoveUnneededFiles(lakehouse, sweep, report);
@@ -180,17 +208,38 @@ void Preview(Lakehouse& lakehouse, const UpkeepOptions& options, UpkeepReport& r
       as_table(metadata), current_goes ? plan.Removed() : std::vector<DataFile>(), report);
 }
 
-void MaintainIfDue(Lakehouse& lakehouse, const Table& table) {
-  const std::string key = "upkeep." + table.name().ToString();
-  const int64_t last = ParseInteger(lakehouse.catalog().Setting(key).value_or("")).value_or(0);
-  if (std::abs(table.version() - last) < kRoutineCommits) return;
+std::string TurnKey(const Table& table) { return "upkeep." + table.name().ToString(); }
+
+// A project that keeps few snapshots has its turns sooner, so that it holds about twice as many.
+bool IsDue(Lakehouse& lakehouse, const Table& table, const Routine& routine) {
+  const std::optional<MaintainSettings>& asked = lakehouse.project().maintain;
+  const int64_t kept = asked ? asked->keep_snapshots.value_or(routine.commits) : routine.commits;
+  const int64_t last =
+      ParseInteger(lakehouse.catalog().Setting(TurnKey(table)).value_or("")).value_or(0);
+  return table.pipeline_owned() &&
+         std::abs(table.version() - last) >= std::clamp(kept, kFewestCommits, routine.commits);
+}
+
+void TakeTurn(Lakehouse& lakehouse, const Table& table, const Routine& routine) {
   auto pipeline = lakehouse.catalog().TryLock(kPipelineLock, Database::LockMode::kExclusive);
   if (!pipeline) return;
-  lakehouse.catalog().SetSetting(key, std::to_string(table.version()));
+  lakehouse.catalog().SetSetting(TurnKey(table), std::to_string(table.version()));
+  const MaintainSettings asked = lakehouse.project().maintain.value_or(MaintainSettings());
+  iceberg::Retention retention = RetentionOf(table, routine.snapshots, routine.history);
+  if (asked.keep_snapshots || asked.older_than) {
+    retention = RetentionOf(
+        table, {.keep_snapshots = asked.keep_snapshots, .older_than = asked.older_than});
+  }
+  const Micros orphan_age =
+      asked.orphans_older_than.value_or(std::min(asked.older_than.value_or(kHour), kHour));
   UpkeepReport report = {.table = table.name()};
-  Perform(lakehouse, table, Effort::kRoutine,
-          RetentionOf(table, kRoutineSnapshots, kRoutineHistory),
-          {.orphan_age = kHour, .patience = kSecond}, std::move(pipeline), report);
+  Perform(lakehouse, table, Effort::kRoutine, retention,
+          {.orphan_age = orphan_age, .patience = kRoutinePatience}, std::move(pipeline), report);
+}
+
+void WarnOfFailure(Lakehouse& lakehouse, const TableName& name, const Error& error) {
+  lakehouse.context().log.Warn(
+      fmt::format("upkeep of {} failed: {}", name.ToString(), error.what()), error.hint());
 }
 
 }  // namespace
@@ -223,11 +272,27 @@ void MaintainRoutinely(Lakehouse& lakehouse) {
   for (const TableName& name : lakehouse.warehouse().TableNames()) {
     try {
       const TablePtr table = lakehouse.warehouse().Find(name);
-      if (table && table->pipeline_owned()) MaintainIfDue(lakehouse, *table);
+      if (table && IsDue(lakehouse, *table, kOfServer)) TakeTurn(lakehouse, *table, kOfServer);
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::kInterrupted) return;
-      lakehouse.context().log.Warn(
-          fmt::format("upkeep of {} failed: {}", name.ToString(), error.what()), error.hint());
+      WarnOfFailure(lakehouse, name, error);
+    }
+  }
+}
+
+void MaintainAfterRun(Lakehouse& lakehouse, const RunRecord& run) {
+  if (!lakehouse.project().maintain || run.status == RunStatus::kFailed) return;
+  for (const RunStep& step : run.steps) {
+    try {
+      const TablePtr table = lakehouse.warehouse().Find(step.table);
+      if (!table || !IsDue(lakehouse, *table, kOfRuns)) continue;
+      // Beside a plan or a long query no file could go, so the tables keep their turns.
+      if (!lakehouse.warehouse().WaitForDrafts(kRoutinePatience)) return;
+      TakeTurn(lakehouse, *table, kOfRuns);
+    } catch (const std::exception&) {
+      const Error error = CurrentError();
+      if (error.kind() == ErrorKind::kInterrupted) return;
+      WarnOfFailure(lakehouse, step.table, error);
     }
   }
 }

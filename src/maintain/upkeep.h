@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "catalog/records.h"
 #include "lakehouse/lakehouse.h"
 
 namespace cupel {
@@ -47,5 +48,9 @@ UpkeepReport Maintain(Lakehouse& lakehouse, const TableName& table, const Upkeep
 // rewritten a few times in its life. It looks after the pipeline's tables alone, does nothing while
 // a run is under way, and logs its failures as warnings.
 void MaintainRoutinely(Lakehouse& lakehouse);
+
+// The same for the tables that a run has just changed, if the project's `maintain:` asks. It throws
+// nothing. Both keep the snapshots from which a model that is behind will follow its inputs.
+void MaintainAfterRun(Lakehouse& lakehouse, const RunRecord& run);
 
 }  // namespace cupel

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "cli/run_options.h"
 #include "cli/run_output.h"
+#include "maintain/upkeep.h"
 #include "notify/after_run.h"
 
 namespace cupel::cli {
@@ -68,6 +69,7 @@ class Watch {
       } else if (news) {
         ReportTrouble(context_.log, report);
       }
+      MaintainAfterRun(lakehouse, report.record);
       return !report.failure || report.failure->kind() == ErrorKind::kProject;
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::kUsage) throw;
@@ -114,6 +116,7 @@ int RunTables(Invocation& invocation) {
   const RunReport report = Run(lakehouse, options);
   const int code = PrintRun(lakehouse, report, invocation.json());
   AfterRun(lakehouse, report);
+  MaintainAfterRun(lakehouse, report.record);
   return code;
 }
 
