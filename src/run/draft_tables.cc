@@ -147,11 +147,13 @@ void DraftTables::Apply(const TableName& name, Change change) {
   const bool empty = current == nullptr || (current->summary.contains("total-data-files") &&
                                             current->summary.at("total-data-files") == "0");
   change.remove_all = change.remove_all && !empty;
-  const bool removes = change.remove_all || !change.removed.empty();
+  const auto data = std::ranges::count(change.added, FileContent::kData, &DataFile::content);
+  const bool removes =
+      change.remove_all || !change.removed.empty() || data < std::ssize(change.added);
   if (current != nullptr && !removes && change.added.empty()) return;
-  change.operation = !removes               ? Operation::kAppend
-                     : change.added.empty() ? Operation::kDelete
-                                            : Operation::kOverwrite;
+  change.operation = !removes    ? Operation::kAppend
+                     : data == 0 ? Operation::kDelete
+                                 : Operation::kOverwrite;
   draft_.Apply(name, change);
 }
 
@@ -161,7 +163,8 @@ void DraftTables::CloseStep(const TableName& name, RunStep& step) {
   const TablePtr table = draft_.Find(name);
   const Snapshot* snapshot = table ? table->current_snapshot() : nullptr;
   if (snapshot == nullptr) return;
-  step.snapshot = snapshot->id;
+  // Each compaction carries the content id on, but not the id of the compaction before it.
+  step.snapshot = snapshot->operation == Operation::kReplace ? table->content_id() : snapshot->id;
   const TablePtr before = Before(name);
   if (before && before->FindSnapshot(snapshot->id) != nullptr) return;
   const auto added = snapshot->summary.find("added-files-size");

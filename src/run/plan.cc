@@ -6,6 +6,7 @@
 
 #include "run/draft_run.h"
 #include "sql/compose.h"
+#include "transform/incremental/change_set.h"
 #include "transform/side_tables.h"
 
 namespace cupel {
@@ -18,17 +19,6 @@ std::vector<std::string> ColumnsNotIn(const Schema& schema, const Schema& other)
     if (same == nullptr || !SameType(same->type, field.type)) names.push_back(field.name);
   }
   return names;
-}
-
-// Leaves in each scan only the files that the other lacks.
-void DropSharedFiles(Scan& a, Scan& b) {
-  std::map<std::string, int> uses;
-  for (const Scan* scan : {&a, &b}) {
-    for (const ScanTask& task : scan->tasks) ++uses[task.file.location];
-  }
-  for (Scan* scan : {&a, &b}) {
-    std::erase_if(scan->tasks, [&](const ScanTask& task) { return uses[task.file.location] > 1; });
-  }
 }
 
 class Measurer {
@@ -44,15 +34,15 @@ class Measurer {
   TableEffect Measure() {
     const TableName& name = effect_.table;
     if (const RunStep* last = tables_.LastStep(name)) effect_.ledger_before = last->total;
-    Scan added = after_->PlanScan();
-    Scan removed = before_ ? before_->PlanScan() : Scan();
-    effect_.rows_before = RowsOf(removed);
-    effect_.rows_after = RowsOf(added);
+    Scan now = after_->PlanScan();
+    Scan then = before_ ? before_->PlanScan() : Scan();
+    effect_.rows_before = RowsOf(then);
+    effect_.rows_after = RowsOf(now);
     if (before_) {
       effect_.columns_added = ColumnsNotIn(after_->schema(), before_->schema());
       effect_.columns_removed = ColumnsNotIn(before_->schema(), after_->schema());
     }
-    DropSharedFiles(added, removed);
+    const auto [added, removed] = ChangeBetween(std::move(then), std::move(now));
     effect_.rows_added = RowsOf(added);
     effect_.rows_removed = RowsOf(removed);
     std::string gained = added.tasks.empty() ? "" : RelationOf(engines_.engine(), *after_, added);

@@ -95,6 +95,12 @@ RunStep TakeStep(const Model& model, Standing& standing, DraftTables& tables, En
   const TableName& name = model.definition->name;
   const std::vector<TableName> names = TablesOf(*model.definition);
   for (size_t i = 0; i < names.size(); ++i) tables.Apply(names[i], std::move(result.changes[i]));
+  for (const TableName& target : names) {
+    const auto own = [&](const DataFile& file) { tables.draft().Own(file.location); };
+    if (const auto fold = FoldUnwantedDeletes(*tables.Find(target), engines.engine(), own)) {
+      tables.draft().Apply(target, *fold);
+    }
+  }
   const auto* rebuild = std::get_if<Rebuild>(&strategy);
   RunStep step{.action = rebuild != nullptr ? StepAction::kRebuild : StepAction::kUpdate,
                .reason = rebuild != nullptr ? rebuild->reason : result.work,

@@ -261,10 +261,11 @@ std::vector<TableDefinition> DefinitionsOf(const Model& model) {
   }
   NoteColumns(model.rules->own_types, model.rules->json_columns, definitions[0]);
   const std::string name = model.definition->name.ToString();
+  const WriteMode mode = model.definition->write_mode;
   definitions.push_back(SideDefinition(model.rules->quarantine,
-                                       "The rows that the rules of " + name + " set aside."));
+                                       "The rows that the rules of " + name + " set aside.", mode));
   definitions.push_back(
-      SideDefinition(model.rules->kept, "The changes that deleted a key of " + name + "."));
+      SideDefinition(model.rules->kept, "The changes that deleted a key of " + name + ".", mode));
   std::vector<std::string> json;
   json.reserve(model.source.json_columns.size());
   for (const JsonColumn& column : model.source.json_columns) json.push_back(column.name);

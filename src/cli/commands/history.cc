@@ -46,7 +46,7 @@ void ShowRuns(Catalog& catalog, int64_t limit, bool json) {
   }
 }
 
-Json SummaryCount(const Snapshot& snapshot, const std::string& key) {
+int64_t SummaryCount(const Snapshot& snapshot, const std::string& key) {
   const auto found = snapshot.summary.find(key);
   return found == snapshot.summary.end() ? 0 : ParseInteger(found->second).value_or(0);
 }
@@ -69,8 +69,11 @@ void ShowSnapshots(Lakehouse& lakehouse, const std::string& text, int64_t limit,
                         {"operation", iceberg::OperationName(snapshot.operation)},
                         {"run", run == runs.end() ? Json() : Json(run->second)},
                         {"added_rows", SummaryCount(snapshot, "added-records")},
-                        {"removed_rows", SummaryCount(snapshot, "deleted-records")},
-                        {"total_rows", SummaryCount(snapshot, "total-records")},
+                        {"removed_rows", SummaryCount(snapshot, "deleted-records") +
+                                             SummaryCount(snapshot, "added-position-deletes") -
+                                             SummaryCount(snapshot, "removed-position-deletes")},
+                        {"total_rows", SummaryCount(snapshot, "total-records") -
+                                           SummaryCount(snapshot, "total-position-deletes")},
                         {"total_files", SummaryCount(snapshot, "total-data-files")}};
     snapshots.push_back(entry);
     rows.push_back({std::to_string(snapshot.id), ToTheSecond(snapshot.time), entry["operation"],

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "engine/duckdb/private_database.h"
 #include "engine/duckdb/route.h"
+#include "engine/duckdb/scan_cache.h"
 #include "engine/duckdb/scan_sql.h"
 #include "engine/duckdb/types.h"
 #include "engine/duckdb/visit.h"
@@ -88,13 +89,13 @@ class DuckDbEngine final : public Engine, public KeyHasher {
       : session_(session), file_sink_(spool), spool_(&spool) {}
 
   std::string Relation(const Scan& scan, const ScanColumns& columns) override {
-    if (spool_ == nullptr) return ScanSql(session_, scan, columns);
+    if (spool_ == nullptr) return ScanSql(session_, scan, columns, &scans_);
     // A spooled file is new, so no delete file names it.
     Scan nearer = scan;
     for (ScanTask& task : nearer.tasks) {
       task.file.location = spool_->LocalCopy(task.file.location).value_or(task.file.location);
     }
-    return ScanSql(session_, nearer, columns);
+    return ScanSql(session_, nearer, columns, &scans_);
   }
 
   Rows Fetch(const Query& query) override { return session_.Query(Prepare(query)); }
@@ -232,6 +233,7 @@ class DuckDbEngine final : public Engine, public KeyHasher {
   FileSink& file_sink_;
   Storage* storage_ = nullptr;
   Spool* spool_ = nullptr;
+  ScanCache scans_{session_};
   PrivateDatabase database_{session_, PrivateDatabase::Form::kView};
   int staged_ = 0;
   std::map<std::string, std::unique_ptr<TableWriter>> open_writers_;  // By folder.

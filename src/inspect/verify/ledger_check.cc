@@ -5,6 +5,7 @@
 #include "ingest/ingest.h"
 #include "inspect/verify/checks.h"
 #include "storage/location.h"
+#include "table/iceberg/metadata.h"
 #include "transform/side_tables.h"
 #include "transform/table_state.h"
 
@@ -80,7 +81,7 @@ void CheckLoads(const Subject& subject, Catalog& catalog, Problems& problems) {
 bool IsAsLeft(const Table& table, const RunStep& step) {
   if (!step.snapshot) return table.current_snapshot() == nullptr;
   const Snapshot* same_rows = table.FindContent(*step.snapshot);
-  return same_rows != nullptr && same_rows == table.FindContent(table.content_id());
+  return same_rows != nullptr && iceberg::ContentId(*same_rows) == table.content_id();
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include "inspect/lineage.h"
 #include "server/pages/data.h"
 #include "table/iceberg/metadata.h"
+#include "table/live_rows.h"
 #include "transform/side_tables.h"
 
 namespace cupel::server::pages {
@@ -101,7 +102,7 @@ Json StorageJson(const Table& table) {
     if (partition.files == 0) partition.label = PartitionLabel(table, task.file);
     for (Size* size : {&partition, &whole}) {
       ++size->files;
-      size->rows += task.file.rows;
+      size->rows += LiveRows(task);
       size->bytes += task.file.bytes;
     }
   }

@@ -47,9 +47,7 @@ Scans StepWork::Changed(const std::set<TableName>& drivers,
 std::optional<int64_t> StepWork::RowsGiven(const Scans& scans) const {
   if (!model().definition->from) return std::nullopt;
   const Scan& scan = scans.at(*model().definition->from);
-  const bool whole = std::ranges::all_of(scan.tasks, [](const ScanTask& task) {
-    return task.deletes.empty() && task.deleted_rows.empty();
-  });
+  const bool whole = std::ranges::all_of(scan.tasks, &ScanTask::whole);
   return whole ? std::optional(RowsOf(scan)) : std::nullopt;
 }
 
