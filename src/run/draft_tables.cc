@@ -9,6 +9,7 @@
 #include "catalog/load_search.h"
 #include "catalog/superseded.h"
 #include "project/yaml.h"
+#include "table/iceberg/delete_index.h"
 #include "table/row_view.h"
 #include "transform/side_tables.h"
 
@@ -19,6 +20,21 @@ bool SameColumns(const Schema& a, const Schema& b) {
   return std::ranges::equal(a.fields, b.fields, [](const Field& x, const Field& y) {
     return x.name == y.name && SameType(x.type, y.type);
   });
+}
+
+// Two edits of one file would each keep the rows that the other takes out.
+void RequireOneEditOfEachFile(const TableName& name, const Change& change) {
+  std::set<std::string> edited;
+  const auto note = [&](const std::string& location) {
+    if (edited.insert(location).second) return;
+    throw Error(ErrorKind::kInternal,
+                fmt::format("a step changed one file of {} twice", name.ToString()),
+                "`cupel run --full` rebuilds the table");
+  };
+  for (const DataFile& file : change.removed) note(file.location);
+  for (const DataFile& file : change.added) {
+    if (const std::string* location = iceberg::TiedLocation(file)) note(*location);
+  }
 }
 
 }  // namespace
@@ -142,6 +158,7 @@ TablePtr DraftTables::DefineAnew(const TableName& name, const TableDefinition& d
 }
 
 void DraftTables::Apply(const TableName& name, Change change) {
+  RequireOneEditOfEachFile(name, change);
   const TablePtr table = draft_.Find(name);
   const Snapshot* current = table->current_snapshot();
   const bool empty = current == nullptr || (current->summary.contains("total-data-files") &&

@@ -14,7 +14,9 @@ def snapshots(project, table):
 
 def table_metadata_bytes(project):
     paths = [path for path in project.warehouse.glob("*/*/**/*") if path.is_file()]
-    return sum(p.stat().st_size for p in paths if p.suffix != ".parquet" and "_cupel" not in p.parts)
+    return sum(
+        p.stat().st_size for p in paths if p.suffix != ".parquet" and "_cupel" not in p.parts
+    )
 
 
 def start(project, maintain, mode="merge-on-read"):

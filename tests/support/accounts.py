@@ -1,4 +1,4 @@
-"""A keyed table under merge-on-read whose changes are scattered, and what plain DuckDB makes of it."""
+"""A keyed table with scattered changes, and what plain DuckDB makes of them."""
 
 import duckdb
 

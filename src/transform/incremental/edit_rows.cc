@@ -31,6 +31,10 @@ constexpr int64_t kLosesNothing = -1;
 
 using Losses = std::map<int64_t, int64_t>;  // Rows, by their file's place in the scan.
 
+bool MergesSmallFiles(const Table& table) {
+  return table.spec().fields.empty() && WriteModeOf(table) == WriteMode::kCopyOnWrite;
+}
+
 class Editor {
  public:
   Editor(const Table& table, const RowEdit& edit, Engine& engine,
@@ -59,7 +63,7 @@ class Editor {
         Rewrite(task, number, staying);
       }
     }
-    if (!on_read) TakeSmallFiles();
+    if (MergesSmallFiles(table_)) TakeSmallFiles();
     WriteRows();
     while (!marked.empty()) WriteDeletes(TakeBatch(marked));
     return std::move(edited_);
@@ -92,17 +96,15 @@ class Editor {
   }
 
   void TakeSmallFiles() {
-    if (!table_.spec().fields.empty() || (edited_.removed == 0 && !added_)) return;
     std::set<std::string> removed;
     for (const DataFile& file : edited_.change.removed) removed.insert(file.location);
-    std::vector<ScanTask> small = table_.PlanScan().tasks;
+    std::vector<ScanTask> small = edit_.scan.tasks;
     std::erase_if(small, [&](const ScanTask& task) {
       return task.file.bytes >= kSmallFile || removed.contains(task.file.location);
     });
     // A file that has nothing to be merged with would only be copied.
     const bool alone = small.size() == 1 && rewritten_.tasks.empty() && !added_;
     if (small.empty() || alone || (edited_.removed == 0 && !AddsRows())) return;
-    if (rewritten_.tasks.empty()) rewritten_ = table_.PlanScan({.filter = {Predicate::Op::kFalse}});
     int64_t bytes = 0;
     for (const ScanTask& task : small) {
       bytes += task.file.bytes;
@@ -188,6 +190,21 @@ ScanColumns PlaceColumns() { return {.row = Inner("row"), .file = Inner("file")}
 EditedRows EditRows(const Table& table, const RowEdit& edit, Engine& engine,
                     const std::function<void(const DataFile&)>& written) {
   return Editor(table, edit, engine, written).Edit();
+}
+
+RowEdit WithSmallFiles(RowEdit edit, const Table& table, const Change& so_far) {
+  if (!MergesSmallFiles(table) || (edit.places.empty() && !edit.added)) return edit;
+  std::set<std::string> taken;
+  for (const DataFile& file : so_far.removed) taken.insert(file.location);
+  for (const ScanTask& task : edit.scan.tasks) taken.insert(task.file.location);
+  Scan scan = table.PlanScan();
+  for (ScanTask& task : std::exchange(scan.tasks, std::move(edit.scan.tasks))) {
+    if (task.file.bytes < kSmallFile && !taken.contains(task.file.location)) {
+      scan.tasks.push_back(std::move(task));
+    }
+  }
+  edit.scan = std::move(scan);
+  return edit;
 }
 
 std::optional<Change> FoldUnwantedDeletes(const Table& table, Engine& engine,

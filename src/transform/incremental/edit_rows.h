@@ -27,10 +27,14 @@ struct EditedRows {
 
 // It writes files and changes no table. A file that loses all of its rows is dropped. Another that
 // loses some is written again, or under merge-on-read gets a delete file while half its rows stay.
-// Under copy-on-write, any change to an unpartitioned table also takes in its very small files,
-// whether or not they are in `edit.scan`.
+// Under copy-on-write, any change to an unpartitioned table also takes in the very small files
+// of `edit.scan`. It touches no file outside that scan.
 EditedRows EditRows(const Table& table, const RowEdit& edit, Engine& engine,
                     const std::function<void(const DataFile&)>& written);
+
+// The edit, with those of the table's other files that EditRows may take in for being very small.
+// `so_far` is what the step has already done to the table.
+RowEdit WithSmallFiles(RowEdit edit, const Table& table, const Change& so_far);
 
 // For a table that has gone back to copy-on-write: a change of no row, which leaves no delete file.
 // Empty when there is nothing to do.

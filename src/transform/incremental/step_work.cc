@@ -75,7 +75,9 @@ int64_t StepWork::Write(size_t target, const Query& rows) {
 }
 
 int64_t StepWork::Edit(size_t target, const RowEdit& edit) {
-  const EditedRows edited = EditRows(*job_.targets.at(target), edit, engine_, job_.written);
+  const Table& table = *job_.targets.at(target);
+  const EditedRows edited =
+      EditRows(table, WithSmallFiles(edit, table, result_.changes[target]), engine_, job_.written);
   Append(result_.changes[target].added, edited.change.added);
   Append(result_.changes[target].removed, edited.change.removed);
   return edited.added;
