@@ -1,82 +1,48 @@
-// Which words of a SELECT are its keys is guessed from how they are written. A wrong guess binds to
-// another plan, or not at all, and the query is then not split.
 #include "sql/group_split.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <map>
 
 #include "base/error.h"
-#include "base/lists.h"
 #include "sql/compose.h"
-#include "sql/functions.h"
 #include "sql/measures.h"
-#include "sql/reshape.h"
 #include "sql/same_plan.h"
+#include "sql/split_select.h"
 
 namespace cupel::sql {
 namespace {
 
-using bound::Expr;
 using bound::Plan;
 using bound::RelId;
 using syntax::Node;
-using syntax::Role;
 
 constexpr const char* kGroups = "cupel:groups";
-constexpr int kMostAttempts = 4;
+constexpr int kMostAttempts = 8;
 
-std::string GroupColumn(size_t place) { return fmt::format("cupel:group{}", place); }
+std::string GroupsName(size_t place) { return fmt::format("{}{}", kGroups, place); }
 
-bool IsAggregateCall(const Node& node) {
-  return node.kind == Node::Kind::kFunction && Has(node.function(), Trait::kAggregate);
-}
-
-// Walks the expressions of a SELECT that are computed from its groups.
-void WalkAbove(const Node& select, const std::function<bool(const Node&)>& visit) {
-  const std::vector<const Node*> terms = syntax::GroupTerms(select);
-  for (const Node& clause : select.children) {
-    const bool above = clause.role == Role::kItem || clause.role == Role::kModifier ||
-                       (clause.role == Role::kGrouping && std::ranges::count(terms, &clause) == 0);
-    if (!above) continue;
-    syntax::Walk(clause,
-                 [&](const Node& node) { return node.role != Role::kQuery && visit(node); });
+// A query with the columns of an aggregate. A plan has no names, so it is known by an alias.
+std::string StandIn(const SplitAggregate& aggregate, const std::string& name) {
+  std::vector<std::string> nulls;
+  nulls.reserve(aggregate.types.size());
+  for (const bound::Type& type : aggregate.types) {
+    nulls.push_back(fmt::format("CAST(NULL AS {})", TypeSql(type)));
   }
+  nulls.at(0) += " AS " + QuoteName(name);
+  return "SELECT " + Join(nulls, ", ");
 }
 
-std::vector<const Node*> CallsOf(const Node& select) {
-  std::vector<const Node*> calls;
-  WalkAbove(select, [&](const Node& node) {
-    if (IsAggregateCall(node)) calls.push_back(&node);
-    return true;
-  });
-  return calls;
+// The name of the stand-in that a relation mentions; empty if it is no such mention.
+std::string StandInAt(const Plan& plan, RelId id) {
+  if (plan[id].As<bound::Reuse>() == nullptr) return {};
+  const auto* list = plan[plan[id].inputs[0]].As<bound::Project>();
+  if (list == nullptr || !list->items.at(0).alias.starts_with(kGroups)) return {};
+  return list->items[0].alias;
 }
 
-// Whether the two have so much in common that the one may be the other's.
-bool Resembles(const Node& select, const bound::Aggregate& aggregate) {
-  std::set<std::optional<Measure::Function>> written;
-  std::set<std::optional<Measure::Function>> meant;
-  for (const Node* call : CallsOf(select)) written.insert(MeasureCalled(call->function()));
-  for (const Expr& call : aggregate.calls) meant.insert(MeasureCalled(call.name));
-  const size_t terms = syntax::GroupTerms(select).size();
-  const auto is_star = [](const Node* item) { return item->kind == Node::Kind::kStar; };
-  return written == meant && std::ranges::none_of(select.Children(Role::kItem), is_star) &&
-         (aggregate.groups.empty() || !select.Children(Role::kGrouping).empty()) &&
-         (terms == 0 || terms == aggregate.groups.size());
-}
-
-// The relation that first reads `id`; empty for the root.
-std::optional<RelId> ParentOf(const Plan& plan, RelId id) {
-  for (RelId parent = id + 1; parent < std::ssize(plan.rels); ++parent) {
-    if (std::ranges::count(plan[parent].inputs, id) > 0) return parent;
-  }
-  return std::nullopt;
-}
-
-bool IsGroupWise(const Plan& plan, RelId aggregate) {
-  for (RelId id = plan.root; id != aggregate; id = plan[id].inputs[0]) {
+bool IsGroupWise(const Plan& plan) {
+  for (RelId id = plan.root; StandInAt(plan, id).empty(); id = plan[id].inputs[0]) {
     const bound::Rel& rel = plan[id];
     if (rel.As<bound::Project>() == nullptr && rel.As<bound::Filter>() == nullptr &&
         rel.As<bound::Sort>() == nullptr && rel.As<bound::Reuse>() == nullptr) {
@@ -86,249 +52,77 @@ bool IsGroupWise(const Plan& plan, RelId aggregate) {
   return true;
 }
 
-class Splitter {
+// Takes aggregates out of a query, one by one.
+class Splitting {
  public:
-  Splitter(Frontend& frontend, const Node& root, const Node& select, const Plan& plan, RelId id)
-      : frontend_(frontend),
-        root_(root),
-        select_(select),
-        items_(select.Children(Role::kItem)),
-        plan_(plan),
-        id_(id),
-        aggregate_(*plan[id].As<bound::Aggregate>()),
-        split_{.measures = std::vector<Measure>(aggregate_.calls.size()),
-               .sets = aggregate_.sets,
-               .groupings = aggregate_.groupings,
-               .below = TablesRead(plan, id),
-               .above = TablesRead(plan, plan.root, id),
-               .group_wise = IsGroupWise(plan, id)} {}
+  Splitting(Frontend& frontend, std::string query, Plan plan)
+      : frontend_(frontend), split_{.result = std::move(query)}, plan_(std::move(plan)) {}
 
-  std::optional<GroupSplit> Run() {
-    if (!FindKeys() || !MakeRows() || !MakeResult()) return std::nullopt;
+  // False if there is none left to take.
+  bool TakeOne(const RowsOfTable& rows_of) {
+    std::vector<RelId> aggregates = MeasuringAggregates(plan_, rows_of);
+    std::erase_if(aggregates, [&](RelId id) {
+      return std::ranges::any_of(RelationsUnder(plan_, id),
+                                 [&](RelId under) { return !StandInAt(plan_, under).empty(); });
+    });
+    if (aggregates.empty()) return false;
+    const Node root = syntax::ParseQuery(frontend_, split_.result);
+    std::vector<const Node*> selects;
+    syntax::Walk(root, [&](const Node& node) {
+      if (node.kind == Node::Kind::kSelect) selects.push_back(&node);
+      return true;
+    });
+    for (const RelId id : aggregates) {
+      for (const Node* select : selects) {
+        if (!Resembles(*select, *plan_[id].As<bound::Aggregate>())) continue;
+        if (++attempts_ > kMostAttempts) return false;
+        try {
+          if (Take(root, *select, id)) return true;
+        } catch (const Error& error) {
+          if (error.kind() != ErrorKind::kSql) throw;
+        }
+      }
+    }
+    return false;
+  }
+
+  std::optional<GroupSplit> Finish() {
+    split_.above = TablesRead(plan_, plan_.root);
+    if (std::ranges::includes(split_.above, split_.below)) return std::nullopt;
+    split_.group_wise = IsGroupWise(plan_);
     return std::move(split_);
   }
 
  private:
-  // An aggregate call as it is written. Its parts are places in `lower_`.
-  struct Call {
-    const Node* node = nullptr;
-    std::optional<size_t> argument;
-    std::optional<size_t> filter;
-  };
+  bool Take(const Node& root, const Node& select, RelId id) {
+    const std::string name = GroupsName(split_.aggregates.size());
+    std::optional<SplitSelect> parts = SplitSelectAt(frontend_, root, select, plan_, id, name);
+    if (!parts) return false;
+    GroupSplit next = split_;
+    next.result = std::move(parts->rest);
+    next.below.insert(parts->aggregate.tables.begin(), parts->aggregate.tables.end());
+    next.aggregates.push_back(std::move(parts->aggregate));
 
-  // The plan says which select items are keys, whether by ordinal, alias or GROUP BY ALL.
-  bool FindKeys() {
-    std::optional<RelId> list = ParentOf(plan_, id_);
-    while (list && plan_[*list].As<bound::Project>() == nullptr) list = ParentOf(plan_, *list);
-    if (!list) return false;
-    const std::vector<Expr>& meant = plan_[*list].As<bound::Project>()->items;
-    spellings_.resize(aggregate_.groups.size());
-    for (size_t i = 0; i < std::min(items_.size(), meant.size()); ++i) {
-      const auto key = static_cast<size_t>(meant[i].column.index);
-      if (meant[i].kind != Expr::Kind::kColumn || meant[i].column.rel != id_ ||
-          key >= spellings_.size()) {
-        continue;
-      }
-      spellings_[key].push_back(items_[i]);
-      columns_[items_[i]] = GroupColumn(key);
+    std::vector<std::string> stand_ins;
+    stand_ins.reserve(next.aggregates.size());
+    for (const SplitAggregate& aggregate : next.aggregates) {
+      stand_ins.push_back(StandIn(aggregate, GroupsName(stand_ins.size())));
     }
-    const std::vector<const Node*> terms = syntax::GroupTerms(select_);
-    for (size_t key = 0; key < terms.size(); ++key) {
-      if (terms[key] != nullptr) spellings_[key].push_back(terms[key]);
-    }
-    return std::ranges::none_of(spellings_, &std::vector<const Node*>::empty);
-  }
-
-  std::optional<size_t> KeyWritten(const Node& node) const {
-    if (node.kind == Node::Kind::kConstant) return std::nullopt;
-    const auto alike = [&](const Node* spelling) { return Alike(*spelling, node); };
-    for (size_t key = 0; key < spellings_.size(); ++key) {
-      if (std::ranges::any_of(spellings_[key], alike)) return key;
-    }
-    return std::nullopt;
-  }
-
-  std::optional<size_t> AddValue(const Node* value) {
-    if (value == nullptr || value->kind == Node::Kind::kStar) return std::nullopt;
-    for (size_t i = 0; i < lower_.size(); ++i) {
-      if (Alike(*lower_[i].second, *value)) return i;
-    }
-    lower_.emplace_back(fmt::format("cupel:value{}", lower_.size()), value);
-    return lower_.size() - 1;
-  }
-
-  // The select items whose aliases WHERE, a key or an argument may mean.
-  std::vector<std::pair<std::string, const Node*>> AliasesBelow() const {
-    std::vector<std::string> names;
-    for (const Node* where : select_.Children(Role::kWhere)) Append(names, NamesMentioned(*where));
-    for (const auto& [name, item] : lower_) Append(names, NamesMentioned(*item));
-    const auto is_above = [](const Node& node) {
-      return IsAggregateCall(node) || IsGroupingCall(node) || node.kind == Node::Kind::kWindow ||
-             Has(node.function(), Trait::kUnnests);
-    };
-    std::vector<std::pair<std::string, const Node*>> aliases;
-    for (size_t i = items_.size(); i-- > 0;) {
-      const Node& item = *items_[i];
-      if (!HasName(names, item.alias) || FindOutsideSubqueries(item, is_above) != nullptr) continue;
-      Append(names, NamesMentioned(item));
-      aliases.emplace(aliases.begin(), item.alias, &item);
-    }
-    return aliases;
-  }
-
-  bool MakeRows() {
-    for (size_t key = 0; key < spellings_.size(); ++key) {
-      lower_.emplace_back(GroupKey(key), spellings_[key][0]);
-    }
-    std::vector<Call> calls;
-    for (const Node* node : CallsOf(select_)) {
-      const std::vector<const Node*> arguments = node->Children(Role::kArgument);
-      calls.push_back({.node = node,
-                       .argument = AddValue(arguments.empty() ? nullptr : arguments[0]),
-                       .filter = AddValue(FilterOf(*node))});
-    }
-    std::vector<std::pair<std::string, const Node*>> items = AliasesBelow();
-    const auto aliases = static_cast<ptrdiff_t>(items.size());
-    Append(items, lower_);
-    const Node one = items.empty() ? syntax::ParseExpression(frontend_, "1") : Node();
-    if (items.empty()) items.emplace_back("one", &one);
-    const std::optional<std::string> rows = PrintUngrouped(frontend_, root_, select_, items);
-    if (!rows) return false;
-    split_.rows = *rows;
-    split_.rows_plan = bound::Bind(frontend_, *rows);
-
-    const bound::Rel& top = split_.rows_plan[split_.rows_plan.root];
-    const auto* list = top.As<bound::Project>();
-    bound::PlanMatch match(plan_, split_.rows_plan);
-    if (list == nullptr || list->items.size() != items.size() ||
-        !match.SameRows(plan_[id_].inputs[0], top.inputs[0])) {
-      return false;
-    }
-    values_.assign(list->items.begin() + aliases, list->items.end());
-    for (size_t key = 0; key < spellings_.size(); ++key) {
-      if (!match.Same(aggregate_.groups[key], values_[key])) return false;
-      split_.keys.push_back(values_[key]);
-    }
-    std::set<size_t> found;
-    for (const Call& call : calls) {
-      const std::optional<size_t> place = FindCall(call, match);
-      if (!place) return false;
-      found.insert(*place);
-      split_.measures[*place] = MeasureOf(call, aggregate_.calls[*place]);
-      columns_[call.node] = GroupColumn(spellings_.size() + *place);
-    }
-    return found.size() == aggregate_.calls.size();
-  }
-
-  // DuckDB may have cast an argument or a filter. A call for which it has not is the likelier.
-  std::optional<size_t> FindCall(const Call& call, const bound::PlanMatch& match) const {
-    for (const bool cast : {false, true}) {
-      const auto same = [&](const Expr* meant, std::optional<size_t> written) {
-        if (meant == nullptr || !written) return meant == nullptr && !written;
-        return match.Same(*meant, values_[*written]) ||
-               (cast && meant->kind == Expr::Kind::kCast && !meant->try_cast &&
-                match.Same(meant->args[0], values_[*written]));
-      };
-      for (size_t i = 0; i < aggregate_.calls.size(); ++i) {
-        const Expr& meant = aggregate_.calls[i];
-        const std::optional<Expr>& filter = meant.options->filter;
-        // Of several names for one function, each has its own column.
-        const bool named =
-            meant.name == call.node->function() ||
-            (cast && MeasureCalled(meant.name) == MeasureCalled(call.node->function()));
-        if (named && same(meant.args.empty() ? nullptr : meant.args.data(), call.argument) &&
-            same(filter ? &*filter : nullptr, call.filter)) {
-          return i;
-        }
-      }
-    }
-    return std::nullopt;
-  }
-
-  Measure MeasureOf(const Call& call, const Expr& meant) const {
-    Measure measure{.function = MeasureCalled(meant.name).value(), .type = meant.type};
-    if (call.argument) {
-      measure.value = QuoteName(lower_[*call.argument].first);
-      measure.value_type = meant.args[0].type;
-      if (values_[*call.argument].type != measure.value_type) {
-        measure.value = fmt::format("CAST({} AS {})", measure.value, TypeSql(measure.value_type));
-      }
-    }
-    if (call.filter) {
-      measure.value =
-          fmt::format("CASE WHEN CAST({} AS BOOLEAN) THEN {} END",
-                      QuoteName(lower_[*call.filter].first), call.argument ? measure.value : "1");
-    }
-    return measure;
-  }
-
-  std::optional<size_t> GroupingWritten(const Node& call) const {
-    std::vector<int> keys;
-    for (const Node& argument : call.children) {
-      const std::optional<size_t> key = KeyWritten(argument);
-      if (!key) return std::nullopt;
-      keys.push_back(static_cast<int>(*key));
-    }
-    const auto found = std::ranges::find(aggregate_.groupings, keys);
-    if (found == aggregate_.groupings.end()) return std::nullopt;
-    return spellings_.size() + aggregate_.calls.size() + (found - aggregate_.groupings.begin());
-  }
-
-  // A name that is a whole term of ORDER BY or DISTINCT ON means a select item before a column.
-  bool NamesItem(const Node& term) const {
-    const auto named = [&](const Node* item) { return SameName(item->alias, term.name[0]); };
-    return term.kind == Node::Kind::kColumn && term.name.size() == 1 &&
-           std::ranges::any_of(items_, named);
-  }
-
-  bool MakeResult() {
-    std::set<const Node*> names_of_items;
-    for (const Node* modifier : select_.Children(Role::kModifier)) {
-      for (const Node& term : modifier->children) {
-        const Node& value = term.kind == Node::Kind::kOrderTerm ? term.children.at(0) : term;
-        if (NamesItem(value)) names_of_items.insert(&value);
-      }
-    }
-    WalkAbove(select_, [&](const Node& node) {
-      if (columns_.contains(&node) || names_of_items.contains(&node)) return false;
-      const std::optional<size_t> place =
-          IsGroupingCall(node) ? GroupingWritten(node) : KeyWritten(node);
-      if (place) columns_[&node] = GroupColumn(*place);
-      return !place;
-    });
-    const std::optional<std::string> result =
-        PrintOverGroups(frontend_, root_, select_, kGroups, columns_);
-    if (!result) return false;
-    split_.result = *result;
-
-    std::vector<std::string> nulls;
-    for (const bound::Type& type : plan_[id_].made) {
-      nulls.push_back(fmt::format("CAST(NULL AS {})", TypeSql(type)));
-    }
-    // The plan has no names, so the stand-in is known by a mark on it.
-    nulls.at(0) += " AS " + QuoteName(kGroups);
-    const Plan again = bound::Bind(frontend_, split_.ResultOver("SELECT " + Join(nulls, ", "), {}));
+    Plan again = bound::Bind(frontend_, next.ResultOver(stand_ins, {}));
+    if (!again.known()) return false;
+    again.root = again[again.root].inputs.at(0);  // Under the SELECT * of ResultOver.
     bound::PlanMatch match(plan_, again);
-    match.Assume(id_, [&](RelId id) {
-      if (again[id].As<bound::Reuse>() == nullptr) return false;
-      const auto* list = again[again[id].inputs[0]].As<bound::Project>();
-      return list != nullptr && list->items.at(0).alias == kGroups;
-    });
-    return again.known() && match.SameResult(plan_.root, again[again.root].inputs.at(0));
+    match.Assume(id, [&](RelId theirs) { return StandInAt(again, theirs) == name; });
+    if (!match.SameResult(plan_.root, again.root)) return false;
+    split_ = std::move(next);
+    plan_ = std::move(again);
+    return true;
   }
 
   Frontend& frontend_;
-  const Node& root_;
-  const Node& select_;
-  const std::vector<const Node*> items_;
-  const Plan& plan_;
-  const RelId id_;
-  const bound::Aggregate& aggregate_;
   GroupSplit split_;
-  std::vector<std::vector<const Node*>> spellings_;  // The ways in which each key is written.
-  std::vector<std::pair<std::string, const Node*>> lower_;  // The keys, then the values.
-  std::vector<Expr> values_;                                // The same, bound.
-  std::map<const Node*, std::string> columns_;              // What the groups give.
+  Plan plan_;  // Of its result so far.
+  int attempts_ = 0;
 };
 
 }  // namespace
@@ -339,40 +133,28 @@ std::string TypeSql(const bound::Type& type) {
   return type.id == "DECIMAL" ? fmt::format("DECIMAL({},{})", type.width, type.scale) : type.id;
 }
 
-std::string GroupSplit::ResultOver(const std::string& groups,
+std::string GroupSplit::ResultOver(const std::vector<std::string>& groups,
                                    const std::vector<std::string>& names) const {
-  std::vector<std::string> columns;
-  while (columns.size() < keys.size() + measures.size() + groupings.size()) {
-    columns.push_back(GroupColumn(columns.size()));
+  std::vector<std::string> queries;
+  queries.reserve(aggregates.size());
+  for (size_t i = 0; i < aggregates.size(); ++i) {
+    std::vector<std::string> columns;
+    while (columns.size() < aggregates[i].types.size()) {
+      columns.push_back(GroupColumn(columns.size()));
+    }
+    queries.push_back(fmt::format("{} ({}) AS (\n{}\n)", QuoteName(GroupsName(i)),
+                                  QuoteNames(columns), groups.at(i)));
   }
-  return fmt::format("WITH {} ({}) AS (\n{}\n)\nSELECT * FROM {}{}", QuoteName(kGroups),
-                     QuoteNames(columns), groups, Named(result, "result"),
+  return fmt::format("WITH {}\nSELECT * FROM {}{}", Join(queries, ",\n"), Named(result, "result"),
                      names.empty() ? "" : " (" + QuoteNames(names) + ")");
 }
 
 std::optional<GroupSplit> SplitAtGroups(Frontend& frontend, const std::string& query,
-                                        const Plan& plan) {
-  const std::vector<RelId> aggregates = MeasuringAggregates(plan);
-  if (aggregates.empty()) return std::nullopt;
-  const Node root = syntax::ParseQuery(frontend, query);
-  std::vector<const Node*> selects;
-  syntax::Walk(root, [&](const Node& node) {
-    if (node.kind == Node::Kind::kSelect) selects.push_back(&node);
-    return true;
-  });
-  int attempts = 0;
-  for (const RelId id : aggregates) {
-    for (const Node* select : selects) {
-      if (plan[id].made.empty() || !Resembles(*select, *plan[id].As<bound::Aggregate>())) continue;
-      if (++attempts > kMostAttempts) return std::nullopt;
-      try {
-        if (auto split = Splitter(frontend, root, *select, plan, id).Run()) return split;
-      } catch (const Error& error) {
-        if (error.kind() != ErrorKind::kSql) throw;
-      }
-    }
+                                        const Plan& plan, const RowsOfTable& rows_of) {
+  Splitting splitting(frontend, query, plan);
+  while (splitting.TakeOne(rows_of)) {
   }
-  return std::nullopt;
+  return splitting.Finish();
 }
 
 }  // namespace cupel::sql

@@ -84,27 +84,41 @@ std::optional<Function> MeasureCalled(const std::string& name) {
   return found == kFunctions.end() ? std::nullopt : std::optional(found->second);
 }
 
-std::vector<RelId> MeasuringAggregates(const Plan& plan) {
-  std::map<RelId, size_t> tables;
-  std::vector<RelId> found;
-  for (const RelId id : Reached(plan, plan.root, [](RelId /*id*/) { return false; })) {
+std::vector<RelId> MeasuringAggregates(const Plan& plan, const RowsOfTable& rows_of) {
+  std::map<RelId, std::set<TableName>> taken;
+  for (const RelId id : RelationsUnder(plan, plan.root)) {
     const auto* aggregate = plan[id].As<bound::Aggregate>();
-    if (aggregate == nullptr || !std::ranges::all_of(aggregate->calls, IsMeasure) ||
+    if (aggregate == nullptr || plan[id].made.empty() ||
+        !std::ranges::all_of(aggregate->calls, IsMeasure) ||
         !std::ranges::all_of(aggregate->groups, IsPlain, &Expr::type)) {
       continue;
     }
     const auto meets = [&](RelId under) { return RowsMeetIn(plan[under]); };
-    tables[id] = TablesAmong(plan, Reached(plan, plan[id].inputs[0], meets)).size();
-    const bool saves =
-        !std::ranges::includes(TablesRead(plan, plan.root, id), TablesRead(plan, id));
-    if (tables[id] > 0 && saves) found.push_back(id);
+    std::set<TableName> tables = TablesAmong(plan, Reached(plan, plan[id].inputs[0], meets));
+    if (!tables.empty()) taken[id] = std::move(tables);
   }
-  std::ranges::stable_sort(found, std::greater(), [&](RelId id) { return tables.at(id); });
+  const auto largest = [&](RelId id) {
+    int64_t rows = 0;
+    for (const TableName& table : taken.at(id)) rows = std::max(rows, rows_of(table));
+    return rows;
+  };
+  std::vector<RelId> found;
+  for (const auto& [id, tables] : taken) {
+    const auto outweighs = [&](const auto& outer) {
+      return outer.first > id && RelationsUnder(plan, outer.first).contains(id) &&
+             largest(outer.first) > largest(id);
+    };
+    if (std::ranges::none_of(taken, outweighs)) found.push_back(id);
+  }
   return found;
 }
 
-std::set<TableName> TablesRead(const Plan& plan, RelId top, std::optional<RelId> skipped) {
-  return TablesAmong(plan, Reached(plan, top, [&](RelId id) { return id == skipped; }));
+std::set<RelId> RelationsUnder(const Plan& plan, RelId top) {
+  return Reached(plan, top, [](RelId /*id*/) { return false; });
+}
+
+std::set<TableName> TablesRead(const Plan& plan, RelId top) {
+  return TablesAmong(plan, RelationsUnder(plan, top));
 }
 
 }  // namespace cupel::sql

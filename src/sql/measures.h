@@ -13,12 +13,12 @@ namespace cupel::sql {
 // `name` is in lower case.
 std::optional<Measure::Function> MeasureCalled(const std::string& name);
 
-// The aggregates that have only measures and plain keys, take some table's rows as they come, and
-// read a table that the rest of the query does not. Those that take more tables so come first.
-std::vector<bound::RelId> MeasuringAggregates(const bound::Plan& plan);
+// The aggregates that have only measures and plain keys, and take some table's rows as they come.
+// One is left out if it is within another that takes a larger table so.
+std::vector<bound::RelId> MeasuringAggregates(const bound::Plan& plan, const RowsOfTable& rows_of);
 
-// The tables that `top` reads at any depth, other than by way of `skipped`.
-std::set<TableName> TablesRead(const bound::Plan& plan, bound::RelId top,
-                               std::optional<bound::RelId> skipped = std::nullopt);
+// The relations that `top` reads at any depth, and itself.
+std::set<bound::RelId> RelationsUnder(const bound::Plan& plan, bound::RelId top);
+std::set<TableName> TablesRead(const bound::Plan& plan, bound::RelId top);
 
 }  // namespace cupel::sql

@@ -10,7 +10,8 @@
 namespace cupel {
 
 struct GroupFile {
-  std::string name;  // Of a Parquet file, relative to its table's location.
+  std::string name;      // Of a Parquet file, relative to its table's location.
+  size_t aggregate = 0;  // Its place among those at which the query is split.
   int64_t rows = 0;
   int64_t bytes = 0;
   // Its groups stand in place of those with the same keys in the files that are no patches.

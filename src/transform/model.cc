@@ -146,9 +146,13 @@ void NoteVolatility(const syntax::Node& tree, Model& model) {
 void SplitQuery(duck::Session& session, Model& model) {
   ModelQuery& query = model.query;
   if (model.options.method == Method::kProof || !query.volatile_call.empty()) return;
-  std::optional<sql::GroupSplit> split = sql::SplitAtGroups(session, query.sql, query.plan);
+  std::optional<sql::GroupSplit> split = sql::SplitAtGroups(
+      session, query.sql, query.plan,
+      [&](const TableName& table) { return RowsOf(RowsInForce(model.inputs.at(table))); });
   if (!split) return;
-  if (UsesKernels(model.options)) split->rows = sql::WithKernels(session, split->rows);
+  for (sql::SplitAggregate& aggregate : split->aggregates) {
+    if (UsesKernels(model.options)) aggregate.rows = sql::WithKernels(session, aggregate.rows);
+  }
   query.split = std::make_shared<const sql::GroupSplit>(*std::move(split));
 }
 

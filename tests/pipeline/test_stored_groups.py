@@ -36,6 +36,8 @@ QUERIES = {
     "running": "SELECT day, sum(sum(n)) OVER (ORDER BY day) AS s FROM silver.t GROUP BY day",
     "towns": "SELECT town, avg(n) AS a FROM silver.t LEFT JOIN silver.shops USING (shop) "
     "GROUP BY ROLLUP (town)",
+    "shares": "SELECT shop, sum(n) / (SELECT sum(n) FROM silver.t) AS share FROM silver.t "
+    "GROUP BY shop",
     "shadowed": "SELECT month(day) AS day, sum(n) AS n FROM silver.t GROUP BY day",
 }
 

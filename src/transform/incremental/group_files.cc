@@ -16,22 +16,24 @@ constexpr const char* kFolder = "_cupel/groups";
 constexpr int64_t kFewestToPatch = 2000;
 constexpr int64_t kGroupsPerPatched = 4;  // At least; a larger patch is folded in.
 
-int64_t RowsOf(const KeptGroups& kept, bool patch) {
-  int64_t rows = 0;
-  for (const GroupFile& file : kept.files) rows += file.patch == patch ? file.rows : 0;
-  return rows;
-}
-
 std::string WithRows(const std::string& groups) {
   return fmt::format("(FROM {} AS groups WHERE {} > 0)", groups, GroupStates::kRows);
 }
 
 }  // namespace
 
-std::string GroupFiles::Part(const KeptGroups& kept, bool patch) const {
+int64_t GroupFiles::RowsIn(bool patch) const {
+  int64_t rows = 0;
+  for (const GroupFile& file : kept_.files) {
+    if (file.aggregate == aggregate_ && file.patch == patch) rows += file.rows;
+  }
+  return rows;
+}
+
+std::string GroupFiles::Part(bool patch) const {
   Scan scan{.schema = states_.Stored()};
-  for (const GroupFile& file : kept.files) {
-    if (file.patch != patch) continue;
+  for (const GroupFile& file : kept_.files) {
+    if (file.aggregate != aggregate_ || file.patch != patch) continue;
     scan.tasks.push_back({.file = {.location = JoinLocation(work_.target(0).location(), file.name),
                                    .rows = file.rows,
                                    .bytes = file.bytes}});
@@ -46,42 +48,43 @@ std::string GroupFiles::Replaced(const std::string& groups, const std::string& c
                      Select(states_.Names(), changed + " AS changed"));
 }
 
-std::string GroupFiles::Read(const KeptGroups& kept) const {
-  const std::string base = Part(kept, /*patch=*/false);
-  if (std::ranges::none_of(kept.files, &GroupFile::patch)) return base;
-  return WithRows(Replaced(base, Part(kept, /*patch=*/true)));
+std::string GroupFiles::Read() const {
+  const std::string base = Part(/*patch=*/false);
+  return RowsIn(/*patch=*/true) == 0 ? base : WithRows(Replaced(base, Part(/*patch=*/true)));
 }
 
-void GroupFiles::Add(const std::string& groups, bool patch, KeptGroups& kept) const {
+// A patch replaces the patch before it, and anything else all files.
+void GroupFiles::Put(const std::string& groups, bool patch) {
+  std::erase_if(kept_.files, [&](const GroupFile& file) {
+    return file.aggregate == aggregate_ && (file.patch || !patch);
+  });
   const WriteSpec spec{.folder = JoinLocation(work_.target(0).location(), kFolder),
                        .schema = states_.Stored()};
   for (const DataFile& file : work_.engine().Write(states_.AsStored(groups), spec)) {
     work_.job().written(file);
-    kept.files.push_back(
-        {fmt::format("{}/{}", kFolder, NameOf(file.location)), file.rows, file.bytes, patch});
+    kept_.files.push_back({.name = fmt::format("{}/{}", kFolder, NameOf(file.location)),
+                           .aggregate = aggregate_,
+                           .rows = file.rows,
+                           .bytes = file.bytes,
+                           .patch = patch});
   }
 }
 
-KeptGroups GroupFiles::Write(const std::string& groups) const {
-  KeptGroups kept{.layout = states_.Layout()};
-  Add(groups, /*patch=*/false, kept);
-  return kept;
-}
+void GroupFiles::Write(const std::string& groups) { Put(groups, /*patch=*/false); }
 
-KeptGroups GroupFiles::Change(const KeptGroups& kept, const std::string& changed,
-                              int64_t count) const {
-  const int64_t base = RowsOf(kept, /*patch=*/false);
-  if (base < kFewestToPatch || (RowsOf(kept, /*patch=*/true) + count) * kGroupsPerPatched > base) {
-    return Write(WithRows(Replaced(Read(kept), changed)));
+void GroupFiles::Change(const std::string& changed, int64_t count) {
+  const int64_t base = RowsIn(/*patch=*/false);
+  if (base < kFewestToPatch || (RowsIn(/*patch=*/true) + count) * kGroupsPerPatched > base) {
+    Write(WithRows(Replaced(Read(), changed)));
+  } else {
+    Put(Replaced(Part(/*patch=*/true), changed), /*patch=*/true);
   }
-  KeptGroups patched = kept;
-  std::erase_if(patched.files, [](const GroupFile& file) { return file.patch; });
-  Add(Replaced(Part(kept, /*patch=*/true), changed), /*patch=*/true, patched);
-  return patched;
 }
 
 int64_t RowsOf(const KeptGroups& kept) {
-  return RowsOf(kept, /*patch=*/false) + RowsOf(kept, /*patch=*/true);
+  int64_t rows = 0;
+  for (const GroupFile& file : kept.files) rows += file.rows;
+  return rows;
 }
 
 bool AreIntact(const KeptGroups& kept, const Table& table, Storage& storage) {

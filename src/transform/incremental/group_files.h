@@ -9,25 +9,29 @@
 
 namespace cupel {
 
-// Groups as in GroupStates. It keeps references to its arguments.
+// Those of one aggregate, with groups as in GroupStates. It keeps references to its arguments.
 class GroupFiles {
  public:
-  GroupFiles(StepWork& work, const GroupStates& states) : work_(work), states_(states) {}
+  GroupFiles(StepWork& work, const GroupStates& states, size_t aggregate, KeptGroups& kept)
+      : work_(work), states_(states), aggregate_(aggregate), kept_(kept) {}
 
   // A relation.
-  std::string Read(const KeptGroups& kept) const;
-  KeptGroups Write(const std::string& groups) const;
+  std::string Read() const;
+  void Write(const std::string& groups);
   // `changed` has `count` groups, some perhaps with no rows, which replace those with their keys.
   // Where they are few beside the rest, the rest is not written again.
-  KeptGroups Change(const KeptGroups& kept, const std::string& changed, int64_t count) const;
+  void Change(const std::string& changed, int64_t count);
 
  private:
-  std::string Part(const KeptGroups& kept, bool patch) const;
+  int64_t RowsIn(bool patch) const;
+  std::string Part(bool patch) const;
   std::string Replaced(const std::string& groups, const std::string& changed) const;
-  void Add(const std::string& groups, bool patch, KeptGroups& kept) const;
+  void Put(const std::string& groups, bool patch);
 
   StepWork& work_;
   const GroupStates& states_;
+  size_t aggregate_;
+  KeptGroups& kept_;
 };
 
 // Counts a group twice if a patch has it.

@@ -19,15 +19,15 @@ constexpr int64_t kSampledRows = 20'000;
 
 // By the places of the keys, the columns of `table` that they are or round down. Its rows that
 // differ there can be left out, and no row of the group is lost or gained.
-std::map<size_t, KeyColumn> StoredKeys(const Model& model, const TableName& table) {
-  const sql::GroupSplit& split = *model.query.split;
-  bound::Plan plan = split.rows_plan;
+std::map<size_t, KeyColumn> StoredKeys(const Model& model, const sql::SplitAggregate& aggregate,
+                                       const TableName& table) {
+  bound::Plan plan = aggregate.rows_plan;
   std::map<size_t, KeyColumn> columns;
-  for (size_t i = 0; i < split.keys.size(); ++i) {
+  for (size_t i = 0; i < aggregate.keys.size(); ++i) {
     bound::Rel& top = plan.rels.at(plan.root);
-    top.op = bound::Aggregate{.groups = {split.keys[i]}};
+    top.op = bound::Aggregate{.groups = {aggregate.keys[i]}};
     top.columns = {{plan.root, 0}};
-    top.made = {split.keys[i].type};
+    top.made = {aggregate.keys[i].type};
     const ChangeAnalysis analysis = AnalyseChange(plan, {table});
     if (analysis.drivers != std::set{table} || analysis.shared.empty()) continue;
     const TableInput& input = model.inputs.at(table);
@@ -76,15 +76,15 @@ int64_t EstimateValues(StepWork& work, const TableName& table,
 
 }  // namespace
 
-Scans FilesOfGroups(StepWork& work, const std::string& groups) {
-  const sql::GroupSplit& split = *work.model().query.split;
+Scans FilesOfGroups(StepWork& work, const sql::SplitAggregate& aggregate,
+                    const std::string& groups) {
   Scans scans;
-  for (const TableName& table : split.below) {
+  for (const TableName& table : aggregate.tables) {
     std::vector<KeyColumn> columns;
     std::vector<std::string> items;
-    for (const auto& [place, column] : StoredKeys(work.model(), table)) {
+    for (const auto& [place, column] : StoredKeys(work.model(), aggregate, table)) {
       const std::string value =
-          ValueWithKey("groups." + GroupStates::Key(place), split.keys[place].type, column);
+          ValueWithKey("groups." + GroupStates::Key(place), aggregate.keys[place].type, column);
       const auto same = [&](const KeyColumn& other) { return other.field.id == column.field.id; };
       if (value.empty() || std::ranges::any_of(columns, same)) continue;
       columns.push_back(column);
@@ -116,16 +116,18 @@ bool AreTooMany(const Model& model, int64_t groups) {
 bool SeemTooMany(StepWork& work) {
   const Model& model = work.model();
   int64_t groups = 0;
-  for (const TableName& table : model.query.split->below) {
-    std::vector<std::string> columns;
-    for (const auto& [place, column] : StoredKeys(model, table)) {
-      if (column.grain == Grain::kExact && !HasName(columns, column.field.name)) {
-        columns.push_back(column.field.name);
+  for (const sql::SplitAggregate& aggregate : model.query.split->aggregates) {
+    for (const TableName& table : aggregate.tables) {
+      std::vector<std::string> columns;
+      for (const auto& [place, column] : StoredKeys(model, aggregate, table)) {
+        if (column.grain == Grain::kExact && !HasName(columns, column.field.name)) {
+          columns.push_back(column.field.name);
+        }
       }
-    }
-    const int64_t rows = columns.empty() ? 0 : RowsIn(model, table);
-    if (rows > kSampledRows && AreTooMany(model, rows)) {
-      groups = std::max(groups, EstimateValues(work, table, columns));
+      const int64_t rows = columns.empty() ? 0 : RowsIn(model, table);
+      if (rows > kSampledRows && AreTooMany(model, rows)) {
+        groups = std::max(groups, EstimateValues(work, table, columns));
+      }
     }
   }
   return AreTooMany(model, groups);

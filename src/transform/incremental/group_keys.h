@@ -3,13 +3,15 @@
 
 #include <string>
 
+#include "sql/group_split.h"
 #include "transform/incremental/step_work.h"
 
 // Each REQUIRES: the model's query is split.
 namespace cupel {
 
 // The files of each table under the aggregate that may hold rows of these groups.
-Scans FilesOfGroups(StepWork& work, const std::string& groups);
+Scans FilesOfGroups(StepWork& work, const sql::SplitAggregate& aggregate,
+                    const std::string& groups);
 
 // Pure. Whether there are so many that keeping them costs more with every run, and saves little:
 // about as many as there are rows, where the model's own rows can be replaced by their keys.

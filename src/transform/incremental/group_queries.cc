@@ -52,7 +52,8 @@ std::vector<std::string> GroupStates::Names() const {
 std::map<std::string, std::string> GroupStates::Types() const {
   std::map<std::string, std::string> types;
   for (size_t i = 0; i < keys_.size(); ++i) {
-    types[keys_[i]] = i < split_.keys.size() ? sql::TypeSql(split_.keys[i].type) : "BOOLEAN";
+    types[keys_[i]] =
+        i < aggregate_.keys.size() ? sql::TypeSql(aggregate_.keys[i].type) : "BOOLEAN";
   }
   for (const State& state : states_) types[state.name] = state.type;
   return types;
@@ -90,16 +91,16 @@ std::string GroupStates::FromStored(const std::string& stored) const {
 
 std::string GroupStates::Gather(const std::string& only, bool to_take) const {
   std::vector<std::string> given;
-  for (size_t i = 0; i < split_.keys.size(); ++i) {
+  for (size_t i = 0; i < aggregate_.keys.size(); ++i) {
     const std::string key = QuoteName(sql::GroupKey(i));
     given.push_back(As(key, Key(i)));
-    if (!split_.keys[i].type.floating()) continue;
+    if (!aggregate_.keys[i].type.floating()) continue;
     given.push_back(As(fmt::format("{0} = 0 AND atan2({0}, -1) < 0", key), Key(i) + "_sign"));
   }
   for (size_t i = 0; i < values_.size(); ++i)
     given.push_back(As(values_[i], fmt::format("v{}", i)));
   if (given.empty()) given.emplace_back("1");
-  std::string rows = Named(Select(given, Named(split_.rows, "given")), "r");
+  std::string rows = Named(Select(given, Named(aggregate_.rows, "given")), "r");
   if (!only.empty() && !keys_.empty()) {
     rows += fmt::format("\nSEMI JOIN {} AS wanted ON {}", only, SameKey(keys_, "r", "wanted"));
   }
@@ -166,12 +167,12 @@ std::string GroupStates::Before(const std::string& merged) const {
 }
 
 bool GroupStates::pools() const {
-  return keys_.empty() || keys_.size() > split_.keys.size() || !split_.sets.empty();
+  return keys_.empty() || keys_.size() > aggregate_.keys.size() || !aggregate_.sets.empty();
 }
 
 std::vector<std::vector<int>> GroupStates::Sets() const {
-  if (!split_.sets.empty()) return split_.sets;
-  std::vector<int> all(split_.keys.size());
+  if (!aggregate_.sets.empty()) return aggregate_.sets;
+  std::vector<int> all(aggregate_.keys.size());
   std::iota(all.begin(), all.end(), 0);
   return {all};
 }
@@ -184,7 +185,7 @@ std::string GroupStates::Pooled(const std::string& groups) const {
   while (ids.size() < sets.size()) ids.push_back(fmt::format("({})", ids.size()));
   std::vector<std::string> pool = {"set_id"};
   std::vector<std::string> items = pool;
-  for (size_t i = 0; i < split_.keys.size(); ++i) {
+  for (size_t i = 0; i < aggregate_.keys.size(); ++i) {
     pool.push_back(Key(i));
     items.push_back(
         As(fmt::format("CASE WHEN {} THEN {} END", InSetsWith(sets, i), Key(i)), Key(i)));
@@ -216,9 +217,9 @@ std::string GroupStates::Pooled(const std::string& groups) const {
 
 std::string GroupStates::Finished(const std::string& groups) const {
   std::vector<std::string> items;
-  for (size_t i = 0; i < split_.keys.size(); ++i) items.push_back(Key(i));
+  for (size_t i = 0; i < aggregate_.keys.size(); ++i) items.push_back(Key(i));
   Append(items, results_);
-  for (const std::vector<int>& grouping : split_.groupings) {
+  for (const std::vector<int>& grouping : aggregate_.groupings) {
     std::string bits = "CAST(0 AS BIGINT)";
     for (const int key : grouping) {
       bits = fmt::format("({} * 2 + CASE WHEN {} THEN 0 ELSE 1 END)", bits,

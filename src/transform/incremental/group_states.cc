@@ -22,14 +22,14 @@ constexpr const char* kMostMeanPerDeviation = "1e6";
 
 }  // namespace
 
-GroupStates::GroupStates(const sql::GroupSplit& split) : split_(split) {
-  for (size_t i = 0; i < split.keys.size(); ++i) keys_.push_back(Key(i));
+GroupStates::GroupStates(const sql::SplitAggregate& aggregate) : aggregate_(aggregate) {
+  for (size_t i = 0; i < aggregate.keys.size(); ++i) keys_.push_back(Key(i));
   // The two zeros are one key. Which of them it shows depends on which are left.
-  for (size_t i = 0; i < split.keys.size(); ++i) {
-    if (split.keys[i].type.floating()) keys_.push_back(Key(i) + "_sign");
+  for (size_t i = 0; i < aggregate.keys.size(); ++i) {
+    if (aggregate.keys[i].type.floating()) keys_.push_back(Key(i) + "_sign");
   }
   Count("");
-  for (const sql::Measure& measure : split.measures) {
+  for (const sql::Measure& measure : aggregate.measures) {
     results_.push_back(fmt::format("CAST({} AS {})", Finish(measure), sql::TypeSql(measure.type)));
   }
 }

@@ -1,4 +1,4 @@
-// The states of a split query's groups, as SQL: how they are gathered from rows, how rows are added
+// The states of an aggregate's groups, as SQL: how they are gathered from rows, how rows are added
 // to them and taken from them, and how the aggregate's own result follows from them.
 //
 // Counts and exact sums simply add. What cannot always be undone puts a group in doubt, to be
@@ -22,10 +22,10 @@ class GroupStates {
   static constexpr const char* kRows = "n";       // The state that counts a group's rows.
   static constexpr const char* kDoubt = "doubt";  // See Merged.
 
-  // It keeps a reference to the split.
-  explicit GroupStates(const sql::GroupSplit& split);
+  // It keeps a reference to the aggregate.
+  explicit GroupStates(const sql::SplitAggregate& aggregate);
 
-  // A column of groups that holds the split's key at that place.
+  // A column of groups that holds the aggregate's key at that place.
   static std::string Key(size_t place);
   const std::vector<std::string>& keys() const { return keys_; }
   std::vector<std::string> Names() const;
@@ -80,9 +80,9 @@ class GroupStates {
   std::vector<std::vector<int>> Sets() const;
   std::map<std::string, std::string> Types() const;
 
-  const sql::GroupSplit& split_;
-  std::vector<std::string> keys_;    // The split's, then the sign of each that may be -0.0.
-  std::vector<std::string> values_;  // SQL over the split's rows.
+  const sql::SplitAggregate& aggregate_;
+  std::vector<std::string> keys_;    // The aggregate's, then the sign of each that may be -0.0.
+  std::vector<std::string> values_;  // SQL over the aggregate's rows.
   std::vector<State> states_;
   std::vector<std::string> doubts_;
   std::vector<std::string> centres_;  // What pooling needs to know beforehand of each pool.

@@ -19,7 +19,8 @@ class GroupStatesTest : public testing::Test {
   }
 
   std::optional<sql::GroupSplit> Split(const std::string& query) {
-    return sql::SplitAtGroups(session, query, bound::Bind(session, query));
+    return sql::SplitAtGroups(session, query, bound::Bind(session, query),
+                              [](const TableName& table) { return table.name == "f" ? 60 : 3; });
   }
 
   std::vector<std::vector<Rows::Cell>> Sorted(const std::string& query) {
@@ -30,9 +31,13 @@ class GroupStatesTest : public testing::Test {
     SCOPED_TRACE(query);
     const std::optional<sql::GroupSplit> split = Split(query);
     ASSERT_TRUE(split);
-    const GroupStates states(*split);
-    const std::string groups = "(" + states.Gathered() + ")";
-    EXPECT_EQ(Sorted(split->ResultOver(states.Finished(groups), {})), Sorted(query));
+    EXPECT_FALSE(split->above.contains({"s", "f"}));
+    std::vector<std::string> groups;
+    for (const sql::SplitAggregate& aggregate : split->aggregates) {
+      const GroupStates states(aggregate);
+      groups.push_back(states.Finished("(" + states.Gathered() + ")"));
+    }
+    EXPECT_EQ(Sorted(split->ResultOver(groups, {})), Sorted(query));
   }
 
   Context context;
@@ -49,7 +54,8 @@ TEST_F(GroupStatesTest, FindsTheKeysHoweverTheyAreWritten) {
            "SELECT t::DATE AS day, sum(v) AS s FROM s.f WHERE day > '2026-02-01' GROUP BY day",
            "SELECT date_trunc('month', t) AS t, sum(v) AS v FROM s.f GROUP BY t ORDER BY t, v",
            "SELECT date_trunc('month', t) AS t, sum(v) AS v FROM s.f GROUP BY 1 ORDER BY t, v",
-           "SELECT k + 1 AS j, j * 2 AS twice, count(e) FROM s.f GROUP BY ALL HAVING j > 1",
+           "SELECT k + 1 AS j, j * 2 AS twice, count(e) FROM s.f GROUP BY j HAVING j > 1",
+           "SELECT k, sum(v) AS s FROM s.f GROUP BY ALL HAVING k > 0 AND s > 1 AND k < 2",
            "SELECT x AS k, k AS x, min(t) FROM s.f GROUP BY k, x ORDER BY k, x LIMIT 2",
            "SELECT sum(v) FROM s.f GROUP BY k, x",
            "SELECT x FROM s.f GROUP BY x",
@@ -67,7 +73,8 @@ TEST_F(GroupStatesTest, KeepsAllThatStandsAboveTheGroups) {
   for (const char* query : {
            "SELECT k, sum(v) AS s, s / count(*) AS r FROM s.f GROUP BY k HAVING s > 40 AND k > 0",
            "SELECT x, sum(v) / sum(sum(v)) OVER () AS share FROM s.f GROUP BY x",
-           "SELECT k, x FROM s.f GROUP BY ALL QUALIFY rank() OVER (PARTITION BY k ORDER BY sum(m)) "
+           "SELECT k, x FROM s.f GROUP BY k, x QUALIFY rank() OVER (PARTITION BY k ORDER BY "
+           "sum(m)) "
            "= 1",
            "SELECT x FROM s.f GROUP BY x ORDER BY sum(m) DESC LIMIT 2 OFFSET 1",
            "SELECT DISTINCT ON (k) k, x, sum(m) AS s FROM s.f GROUP BY k, x ORDER BY k, s",
@@ -77,11 +84,18 @@ TEST_F(GroupStatesTest, KeepsAllThatStandsAboveTheGroups) {
            "SELECT k, count(*), sum(v) FROM s.f WHERE v > 9 GROUP BY ROLLUP (k)",
            "SELECT count(*), count_if(b), sum(d), bool_and(b), stddev(d) FROM s.f WHERE v > 9",
            "SELECT count(*) FILTER (b), sum(v) FILTER (WHERE k), bool_or(b) FILTER (k > 9), "
-           "count_if(v) FROM s.f",
+           "count_if(v > 3) FROM s.f",
            "WITH a AS (FROM s.f WHERE v > 1), g AS (SELECT k, sum(v) AS s FROM a GROUP BY k) "
            "SELECT name, s, s / (SELECT sum(s) FROM g) FROM g JOIN s.l USING (k)",
            "SELECT median(\"sum(v)\") FROM (SELECT k, sum(v) FROM s.f GROUP BY k)",
            "SELECT k, sum(v) FROM s.f GROUP BY k HAVING count(*) > (SELECT max(k) FROM s.l)",
+           "SELECT k, sum(v) / (SELECT sum(v) FROM s.f) FROM s.f GROUP BY k",
+           "WITH a AS (SELECT k, sum(v) AS s FROM s.f WHERE b GROUP BY k), z AS (SELECT k, sum(v) "
+           "AS t "
+           "FROM s.f WHERE NOT b GROUP BY k) FROM z FULL JOIN a USING (k)",
+           "SELECT name, sum(s) FROM s.l JOIN (SELECT k, sum(v) AS s FROM s.f GROUP BY k) USING "
+           "(k) "
+           "GROUP BY name",
            "SELECT x, sum(v) FROM s.f GROUP BY x UNION ALL SELECT name, k FROM s.l",
            "SELECT name, sum(v) FROM s.f JOIN (SELECT k, max(name) AS name FROM s.l GROUP BY k) "
            "USING (k) GROUP BY name",
@@ -115,7 +129,7 @@ TEST_F(GroupStatesTest, TranslatesForTrino) {
       "SELECT x, d, grouping(d), avg(m), sum(v), sum(d), stddev(d), max(t), min(d), bool_or(b) "
       "FROM s.f GROUP BY ROLLUP (x, d)");
   ASSERT_TRUE(split);
-  const GroupStates states(*split);
+  const GroupStates states(split->aggregates.at(0));
   const std::vector<duck::ColumnType> facts = session.Describe("FROM s.f");
   trino::Binder binder(session, {});
   const auto stand_in = [&](const std::vector<duck::ColumnType>& columns) {
@@ -127,7 +141,7 @@ TEST_F(GroupStatesTest, TranslatesForTrino) {
   const std::string groups = stand_in(session.Describe(states.Gathered()));
   for (const std::string& query :
        {states.Gathered(groups), states.GatheredToTake(), states.Merged(groups, groups, groups),
-        states.AsStored(groups), split->ResultOver(states.Finished(groups), {})}) {
+        states.AsStored(groups), split->ResultOver({states.Finished(groups)}, {})}) {
     EXPECT_NO_THROW(binder.Translate(query)) << query;
   }
 }

@@ -28,9 +28,22 @@ std::set<TableName> ChangedAmong(const Standing& standing, const std::set<TableN
 
 std::string Bracketed(const std::string& query) { return "(\n" + query + "\n)"; }
 
-// The model's query, over these groups.
-std::string ResultOver(const Model& model, const GroupStates& states, const std::string& groups) {
-  return model.query.split->ResultOver(states.Finished(groups), model.query.schema.Names());
+std::vector<GroupStates> StatesOf(const Model& model) {
+  const std::vector<sql::SplitAggregate>& aggregates = model.query.split->aggregates;
+  return {aggregates.begin(), aggregates.end()};
+}
+
+std::string LayoutOf(const std::vector<GroupStates>& states) {
+  std::string layout;
+  for (const GroupStates& each : states) layout += each.Layout();
+  return layout;
+}
+
+// The model's query, over these groups of each aggregate.
+std::string ResultOver(const Model& model, const std::vector<GroupStates>& states,
+                       std::vector<std::string> groups) {
+  for (size_t i = 0; i < groups.size(); ++i) groups[i] = states.at(i).Finished(groups[i]);
+  return model.query.split->ResultOver(groups, model.query.schema.Names());
 }
 
 class GroupUpdate {
@@ -40,45 +53,52 @@ class GroupUpdate {
         model_(work.model()),
         split_(*model_.query.split),
         standing_(work.job().standing),
-        states_(split_),
+        states_(StatesOf(model_)),
         kept_(work.result().groups) {}
 
-  void Run(const ChangeAnalysis& analysis) {
+  void Run(const std::vector<ChangeAnalysis>& analyses) {
+    StepResult& result = work_.result();
     kept_ = standing_.before->groups;
-    if (kept_.layout != states_.Layout()) {
+    if (kept_.layout != LayoutOf(states_)) {
       work_.RebuildInstead("its groups are not stored");
       return;
     }
-    for (const GroupFile& file : kept_.files) work_.result().bytes_read += file.bytes;
-    if (!analysis.drivers.empty()) Merge(analysis);
-    if (work_.result().instead) return;
+    for (const GroupFile& file : kept_.files) result.bytes_read += file.bytes;
+    for (size_t i = 0; i < analyses.size(); ++i) {
+      if (!analyses[i].drivers.empty()) Merge(i, analyses[i]);
+      if (result.instead) return;
+    }
     const bool rest_changed = !ChangedAmong(standing_, split_.above).empty() ||
                               !ChangedAmong(standing_, model_.row_inputs).empty();
-    if (merged_.empty()) {
-      work_.result().work =
-          rest_changed ? "compute it from its stored groups" : "the changed rows reach no group";
-      if (!rest_changed) return;
-    }
+    result.work = updated_ > 0   ? "update " + Counted(updated_, "stored group")
+                  : rest_changed ? "compute it from its stored groups"
+                                 : "the changed rows reach no group";
+    if (doubted_ > 0) result.work += ", and read the rows of " + FormatCount(doubted_) + " again";
+    if (updated_ == 0 && !rest_changed) return;
     if (model_.rules) {
       StoreAll();
     } else {
-      ReplaceRows();
+      ReplaceResult();
     }
     if (AreTooMany(model_, RowsOf(kept_))) kept_ = {.declined = true};
   }
 
  private:
-  void Merge(const ChangeAnalysis& analysis) {
-    const std::optional<Delta> delta = DeltaOfQuery(work_, split_.rows_plan, analysis);
+  GroupFiles FilesOf(size_t aggregate) { return {work_, states_[aggregate], aggregate, kept_}; }
+
+  void Merge(size_t aggregate, const ChangeAnalysis& analysis) {
+    const std::optional<Delta> delta =
+        DeltaOfQuery(work_, split_.aggregates[aggregate].rows_plan, analysis);
     if (!delta || (!delta->gone && !delta->came)) return;
     Engine& engine = work_.engine();
+    const GroupStates& states = states_[aggregate];
     const std::string gone =
-        delta->gone ? engine.Stage({states_.GatheredToTake(), *delta->gone}) : "";
-    const std::string came = delta->came ? engine.Stage({states_.Gathered(), *delta->came}) : "";
-    const std::string merged = engine.Stage(states_.Merged(files_.Read(kept_), gone, came));
+        delta->gone ? engine.Stage({states.GatheredToTake(), *delta->gone}) : "";
+    const std::string came = delta->came ? engine.Stage({states.Gathered(), *delta->came}) : "";
+    merged_ = engine.Stage(states.Merged(FilesOf(aggregate).Read(), gone, came));
     const Rows counts = engine.Fetch(
         fmt::format("SELECT count(*), count_if({0}), count_if(g_{1} > b_{1}) FROM {2} AS merged",
-                    GroupStates::kDoubt, GroupStates::kRows, merged));
+                    GroupStates::kDoubt, GroupStates::kRows, merged_));
     const int64_t count = counts.Integer(0, 0);
     const int64_t doubted = counts.Integer(0, 1);
     if (counts.Integer(0, 2) > 0) {
@@ -86,53 +106,58 @@ class GroupUpdate {
       return;
     }
     if (count == 0) return;
-    merged_ = merged;
-    changed_ = doubted > 0 ? WithoutDoubt(merged) : merged;
-    kept_ = files_.Change(kept_, changed_, count);
-    work_.result().work = "update " + Counted(count, "stored group");
-    if (doubted > 0)
-      work_.result().work += ", and read the rows of " + FormatCount(doubted) + " again";
+    changed_ = doubted > 0 ? WithoutDoubt(aggregate) : merged_;
+    FilesOf(aggregate).Change(changed_, count);
+    updated_ += count;
+    doubted_ += doubted;
   }
 
-  std::string WithoutDoubt(const std::string& merged) {
+  std::string WithoutDoubt(size_t aggregate) {
+    const GroupStates& states = states_[aggregate];
     const auto where = [&](const char* test) {
-      return Select(states_.Names(), merged + " AS merged") +
+      return Select(states.Names(), merged_ + " AS merged") +
              fmt::format("\nWHERE {}{}", test, GroupStates::kDoubt);
     };
     const std::string doubted = Bracketed(where(""));
     return work_.engine().Stage(
-        {where("NOT ") + "\nUNION ALL\nFROM " + Named(states_.Gathered(doubted), "again"),
-         work_.Over(FilesOfGroups(work_, doubted))});
+        {where("NOT ") + "\nUNION ALL\nFROM " + Named(states.Gathered(doubted), "again"),
+         work_.Over(FilesOfGroups(work_, split_.aggregates[aggregate], doubted))});
+  }
+
+  std::vector<std::string> AllGroups() {
+    std::vector<std::string> groups;
+    while (groups.size() < states_.size()) groups.push_back(FilesOf(groups.size()).Read());
+    return groups;
   }
 
   // The tables that only the groups were made of are given no files.
-  Query Result(const std::string& groups) {
+  Query Result(const std::vector<std::string>& groups) {
     Scans scans = work_.Changed(split_.below, {});
     for (const TableName& table : split_.above) scans[table] = RowsInForce(model_.inputs.at(table));
     for (const TableName& table : model_.row_inputs) scans.erase(table);
     return {ResultOver(model_, states_, groups), work_.Over(scans)};
   }
 
-  void ReplaceRows() {
+  void ReplaceResult() {
     Engine& engine = work_.engine();
-    const auto stage = [&](const std::string& groups) {
+    const auto stage = [&](const std::vector<std::string>& groups) {
       return engine.Stage(work_.AsStored(Result(groups)));
     };
-    if (split_.group_wise && !states_.pools()) {
-      const std::string gone = stage(Bracketed(states_.Before(merged_)));
+    if (split_.group_wise && !states_[0].pools()) {
+      const std::string gone = stage({Bracketed(states_[0].Before(merged_))});
       ReplaceEqualRows(
           work_, 0, gone,
-          stage(fmt::format("(FROM {} AS changed WHERE {} > 0)", changed_, GroupStates::kRows)));
+          stage({fmt::format("(FROM {} AS changed WHERE {} > 0)", changed_, GroupStates::kRows)}));
       return;
     }
     const Scan stored = work_.target(0).PlanScan();
     work_.result().bytes_read += BytesOf(stored);
-    ReplaceEqualRows(work_, 0, engine.Relation(stored, {}), stage(files_.Read(kept_)));
+    ReplaceEqualRows(work_, 0, engine.Relation(stored, {}), stage(AllGroups()));
   }
 
   void StoreAll() {
     StepResult& result = work_.result();
-    work_.Store(Result(files_.Read(kept_)), StoredRows::kReplaced, std::nullopt);
+    work_.Store(Result(AllGroups()), StoredRows::kReplaced, std::nullopt);
     for (Change& change : result.changes) change.remove_all = true;
     result.moved = result.moved - standing_.total;
     result.held_deletes -= standing_.before->held_deletes;
@@ -153,12 +178,13 @@ class GroupUpdate {
   const Model& model_;
   const sql::GroupSplit& split_;
   const Standing& standing_;
-  const GroupStates states_;
-  const GroupFiles files_{work_, states_};
+  const std::vector<GroupStates> states_;
   KeptGroups& kept_;
-  // The groups that the change reached, as from GroupStates::Merged; empty text if there are none.
+  // The groups that the change reached in the last aggregate, as from GroupStates::Merged.
   std::string merged_;
   std::string changed_;  // The same, with no doubt left.
+  int64_t updated_ = 0;
+  int64_t doubted_ = 0;
 };
 
 }  // namespace
@@ -166,16 +192,19 @@ class GroupUpdate {
 std::optional<UpdateGroups> DecideGroups(const Model& model, const Standing& standing,
                                          const std::map<TableName, ChangeSet>& changes) {
   if (!model.query.split || standing.before->groups.declined) return std::nullopt;
-  const std::set<TableName> changed = ChangedAmong(standing, model.query.split->below);
-  if (changed.empty()) return UpdateGroups{};
-  const auto known = [&](const TableName& table) { return changes.contains(table); };
-  if (!std::ranges::all_of(changed, known)) return std::nullopt;
-  ChangeAnalysis analysis = AnalyseChange(model.query.split->rows_plan, changed);
-  if (!analysis.obstacle.empty() || !analysis.row_wise) return std::nullopt;
-  return UpdateGroups{std::move(analysis)};
+  UpdateGroups update;
+  for (const sql::SplitAggregate& aggregate : model.query.split->aggregates) {
+    const std::set<TableName> changed = ChangedAmong(standing, aggregate.tables);
+    ChangeAnalysis& analysis = update.analyses.emplace_back();
+    if (changed.empty()) continue;
+    analysis = AnalyseChange(aggregate.rows_plan, changed);
+    const auto can_follow = [&](const TableName& table) { return changes.contains(table); };
+    if (!analysis.row_wise || !std::ranges::all_of(changed, can_follow)) return std::nullopt;
+  }
+  return update;
 }
 
-void Carry(const UpdateGroups& update, StepWork& work) { GroupUpdate(work).Run(update.analysis); }
+void Carry(const UpdateGroups& update, StepWork& work) { GroupUpdate(work).Run(update.analyses); }
 
 Query RowsKeepingGroups(StepWork& work, const Relations& inputs) {
   const Model& model = work.model();
@@ -187,10 +216,19 @@ Query RowsKeepingGroups(StepWork& work, const Relations& inputs) {
   if (WhyStartOver(standing).empty() && standing.before->groups.declined) return as_written;
   try {
     if (SeemTooMany(work)) return as_written;
-    const GroupStates states(*model.query.split);
-    const std::string groups = work.engine().Stage({states.Gathered(), inputs});
+    const std::vector<GroupStates> states = StatesOf(model);
+    std::vector<std::string> groups;
+    int64_t count = 0;
+    for (const GroupStates& each : states) {
+      count += work.Count(groups.emplace_back(work.engine().Stage({each.Gathered(), inputs})));
+    }
     const std::string result = work.engine().Stage({ResultOver(model, states, groups), inputs});
-    if (!AreTooMany(model, work.Count(groups))) kept = GroupFiles(work, states).Write(groups);
+    if (!AreTooMany(model, count)) {
+      KeptGroups made{.layout = LayoutOf(states)};
+      for (size_t i = 0; i < states.size(); ++i)
+        GroupFiles(work, states[i], i, made).Write(groups[i]);
+      kept = std::move(made);
+    }
     return {"FROM " + result + " AS result", inputs};
   } catch (const Error& error) {
     // A state may overflow where the result does not. If the fault is the query's, it meets it too.

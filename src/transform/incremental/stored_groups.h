@@ -1,5 +1,5 @@
-// Keeps an aggregate's groups beside a model's table, with states that rows can be added to and
-// taken from. The rest of the query is computed from them, and the input is not read again.
+// Keeps the groups of a model's aggregates beside its table, with states that rows can be added to
+// and taken from. The rest of the query is computed from them, and the input is not read again.
 #pragma once
 
 #include <map>
@@ -11,7 +11,8 @@
 namespace cupel {
 
 struct UpdateGroups {
-  ChangeAnalysis analysis;  // Of the rows under the aggregate. No drivers if they are as they were.
+  // Of the rows under each aggregate. It has no drivers if they are as they were.
+  std::vector<ChangeAnalysis> analyses;
 };
 
 // Pure. Empty when the model keeps no groups, or they cannot follow this change.
