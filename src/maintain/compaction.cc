@@ -19,6 +19,7 @@
 namespace cupel {
 namespace {
 
+constexpr int64_t kBriefRows = 250'000;
 constexpr int64_t kRoutineFileBytes = int64_t{8} << 20;  // It keeps a routine merge brief.
 constexpr size_t kRoutineFiles = 8;
 constexpr int64_t kRoutineDeadShare = 10;  // One row in so many.
@@ -158,7 +159,8 @@ CompactionPlan PlanCompaction(const Table& table, Effort effort) {
   }
   std::vector<ScanTask> kept;
   for (auto& [name, job] : jobs) {
-    if (!name.empty() && Worthwhile(job, table, effort)) {
+    if (!name.empty() && Worthwhile(job, table, effort) &&
+        (effort != Effort::kBrief || IsBrief(job))) {
       plan.jobs.push_back(std::move(job));
     } else {
       std::ranges::move(job, std::back_inserter(kept));
@@ -173,7 +175,14 @@ CompactionPlan PlanCompaction(const Table& table, Effort effort) {
   return plan;
 }
 
-int64_t Compact(Lakehouse& lakehouse, Draft draft, const Table& table, const CompactionPlan& plan) {
+bool IsBrief(const std::vector<ScanTask>& job) {
+  int64_t rows = 0;
+  for (const ScanTask& task : job) rows += task.file.rows;
+  return rows <= kBriefRows;
+}
+
+Change WriteCompaction(Lakehouse& lakehouse, Draft& draft, const Table& table,
+                       const CompactionPlan& plan) {
   const WriteSpec spec = RewriteSpecOf(table);
   Change change = {.operation = Operation::kReplace, .removed = plan.Removed()};
   Scan scan = plan.scan;
@@ -189,6 +198,11 @@ int64_t Compact(Lakehouse& lakehouse, Draft draft, const Table& table, const Com
   for (const ScanTask& task : plan.cluttered) {
     draft.Own(change.added.emplace_back(MergeDeletes(lakehouse, table, task)).location);
   }
+  return change;
+}
+
+int64_t Compact(Lakehouse& lakehouse, Draft draft, const Table& table, const CompactionPlan& plan) {
+  const Change change = WriteCompaction(lakehouse, draft, table, plan);
   lakehouse.warehouse().Commit(std::move(draft), table.name(), change);
   return std::ssize(change.added);
 }

@@ -13,6 +13,7 @@ namespace cupel {
 enum class Effort {
   kRoutine,  // Only many small files of like size, or a file that has lost a tenth of its rows.
   kFull,
+  kBrief,  // The routine jobs that a server can do between two batches.
 };
 
 struct CompactionPlan {
@@ -27,6 +28,12 @@ struct CompactionPlan {
 
 // Empty for a bronze table of files, where a row's place in its file is its number.
 CompactionPlan PlanCompaction(const Table& table, Effort effort);
+
+bool IsBrief(const std::vector<ScanTask>& job);
+
+// The first half of Compact: it writes the files, which `draft` then owns.
+Change WriteCompaction(Lakehouse& lakehouse, Draft& draft, const Table& table,
+                       const CompactionPlan& plan);
 
 // Commits the plan as one snapshot, and returns the number of files written. Throws kConflict when
 // another writer has changed its files. REQUIRES: the plan is of draft.Find(table.name()).

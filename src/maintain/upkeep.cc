@@ -30,8 +30,10 @@ struct Routine {
   int64_t commits = 0;  // Between two turns of a table.
   int64_t snapshots = 0;
   Micros history = 0;
+  Effort effort = Effort::kRoutine;
 };
-constexpr Routine kOfServer = {.commits = 32, .snapshots = 100, .history = 2 * kMinute};
+constexpr Routine kOfServer = {
+    .commits = 32, .snapshots = 100, .history = 2 * kMinute, .effort = Effort::kBrief};
 constexpr Routine kOfRuns = {.commits = 20, .snapshots = 20};
 constexpr int64_t kFewestCommits = 5;
 constexpr Micros kRoutinePatience = kSecond;
@@ -233,7 +235,7 @@ void TakeTurn(Lakehouse& lakehouse, const Table& table, const Routine& routine) 
   const Micros orphan_age =
       asked.orphans_older_than.value_or(std::min(asked.older_than.value_or(kHour), kHour));
   UpkeepReport report = {.table = table.name()};
-  Perform(lakehouse, table, Effort::kRoutine, retention,
+  Perform(lakehouse, table, routine.effort, retention,
           {.orphan_age = orphan_age, .patience = kRoutinePatience}, std::move(pipeline), report);
 }
 

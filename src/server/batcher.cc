@@ -34,15 +34,6 @@ Micros DefaultPoll(const Project& project) {
   return remote ? kMinute : kSecond;
 }
 
-void Tidy(Lakehouse& lakehouse) {
-  MaintainRoutinely(lakehouse);
-  try {
-    stream::FoldOldRuns(lakehouse);
-  } catch (const Error& error) {
-    lakehouse.context().log.Warn(fmt::format("old runs were not folded: {}", error.what()));
-  }
-}
-
 void LogRun(const RunReport& report, Log& log) {
   if (report.failure) return log.Report(*report.failure);
   if (!report.recorded) return;
@@ -143,7 +134,7 @@ bool Batcher::RunOnce(const std::shared_ptr<Site>& site) {
   try {
     if (options_.run) report = Run(lakehouse, {.settle = kSettle, .polling = true});
     grounds_.streams.Follow(lakehouse);
-    if (options_.run && !report.failure) Tidy(lakehouse);
+    if (options_.run && !report.failure) Tidy(site);
   } catch (const Error& error) {
     if (!report.failure) report.failure = error;
   } catch (const std::exception& error) {
@@ -158,6 +149,19 @@ bool Batcher::RunOnce(const std::shared_ptr<Site>& site) {
   }
   if (options_.run) Tell({site, std::move(report)});
   return succeeded;
+}
+
+void Batcher::Tidy(const std::shared_ptr<Site>& site) {
+  Lakehouse& lakehouse = site->lakehouse();
+  if (merges_.Finish()) {
+    MaintainRoutinely(lakehouse);
+    merges_.Start({site, &lakehouse});
+  }
+  try {
+    stream::FoldOldRuns(lakehouse);
+  } catch (const Error& error) {
+    lakehouse.context().log.Warn(fmt::format("old runs were not folded: {}", error.what()));
+  }
 }
 
 void Batcher::Tell(News news) {

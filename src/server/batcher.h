@@ -1,6 +1,6 @@
 // Runs the pipeline behind a server: soon after events arrive, and every so often for files. Upkeep
-// goes between the runs. Alerts and lineage leave from a second thread, so that a slow webhook
-// holds up no batch. Safe across threads.
+// goes between the runs, but for long merges. Alerts and lineage leave from a second thread, so
+// that a slow webhook holds up no batch. Safe across threads.
 #pragma once
 
 #include <condition_variable>
@@ -12,6 +12,7 @@
 #include <thread>
 
 #include "run/run.h"
+#include "server/long_merges.h"
 #include "server/site.h"
 
 namespace cupel::server {
@@ -48,6 +49,7 @@ class Batcher {
   bool AwaitTurn(Micros earliest, Micros latest);
   // Returns whether it succeeded.
   bool RunOnce(const std::shared_ptr<Site>& site);
+  void Tidy(const std::shared_ptr<Site>& site);
   void Tell(News news);
   void AnnounceUntilStopped();
 
@@ -66,6 +68,7 @@ class Batcher {
   Micros started_at_ = 0;
   Micros published_at_ = 0;
   std::deque<News> news_;
+  LongMerges merges_{[this] { Wake(); }};
   std::thread runner_;
   std::thread announcer_;
 };

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 import shutil
 import sqlite3
 from contextlib import closing
@@ -320,3 +321,31 @@ def test_the_records_of_old_batches_are_folded(project, serve, batches):
     assert "cupel repair" in project.cupel("run", code=1).stderr
     project.cupel("repair")
     assert_nothing_is_lost()
+
+
+def test_a_long_merge_is_written_beside_the_batches(project, serve):
+    project.write("bronze/bulk.yml", {"from": "landing/*.parquet"})
+    project.write("silver/bulk.yml", {"from": "bronze.bulk", "select": "n"})
+    rows = 33_000
+    for part in range(8):
+        project.land(f"{part}.parquet", {"n": range(part * rows, (part + 1) * rows)})
+        project.run()
+    server = serve("--batch-interval", "0s", "--poll", "50ms")
+
+    def large_files():
+        return server.rows(f'SELECT count(*) FROM silver."bulk$files" WHERE record_count >= {rows}')
+
+    assert large_files() == [(8,)]
+    # Only a table that keeps changing is looked after.
+    more = 26
+    for part in range(more):
+        path = project.land(f"more-{part:02}.tmp", {"n": [8 * rows + part]})
+        os.utime(path, (0, 0))
+        path.rename(path.with_suffix(".parquet"))
+        post(server, [payment(part)])
+        server.settle()
+    wait_for(lambda: large_files() == [(1,)])
+    total = 8 * rows + more
+    assert server.rows("SELECT count(*), sum(n) FROM silver.bulk") == [(total, sum(range(total)))]
+    server.stop()
+    project.cupel("verify")
