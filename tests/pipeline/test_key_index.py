@@ -1,10 +1,14 @@
 """Random keys are looked up in an index, which changes no result whatever becomes of it."""
 
+import ctypes
+import json
 import re
 import shutil
+import struct
 
 import duckdb
 import pytest
+from support.paths import ENVS
 
 STORED = 40_000  # Enough rows for an index.
 TOKEN = "md5(i::VARCHAR)"
@@ -74,6 +78,18 @@ def overwrite(path, start, end):
     path.write_bytes(data)
 
 
+def relabel(path, change):
+    """Changes a segment's footer, and leaves every checksum right."""
+    xxh3 = ctypes.CDLL(str(ENVS / "build/lib/libxxhash.so")).XXH3_64bits
+    xxh3.argtypes, xxh3.restype = (ctypes.c_char_p, ctypes.c_size_t), ctypes.c_uint64
+    data = path.read_bytes()
+    start = len(data) - 16 - struct.unpack("<QQ", data[-16:])[0]
+    footer = json.loads(data[start:-16])
+    change(footer)
+    text = json.dumps(footer).encode()
+    path.write_bytes(data[:start] + text + struct.pack("<QQ", len(text), xxh3(text, len(text))))
+
+
 def test_new_keys_read_no_file_and_a_known_key_only_its_own(project):
     table = Keyed(project).start()
     assert table.add(new(0)) == (0, 0)
@@ -103,6 +119,9 @@ DAMAGE = {
     "buckets": lambda path: overwrite(path, 0, 5 * STORED),
     "directory": lambda path: overwrite(path, 6 * STORED, 6 * STORED + 4096),
     "cut": lambda path: path.write_bytes(path.read_bytes()[:-9]),
+    "foreign": lambda path: relabel(
+        path, lambda footer: footer.update(form=footer["form"].replace("DuckDB v", "DuckDB v0."))
+    ),
 }
 
 
@@ -130,6 +149,18 @@ def test_verify_finds_one_changed_byte_and_the_remedy_mends_it(project, remedy):
     project.cupel(*remedy.split())
     assert not segment.exists()
     assert table.add(new(0)) == (0, 0)
+
+
+def test_verify_holds_a_whole_index_against_the_data(project):
+    table = Keyed(project).start()
+    project.cupel("maintain")
+    [segment] = table.segments()
+    relabel(segment, lambda footer: footer["parts"].reverse())
+    [failure] = table.verify(code=1)["failures"]
+    assert "lacks a key" in failure["problem"]
+    assert project.cupel("repair", "--json").json["indexes"] == ["silver.t"]
+    assert table.add((5, 6)) == (0, 1)
+    table.check()
 
 
 def test_a_rollback_brings_back_files_that_the_index_had_let_go(project):
