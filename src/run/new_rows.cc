@@ -1,36 +1,27 @@
 #include "run/new_rows.h"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include "catalog/ledger.h"
-#include "table/provenance.h"
+#include "transform/incremental/load_rows.h"
 #include "transform/rules/apply_rules.h"
 #include "transform/side_tables.h"
 
 namespace cupel {
 namespace {
 
-bool TellsLoads(const Table& table) {
-  const Field* field = table.schema().Find(kLoadIdColumn);
-  return field != nullptr && field->type.id == TypeId::kLong;
-}
-
 // SQL for after FROM.
 std::string RowsOfLoads(const TableInput& input, const std::set<LoadId>& loads, Engine& engine) {
-  const Scan scan = RowsInForce(input, {.op = Predicate::Op::kGreaterOrEqual,
-                                        .field_id = input.table->schema().Find(kLoadIdColumn)->id,
-                                        .values = {*loads.begin()}});
-  return fmt::format("{} AS arrived WHERE {} IN ({})", RelationOf(engine, input, scan),
-                     kLoadIdColumn, fmt::join(loads, ", "));
+  const Scan scan = RowsInForce(input, OfLoads(input.table->schema(), loads));
+  return fmt::format("{} AS r WHERE {}", RelationOf(engine, input, scan), IsOfLoads(loads));
 }
 
 }  // namespace
 
 std::optional<Ledger> LedgerOfNewRows(const Model& model, DraftTables& tables, Engines& engines) {
   const DerivedTable& table = *model.definition;
-  if (!table.from || !TellsLoads(*model.inputs.at(*table.from).table) ||
-      !TellsLoads(*tables.Find(table.name))) {
+  if (!table.from || !TellsLoads(model.inputs.at(*table.from).table->schema()) ||
+      !TellsLoads(tables.Find(table.name)->schema())) {
     return std::nullopt;
   }
   const std::set<LoadId> loads = tables.LoadsSinceLastStep(table.name);

@@ -1,4 +1,4 @@
-// What a rebuild took in. It judges every row again, though only some have just arrived.
+// What a step took in when it judged older rows again, beside those that have just arrived.
 #pragma once
 
 #include <optional>
@@ -10,7 +10,7 @@
 namespace cupel {
 
 // The fates of the rows that were loaded since the table's last step. Empty when its input's rows
-// do not tell their loads. REQUIRES: the model has rules, and the draft holds its rebuilt tables.
+// do not tell their loads. REQUIRES: the model has rules, and the draft holds its new tables.
 std::optional<Ledger> LedgerOfNewRows(const Model& model, DraftTables& tables, Engines& engines);
 
 }  // namespace cupel

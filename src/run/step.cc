@@ -7,6 +7,7 @@
 #include "run/new_rows.h"
 #include "table/provenance.h"
 #include "transform/incremental/execute.h"
+#include "transform/rules/apply_rules.h"
 #include "transform/side_tables.h"
 
 namespace cupel {
@@ -67,9 +68,9 @@ void CountMovedRows(const TableName& name, DraftTables& tables, Engine& engine, 
   }
 }
 
-// When it was the data that forced a rebuild, the run took in only the rows that are new.
-Ledger TakenByRebuild(const Model& model, const Ledger& before, const Ledger& after,
-                      DraftTables& tables, Engines& engines) {
+// When the data had older rows judged again, the run took in only the rows that are new.
+Ledger TakenAnew(const Model& model, const Ledger& before, const Ledger& after, DraftTables& tables,
+                 Engines& engines) {
   if (std::optional<Ledger> arrived = LedgerOfNewRows(model, tables, engines)) return *arrived;
   const Ledger gained = after - before;
   return HasNegative(gained) || (gained.rows_in == 0 && after != before) ? after : gained;
@@ -113,10 +114,14 @@ RunStep TakeStep(const Model& model, Standing& standing, DraftTables& tables, En
   const RunStep* last = tables.LastStep(name);
   const Ledger before = last != nullptr && last->total ? *last->total : Ledger();
   step.ledger = result.taken;
-  step.total = rebuild != nullptr ? result.taken : before + result.taken + result.moved;
-  if (rebuild != nullptr && WhyStartOver(standing).empty()) {
-    step.ledger = TakenByRebuild(model, before, result.taken, tables, engines);
+  step.total = rebuild != nullptr
+                   ? result.taken
+                   : WithRulesInOrder(*model.definition, before + result.taken + result.moved);
+  if ((rebuild != nullptr || result.rejudged) && WhyStartOver(standing).empty()) {
+    step.ledger = TakenAnew(model, before, *step.total, tables, engines);
   }
+  step.moved_to_silver = result.moved_to_silver;
+  step.moved_to_quarantine = result.moved_to_quarantine;
   if (rebuild != nullptr && last != nullptr) CountMovedRows(name, tables, engines.engine(), step);
   return step;
 }

@@ -70,14 +70,17 @@ std::string WhyRulesNeedRebuild(const Model& model, const ChangeAnalysis& analys
   return {};
 }
 
-Strategy ForTable(const Model& model, const std::vector<TableName>& changed,
+Strategy ForTable(const Model& model, const Standing& standing,
+                  const std::vector<TableName>& changed,
                   const std::map<TableName, ChangeSet>& changes) {
   const TableName& from = *model.definition->from;
   for (const TableName& input : changed) {
     if (changes.contains(input)) continue;
     return Rebuild{"what changed in " + input.ToString() + " is no longer known"};
   }
-  const bool only_new = changed == std::vector{from} && changes.at(from).deleted.tasks.empty();
+  const bool only_new = changed == std::vector{from} && changes.at(from).deleted.tasks.empty() &&
+                        std::ranges::includes(standing.now.inputs.at(from).superseded,
+                                              standing.before->inputs.at(from).superseded);
   if (only_new && (model.source.is_bronze || !model.definition->unique)) return AppendRows{{from}};
   if (std::string reason = WhyRowsStay(model); !reason.empty()) return Rebuild{reason};
   return ReplaceRows{};
@@ -114,12 +117,11 @@ Strategy Decide(const Model& model, const Standing& standing,
     return Rebuild{reason};
   }
   for (const TableName& input : changed) {
-    if (model.SetsAside(input) &&
-        !(changes.contains(input) && changes.at(input).deleted.tasks.empty())) {
+    if (model.SetsAside(input) && !changes.contains(input)) {
       return Rebuild{"the unreadable lines of " + input.ToString() + " have to be counted again"};
     }
   }
-  if (model.definition->from) return ForTable(model, changed, changes);
+  if (model.definition->from) return ForTable(model, standing, changed, changes);
   if (auto groups = DecideGroups(model, standing, changes)) return *std::move(groups);
   ChangeAnalysis analysis = AnalyseChange(model.query.plan, {changed.begin(), changed.end()});
   if (!analysis.obstacle.empty()) return Rebuild{analysis.obstacle};
@@ -133,8 +135,7 @@ Strategy Decide(const Model& model, const Standing& standing,
     }
     deletes = deletes || !changes.at(input).deleted.tasks.empty();
   }
-  if (model.definition->unique) {
-    if (!analysis.row_wise) return Rebuild{"it has both groups and a key"};
+  if (model.definition->unique && analysis.row_wise) {
     if (std::string reason = WhyRowsStay(model); !reason.empty()) return Rebuild{reason};
     return ReplaceRows{std::move(analysis)};
   }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 
 #include "transform/model.h"
 
@@ -14,6 +15,8 @@ struct Delta {
   std::optional<Relations> came;
   // The model that judged the rows that have gone, if its rules were others.
   const Model* before = nullptr;
+  // For a `from:` table. If there are any, `gone` is all that these loads had, and none is left.
+  std::set<LoadId> gone_loads;
 };
 
 }  // namespace cupel

@@ -11,6 +11,7 @@
 #include "sql/compose.h"
 #include "table/provenance.h"
 #include "transform/incremental/equal_rows.h"
+#include "transform/incremental/load_rows.h"
 #include "transform/incremental/query_delta.h"
 #include "transform/incremental/ruled_rows.h"
 #include "transform/rules/apply_rules.h"
@@ -115,6 +116,10 @@ class Executor {
           0, {AllColumns(Named(staying, "staying")) + "\nUNION ALL\n" + fresh.sql, fresh.inputs});
       return Finish();
     }
+    if (model_.definition->unique) {
+      ReplaceRuledRows(work_, {rows, work_.Over(AsBefore(reached))}, {rows, work_.Over(reached)});
+      return Finish();
+    }
     const Ledger gone =
         CountFates({model_, {rows, work_.Over(AsBefore(reached))}}, engine_, planner_);
     if (RemoveKeys(0, keys, touched) != gone.kept ||
@@ -153,6 +158,10 @@ class Executor {
  private:
   // Quarantines the unreadable lines that the query was not given.
   StepResult Finish() {
+    if (!result_.instead && !rebuilding_) {
+      CountSuperseded(work_);
+      RemoveUnreadable(work_);
+    }
     if (result_.instead) return std::move(result_);
     for (const auto& [name, input] : model_.inputs) {
       if (!model_.SetsAside(name) || !(rebuilding_ || job_.changes.contains(name))) continue;

@@ -35,6 +35,9 @@ struct StepResult {
   int64_t bytes_read = 0;
   Ledger taken;  // Of the rows that it gave to the rules.
   Ledger moved;  // To add to the table's total as well, for the stored rows that it changed.
+  bool rejudged = false;        // Some of the rows in `taken` have not just arrived.
+  int64_t moved_to_silver = 0;  // As in RunStep, with the next.
+  int64_t moved_to_quarantine = 0;
   int64_t held_deletes = 0;  // See RoutedRows. Negative when such rows have gone.
   // As in TableState. A step that does not keep its groups up to date leaves none.
   KeptGroups groups;

@@ -25,8 +25,7 @@ struct Deduplication {
   const RowQuery& query;
   // A relation of new rows, with the columns of RowQuery::kept and the fate.
   std::string candidates;
-  // Whether _load_id and _row tell every row apart. REQUIRES: if not, nothing is stored.
-  bool has_arrival = false;
+  bool has_arrival = false;  // See Ranking.
   std::function<void(const DataFile&)> written;
 };
 

@@ -10,6 +10,7 @@
 #include "sql/compose.h"
 #include "sql/edits.h"
 #include "sql/kernels.h"
+#include "sql/references.h"
 #include "table/provenance.h"
 #include "transform/rules/assign_fate.h"
 #include "transform/rules/row_layers.h"
@@ -82,12 +83,28 @@ class Builder {
     return expression.guarded;
   }
 
+  void NoteOtherTables(const Snippet& resolved, const std::vector<std::string>& reads) {
+    sql::References references;
+    sql::AddReferences(session_, resolved.tree, references);
+    Append(query_.subquery_tables, references.tables);
+    for (size_t i = 0; i < query_.lookups.size(); ++i) {
+      std::vector<std::string>& read = query_.lookups[i].columns;
+      for (const InputColumn& column : scope_.columns()) {
+        if (column.table != table_.lookups[i].alias || HasName(read, column.name)) continue;
+        if (HasName(reads, column.carried()) || (column.visible && HasName(reads, column.name))) {
+          read.push_back(column.name);
+        }
+      }
+    }
+  }
+
   RowExpression Compile(const Snippet& resolved, const UserSql& written, const std::string& what,
                         const ExpressionForm& form) {
     const std::string prefix = Inner(fmt::format("try {}", expressions_++));
     RowExpression expression = CompileExpression(session_, resolved, written, what, form,
                                                  guarded_ ? std::optional(prefix) : std::nullopt);
     query_.reads_members = query_.reads_members || scope_.HasJson(expression.reads);
+    NoteOtherTables(resolved, expression.reads);
     for (const std::string& name : expression.reads) {
       expression.is_volatile |= HasName(volatile_, name);
       if (HasName(selected_, name)) continue;
@@ -152,6 +169,7 @@ class Builder {
     const std::string what = "the lookup of " + lookup.table.ToString();
     std::vector<std::string> keys = {"*"};
     std::vector<std::string> matches;
+    LookupUse use;
     for (const auto& [value, column] : lookup.on) {
       const Field* field = other.Find(column);
       if (field == nullptr) {
@@ -168,10 +186,15 @@ class Builder {
       const std::string name = Inner(fmt::format("{} key {}", lookup.alias, matches.size()));
       keys.push_back(As(Value(key), name));
       NoteFailure(key, lookup.alias, readable_, keys);
+      use.keys.push_back(name);
+      if (!HasName(use.columns, field->name)) use.columns.push_back(field->name);
       matches.push_back(
           fmt::format("keyed.{} = looked.{}", QuoteName(name), QuoteName(field->name)));
     }
     layers_.Push(keys, "input");
+    use.before = query_.before;
+    use.after = query_.after;
+    query_.lookups.push_back(std::move(use));
     std::vector<std::string> items = {"keyed.*"};
     for (const InputColumn& column : scope_.AddLookup(lookup, other, json_columns)) {
       items.push_back(As("looked." + QuoteName(column.name), column.carried()));

@@ -44,6 +44,17 @@ struct SortKey {
   bool descending = false;
 };
 
+// What a row query does with one of the table's lookups.
+struct LookupUse {
+  // Gives each row of the input with `keys`, as it is just before it is joined.
+  std::string Over(const std::string& relation) const { return before + relation + after; }
+
+  std::string before;
+  std::string after;
+  std::vector<std::string> keys;     // For each of Lookup::on.
+  std::vector<std::string> columns;  // Those of the lookup's table that are read or matched.
+};
+
 struct RowQuery {
   // The values of the fate column.
   enum Fate { kDropped = -1, kKept = 0, kQuarantined = 1, kDeleted = 2 };
@@ -67,6 +78,9 @@ struct RowQuery {
 
   std::vector<std::string> key;  // Columns of `kept`, as is each of `order`.
   std::vector<SortKey> order;
+
+  std::vector<LookupUse> lookups;
+  std::vector<TableName> subquery_tables;
 
   std::vector<std::string> names_read;  // Of input columns, or of none.
   std::vector<std::string> names_excluded;

@@ -110,8 +110,9 @@ Snippet Reference(const std::string& column) {
 RowScope::RowScope(std::string alias, const std::vector<std::string>& columns,
                    const std::vector<JsonColumn>& json_columns) {
   for (const std::string& name : columns) {
-    columns_.push_back({alias, name, true, name != kProblemColumn && name != kRescuedColumn,
-                        Among(json_columns, name)});
+    const bool ours =
+        name == kProblemColumn || name == kRescuedColumn || name.starts_with(Inner(""));
+    columns_.push_back({alias, name, true, !ours, Among(json_columns, name)});
   }
 }
 

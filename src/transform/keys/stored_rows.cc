@@ -1,0 +1,84 @@
+#include "transform/keys/stored_rows.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "sql/compose.h"
+#include "table/pruning.h"
+#include "transform/incremental/edit_rows.h"
+#include "transform/keys/key_range_filter.h"
+
+namespace cupel {
+
+std::vector<Field> FieldsNamed(const Schema& schema, const std::vector<std::string>& names) {
+  std::vector<Field> fields;
+  fields.reserve(names.size());
+  for (const std::string& name : names) fields.push_back(*schema.Find(name));
+  return fields;
+}
+
+std::string WithKeyIn(const std::string& keys, const std::vector<Field>& key, Engine& engine) {
+  std::vector<std::string> counts;
+  counts.reserve(key.size());
+  for (const Field& field : key)
+    counts.push_back("count(*) - count(" + QuoteName(field.name) + ")");
+  const Rows nulls = engine.Fetch(Select(counts, keys + " AS wanted"));
+  std::vector<std::string> matches;
+  for (size_t i = 0; i < key.size(); ++i) {
+    const Type& type = key[i].type;
+    // Only from an = does DuckDB push the keys' range into the scan. On Trino, NaN = NaN is false.
+    const bool plain = nulls.Integer(0, i) == 0 && !type.nested() && type.id != TypeId::kFloat &&
+                       type.id != TypeId::kDouble;
+    matches.push_back(fmt::format("r.{0} {1} wanted.{0}", QuoteName(key[i].name),
+                                  plain ? "=" : "IS NOT DISTINCT FROM"));
+  }
+  return fmt::format("\nSEMI JOIN {} AS wanted ON {}", keys, Join(matches, " AND "));
+}
+
+Scan WithinKeyRanges(const Table& table, Scan scan, const std::string& keys,
+                     const std::vector<Field>& key, Engine& engine) {
+  if (scan.tasks.size() < 2) return scan;
+  std::vector<KeyColumn> columns;
+  columns.reserve(key.size());
+  for (const Field& field : key) columns.push_back({*table.schema().Find(field.name)});
+  const FileFilter filter(KeyRangeFilter(engine, "FROM " + keys + " AS wanted", columns),
+                          table.schema(), table.spec());
+  std::erase_if(scan.tasks, [&](const ScanTask& task) {
+    return task.file.spec_id == table.spec().id && !filter.MightMatch(task.file);
+  });
+  return scan;
+}
+
+std::string PlacesOf(const std::string& from) {
+  return Select(Quoted({PlaceColumns().file, PlaceColumns().row}), from);
+}
+
+std::string RowsAt(const Scan& scan, const std::string& places, Engine& engine) {
+  const std::string file = QuoteName(PlaceColumns().file);
+  const Rows files =
+      engine.Fetch(fmt::format("SELECT DISTINCT {} FROM {} AS places ORDER BY 1", file, places));
+  if (files.empty()) return {};
+  Scan opened = scan;
+  opened.tasks.clear();
+  std::vector<int64_t> numbers;
+  for (size_t i = 0; i < files.size(); ++i) {
+    numbers.push_back(files.Integer(i, 0));
+    opened.tasks.push_back(scan.tasks.at(static_cast<size_t>(numbers.back())));
+  }
+  return fmt::format(
+      "(SELECT * FROM (SELECT * REPLACE (CAST([{0}][{1} + 1] AS BIGINT) AS {1})\n"
+      "FROM {2} AS opened) AS r\n"
+      "SEMI JOIN {3} AS places ON r.{1} = places.{1} AND r.{4} = places.{4})",
+      fmt::join(numbers, ", "), file, engine.Relation(opened, PlaceColumns()), places,
+      QuoteName(PlaceColumns().row));
+}
+
+std::string RowsWithKeys(const Scan& scan, const std::string& keys, const std::vector<Field>& key,
+                         Engine& engine) {
+  if (scan.tasks.empty()) return {};
+  const std::string places = engine.Stage(
+      PlacesOf(engine.Relation(scan, PlaceColumns()) + " AS r" + WithKeyIn(keys, key, engine)));
+  return RowsAt(scan, places, engine);
+}
+
+}  // namespace cupel

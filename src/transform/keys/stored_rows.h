@@ -1,0 +1,33 @@
+// Finds rows in a table's files, by their keys or by their places.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "engine/engine.h"
+#include "table/table.h"
+
+namespace cupel {
+
+std::vector<Field> FieldsNamed(const Schema& schema, const std::vector<std::string>& names);
+
+// SQL for after "FROM … AS r", which keeps the rows whose key is in the relation `keys`. NULLs
+// equal each other. Where it can, it lets the engine pass over parts of files.
+std::string WithKeyIn(const std::string& keys, const std::vector<Field>& key, Engine& engine);
+
+// Leaves out the files whose ranges hold none of the keys.
+Scan WithinKeyRanges(const Table& table, Scan scan, const std::string& keys,
+                     const std::vector<Field>& key, Engine& engine);
+
+// A query for the PlaceColumns of a relation.
+std::string PlacesOf(const std::string& from);
+
+// A relation of the rows at `places`, with PlaceColumns; empty text if there are none. It opens
+// only the files that hold one.
+std::string RowsAt(const Scan& scan, const std::string& places, Engine& engine);
+
+// The same for the rows that have one of the keys. Files that hold none are read only for the key.
+std::string RowsWithKeys(const Scan& scan, const std::string& keys, const std::vector<Field>& key,
+                         Engine& engine);
+
+}  // namespace cupel
