@@ -23,11 +23,17 @@ std::string Place(const RowOrigin& origin) {
                      origin.run);
 }
 
-void PrintBehind(const RowsBehind& behind) {
-  PrintLine(fmt::format("\n  computed from {}{} of {}", behind.exact ? "" : "some of the ",
+void PrintSources(const RowsBehind& behind, const std::string& indent) {
+  PrintLine(fmt::format("{}computed from {}{} of {}", indent, behind.exact ? "" : "some of the ",
                         Counted(behind.rows, "row"), behind.table.ToString()));
   for (const auto& [file, rows] : behind.files)
-    PrintLine(fmt::format("    {} from {}", FormatCount(rows), file));
+    PrintLine(fmt::format("{}  {} from {}", indent, FormatCount(rows), file));
+  for (const RowsBehind& further : behind.behind) PrintSources(further, indent + "  ");
+}
+
+void PrintBehind(const RowsBehind& behind) {
+  PrintLine();
+  PrintSources(behind, "  ");
   if (behind.sample.empty()) return;
   std::vector<std::string> header;
   for (const auto& [name, value] : behind.sample[0].items()) header.push_back(name);

@@ -12,9 +12,17 @@ namespace cupel {
 // Numbers the rows that are being traced, from 0.
 inline constexpr const char* kTracedColumn = "cupel:traced";
 
-// Fills in each row's `behind`. `traced` is a relation of the same rows, with kTracedColumn.
-void FindRowsBehind(const TableNode& node, const std::string& traced, const TraceRequest& request,
-                    DraftTables& tables, Engines& engines, Catalog& catalog,
+struct TraceScope {
+  const TraceRequest& request;
+  const std::vector<TableNode>& nodes;  // The models that have been built.
+  DraftTables& tables;
+  Engines& engines;
+  Catalog& catalog;
+};
+
+// Fills in each row's `behind`, from only the files that can hold rows with its keys. `traced` is a
+// relation of the same rows, with kTracedColumn.
+void FindRowsBehind(const TableNode& node, const std::string& traced, const TraceScope& scope,
                     std::vector<TracedRow>& rows);
 
 }  // namespace cupel

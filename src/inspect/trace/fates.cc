@@ -8,6 +8,7 @@
 #include "ingest/ingest.h"
 #include "sql/compose.h"
 #include "table/provenance.h"
+#include "transform/keys/key_range_filter.h"
 #include "transform/rules/row_query.h"
 #include "transform/side_tables.h"
 
@@ -35,7 +36,7 @@ class FateFinder {
     const std::optional<TableState> built = StateOf(tables_.LastStep(table_.name));
     const Rows reached = Ids(*table_.from, "");
     for (size_t i = 0; i < reached.size(); ++i) fates_[IdOf(reached, i)] = {table_.name, "pending"};
-    if (!built || built->definition == now.definition) TryRules();
+    if (!reached.empty() && (!built || built->definition == now.definition)) TryRules();
     if (built) MarkUnjudged(*built, now);
     ReadStored();
     return std::move(fates_);
@@ -70,8 +71,10 @@ class FateFinder {
     // Staged first, so that no rule is tried on a row that is not wanted.
     const std::string wanted =
         engine_.Stage("FROM " + Wanted(model.inputs.at(*table_.from)) + " AS wanted");
-    const std::string judged =
-        engine_.Stage({query.Over(wanted), RelationsOf(engine_, model.inputs)});
+    Inputs looked_up = model.inputs;
+    std::erase_if(looked_up,
+                  [&](const auto& input) { return !model.row_inputs.contains(input.first); });
+    const std::string judged = engine_.Stage({query.Over(wanted), RelationsOf(engine_, looked_up)});
     std::vector<std::string> columns = {kLoadIdColumn, kRowColumn, RowQuery::FateColumn()};
     Append(columns, query.masks);
     const Rows rows = engine_.Fetch(Select(Quoted(columns), judged + " AS judged"));
@@ -89,11 +92,19 @@ class FateFinder {
 
   // For a row that passed the rules, the stored row with its key; in a history, that of its time.
   void FindWinners(const RowQuery& query, const std::string& judged) {
+    const std::string keys = Select(Quoted(query.key), judged + " AS judged");
     std::vector<std::string> stored;
     for (const TableName& name : TablesOf(table_)) {
       if (name == QuarantineOf(table_.name)) continue;
       const TablePtr table = tables_.Find(name);
-      stored.push_back("FROM " + RelationOf(engine_, *table, table->PlanScan()) + " AS stored");
+      std::vector<KeyColumn> key;
+      for (const std::string& column : query.key) {
+        const Field* field = table->schema().Find(column);
+        if (field != nullptr && SameType(field->type, query.kept.Find(column)->type))
+          key.push_back({*field});
+      }
+      const Scan scan = table->PlanScan({.filter = KeyRangeFilter(engine_, keys, key)});
+      stored.push_back("FROM " + RelationOf(engine_, *table, scan) + " AS stored");
     }
     const std::string order =
         !table_.unique->history

@@ -8,6 +8,7 @@
 #include "catalog/load_search.h"
 #include "inspect/trace/behind.h"
 #include "inspect/trace/fates.h"
+#include "inspect/trace/files_read.h"
 #include "sql/compose.h"
 #include "sql/functions.h"
 #include "sql/members.h"
@@ -60,7 +61,12 @@ class Tracer {
 
   TraceResult Trace() {
     const std::string condition = ConditionSql(request_.where, table_, engines_.planner());
-    const std::string stored = RelationOf(engines_.engine(), *table_, table_->PlanScan());
+    const TableName& name = table_->name();
+    const std::string stored =
+        RelationsFor(fmt::format("FROM {}.{} WHERE {}", QuoteName(name.schema),
+                                 QuoteName(name.name), condition),
+                     {{name, {.table = table_}}}, engines_)
+            .at(name);
     std::string traced = Pick(stored, condition);
     const bool is_silver =
         node_ != nullptr && node_->table->name == table_->name() && node_->table->from;
@@ -70,7 +76,7 @@ class Tracer {
     }
     if (HasRowIds(*table_)) FollowIds();
     if (node_ != nullptr && node_->table->sql && !result_.rows.empty()) {
-      FindRowsBehind(*node_, traced, request_, tables_, engines_, catalog_, result_.rows);
+      FindRowsBehind(*node_, traced, {request_, nodes_, tables_, engines_, catalog_}, result_.rows);
     }
     return std::move(result_);
   }
@@ -165,11 +171,14 @@ Json ToJson(const std::optional<RowOrigin>& origin) {
 Json ToJson(const RowsBehind& behind) {
   Json files = Json::array();
   for (const auto& [file, rows] : behind.files) files.push_back({{"file", file}, {"rows", rows}});
+  Json further = Json::array();
+  for (const RowsBehind& input : behind.behind) further.push_back(ToJson(input));
   return {{"table", behind.table.ToString()},
           {"rows", behind.rows},
           {"exact", behind.exact},
           {"files", std::move(files)},
-          {"sample", behind.sample}};
+          {"sample", behind.sample},
+          {"behind", std::move(further)}};
 }
 
 }  // namespace

@@ -47,6 +47,9 @@ struct RowsBehind {
   bool exact = true;  // False when the query does not say which rows count: these are all of them.
   Json sample = Json::array();
   std::vector<std::pair<std::string, int64_t>> files;  // Source files, each with its rows.
+  // If these rows are exact, come from a query and do not tell their files: what is behind them in
+  // turn, with no samples.
+  std::vector<RowsBehind> behind;
 };
 
 struct TracedRow {
