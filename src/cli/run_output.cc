@@ -16,12 +16,13 @@ namespace {
 std::string Describe(const RunStep& step) {
   if (step.action == StepAction::kLoad) return "load " + step.reason;
   if (step.action == StepAction::kRestore) return "restore " + step.reason;
-  if (step.action == StepAction::kUpdate) {
-    if (step.ledger && step.ledger->rows_in > 0)
-      return "take in " + Counted(step.ledger->rows_in, "row");
-    return step.reason.empty() ? "no row changes" : step.reason;
-  }
   std::string text = step.reason == "it is new" ? "build" : "rebuild, as " + step.reason;
+  if (step.action == StepAction::kUpdate) text = step.reason;
+  // As an earlier release recorded it.
+  if (text.empty()) {
+    const int64_t rows = step.ledger ? step.ledger->rows_in : 0;
+    return rows > 0 ? "take in " + Counted(rows, "row") : "no row changes";
+  }
   if (step.moved_to_silver + step.moved_to_quarantine > 0) {
     text += fmt::format("; {} out of quarantine, {} into it", Counted(step.moved_to_silver, "row"),
                         FormatCount(step.moved_to_quarantine));

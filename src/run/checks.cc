@@ -45,9 +45,9 @@ struct Examiner {
     std::vector<TableName>& read = references.tables;
     for (const TableName& table : read) tables.RequireDefined(table, test.sql.origin, what);
     const auto changed = [&](const TableName& table) {
-      return StepOf(StoredName(table)) != nullptr;
+      return StepOf(StoredName(table)) != nullptr && !tables.ReadsAsBefore(table);
     };
-    if (!changed(name) && std::ranges::none_of(read, changed)) return {};
+    if (StepOf(name) == nullptr && std::ranges::none_of(read, changed)) return {};
     std::erase_if(read, [&](const TableName& table) { return !tables.Find(table); });
     Inputs inputs = tables.InputsFor(read);
     SkipUnreadable(query.text, inputs);

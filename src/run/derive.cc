@@ -89,6 +89,7 @@ class Deriver {
     const DerivedTable& table = *node.table;
     const Inputs inputs = tables_.InputsFor(node.inputs);
     Standing standing = StandingOf(node, inputs, tables_, engines_);
+    if (options_.out_of_order) standing.void_reason = "a file came back that later ones overtook";
     if (options_.full) standing.void_reason = "--full was given";
     const bool outdated = standing.before && standing.before->revision < kRevision;
     Standing seen = standing;
@@ -111,7 +112,9 @@ class Deriver {
       if (up_to_date && standing.void_reason.empty() && noted && !options_.loaded) return;
     }
 
-    RunStep step = TakeStep(model, standing, tables_, engines_);
+    RunStep step =
+        TakeStep(model, standing, options_.full ? OldFiles::kDistrusted : OldFiles::kMayStay,
+                 tables_, engines_);
     if (options_.run != 0) Warn(model, standing);
     step.started_at = started_at;
     step.state = StateText(standing.now);

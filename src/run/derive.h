@@ -13,8 +13,9 @@ namespace cupel {
 struct DeriveOptions {
   RunId run = 0;  // With none, nobody is there to be warned.
   bool full = false;
-  bool loaded = false;   // The run has taken in new rows.
-  bool polling = false;  // With no new rows, it then leaves alone what it cannot see change.
+  bool out_of_order = false;  // As in IngestResult. Every model then rebuilds.
+  bool loaded = false;        // The run has taken in new rows.
+  bool polling = false;       // With no new rows, it then leaves alone what it cannot see change.
   std::map<LoadId, Micros> modified;  // As in IngestResult.
 };
 

@@ -45,7 +45,8 @@ class Attempt {
     if (options_.full || loaded || preview_ || !IsIdle(graph_, lakehouse_)) {
       DeriveTables(graph_,
                    {.run = record_.id,
-                    .full = options_.full || out_of_order_,
+                    .full = options_.full,
+                    .out_of_order = out_of_order_,
                     .loaded = loaded,
                     .polling = options_.polling,
                     .modified = modified_},

@@ -12,6 +12,7 @@
 #include "table/iceberg/delete_index.h"
 #include "table/row_view.h"
 #include "transform/side_tables.h"
+#include "transform/table_state.h"
 
 namespace cupel {
 namespace {
@@ -72,6 +73,15 @@ bool DraftTables::Existed(const TableName& name) {
     existing_.insert(name);
   }
   return existing_.contains(name) || Before(name);
+}
+
+bool DraftTables::ReadsAsBefore(const TableName& view) {
+  const TablePtr before = Before(view);
+  const TablePtr now = Find(view);
+  return before && now && before->content_id() == now->content_id() &&
+         before->schema().fields == now->schema().fields &&
+         ColumnNotes(before->properties()) == ColumnNotes(now->properties()) &&
+         std::ranges::count(new_loads_, StoredName(view), &Load::table) == 0;
 }
 
 Lakehouse& DraftTables::HolderOf(const TableName& name) {
@@ -183,10 +193,12 @@ void DraftTables::CloseStep(const TableName& name, RunStep& step) {
   // Each compaction carries the content id on, but not the id of the compaction before it.
   step.snapshot = snapshot->operation == Operation::kReplace ? table->content_id() : snapshot->id;
   const TablePtr before = Before(name);
-  if (before && before->FindSnapshot(snapshot->id) != nullptr) return;
-  const auto added = snapshot->summary.find("added-files-size");
-  if (added != snapshot->summary.end())
-    step.bytes_written = ParseInteger(added->second).value_or(0);
+  while (snapshot != nullptr && !(before && before->FindSnapshot(snapshot->id) != nullptr)) {
+    const auto added = snapshot->summary.find("added-files-size");
+    if (added != snapshot->summary.end())
+      step.bytes_written += ParseInteger(added->second).value_or(0);
+    snapshot = snapshot->parent ? table->FindSnapshot(*snapshot->parent) : nullptr;
+  }
 }
 
 void DraftTables::RequireOwnName(const TableName& name, const Origin& origin) {

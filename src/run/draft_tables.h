@@ -30,6 +30,8 @@ class DraftTables {
   // These two open no table that the catalog has.
   bool Existed(const TableName& name);
   bool Exists(const TableName& name) { return Existed(name) || Find(name); }
+  // Whether a query would find in it just what it found before the run.
+  bool ReadsAsBefore(const TableName& view);
   // The table's last published step. Null when it has none, or no longer exists.
   const RunStep* LastStep(const TableName& name);
 

@@ -50,6 +50,11 @@ Engine& Engines::engine() {
   return *engine_;
 }
 
+void Engines::Discard(const std::string& location) {
+  FileSink& sink = spool_ ? static_cast<FileSink&>(*spool_) : storage();
+  sink.Remove(location);
+}
+
 Spool* Engines::StartSpool() {
   if (kind_ == EngineKind::kTrino || IsLocal(lakehouse_.project().warehouse)) return nullptr;
   // The temporary folder may be in memory.

@@ -26,6 +26,8 @@ class Engines {
   // then Wait for the spool before publishing. Null when there is no use for one.
   // REQUIRES: the engine has not started.
   Spool* StartSpool();
+  // Removes a file that the engine wrote, and that no table is to have.
+  void Discard(const std::string& location);
 
  private:
   duck::Instance& instance();

@@ -1,129 +1,202 @@
 #include "run/step.h"
 
-#include <fmt/format.h>
-
-#include "base/error.h"
+#include "base/text.h"
 #include "catalog/ledger.h"
+#include "run/moved_rows.h"
 #include "run/new_rows.h"
-#include "table/provenance.h"
 #include "transform/incremental/execute.h"
+#include "transform/incremental/same_rows.h"
 #include "transform/rules/apply_rules.h"
 #include "transform/side_tables.h"
 
 namespace cupel {
 namespace {
 
-std::map<TableName, ChangeSet> KnownChanges(const Standing& standing, const Inputs& inputs,
-                                            DraftTables& tables) {
-  std::map<TableName, ChangeSet> changes;
-  if (!WhyStartOver(standing).empty()) return changes;
-  for (const TableName& name : ChangedInputs(*standing.before, standing.now)) {
-    std::optional<ChangeSet> change =
-        ChangeSince(standing.before->inputs.at(name), inputs.at(name), tables.Before(name).get());
-    if (change) changes.emplace(name, *std::move(change));
-  }
-  return changes;
+using Changes = std::map<TableName, ChangeSet>;
+
+// What an update did, where its strategy has not said.
+std::string WorkOf(const Standing& standing, const StepResult& result) {
+  if (!result.work.empty()) return result.work;
+  if (result.taken.rows_in > 0) return "take in " + Counted(result.taken.rows_in, "row");
+  const bool described = standing.before->described != standing.now.described &&
+                         ChangedInputs(*standing.before, standing.now).empty();
+  return described ? "no row changes, as only its words or its checks changed" : "no row changes";
 }
 
-std::vector<TablePtr> DefineTargets(const Model& model, const Strategy& strategy,
-                                    DraftTables& tables) {
-  const std::vector<TableName> names = TablesOf(*model.definition);
-  std::vector<TablePtr> targets;
-  for (const TableDefinition& definition : DefinitionsOf(model)) {
-    const TableName& name = names.at(targets.size());
-    targets.push_back(std::holds_alternative<Rebuild>(strategy)
-                          ? tables.DefineAnew(name, definition)
-                          : tables.draft().Define(name, definition));
-  }
-  return targets;
-}
+class Stepper {
+ public:
+  Stepper(const Model& model, Standing& standing, OldFiles old_files, DraftTables& tables,
+          Engines& engines)
+      : model_(model),
+        name_(model.definition->name),
+        standing_(standing),
+        old_files_(old_files),
+        tables_(tables),
+        engines_(engines),
+        total_(standing.total),
+        held_deletes_(standing.before ? standing.before->held_deletes : 0) {}
 
-// How many source rows are in both tables.
-int64_t SharedRows(const TablePtr& a, const TablePtr& b, Engine& engine) {
-  std::vector<std::string> relations;
-  for (const TablePtr& table : {a, b}) {
-    if (!table || table->schema().Find(kLoadIdColumn) == nullptr ||
-        table->schema().Find(kRowColumn) == nullptr) {
-      return 0;
+  RunStep Take() {
+    ForgetDamagedGroups(standing_, tables_.Before(name_).get(), engines_.storage());
+    const std::optional<Rebuild> rebuild =
+        OnlyRulesChanged(standing_) ? FollowRules() : FollowInputs();
+    if (rebuild) {
+      step_ = {.action = StepAction::kRebuild, .reason = rebuild->reason};
+      total_ = {};
+      held_deletes_ = 0;
+      Try(*rebuild, model_, standing_, changes_);
     }
-    const Scan scan = table->PlanScan();
-    if (scan.tasks.empty()) return 0;
-    relations.push_back(RelationOf(engine, *table, scan));
+    FoldDeletes();
+    if (same_rows_ && tables_.ReadsAsBefore(name_)) step_.reason += "; its rows came out the same";
+    standing_.now.column_notes = ColumnNotes(tables_.Find(name_)->properties());
+    standing_.now.held_deletes = held_deletes_;
+    standing_.now.groups = groups_;
+    if (model_.rules) Account(rebuild.has_value());
+    return std::move(step_);
   }
-  return engine
-      .Fetch(fmt::format("SELECT count(*) FROM {} AS a SEMI JOIN {} AS b USING ({}, {})",
-                         relations[0], relations[1], kLoadIdColumn, kRowColumn))
-      .Integer(0, 0);
-}
 
-void CountMovedRows(const TableName& name, DraftTables& tables, Engine& engine, RunStep& step) {
-  const TableName quarantine = QuarantineOf(name);
-  try {
-    step.moved_to_silver = SharedRows(tables.Before(quarantine), tables.Find(name), engine);
-    step.moved_to_quarantine = SharedRows(tables.Before(name), tables.Find(quarantine), engine);
-  } catch (const Error& error) {
-    // A rebuild is the remedy for a lost or damaged file, so it must not depend on the old ones.
-    if (error.kind() == ErrorKind::kInterrupted) throw;
-    step.reason += "; its old files could not be read, so moved rows are not counted";
+ private:
+  // Each of these three returns a rebuild if that turns out to be needed.
+  std::optional<Rebuild> FollowInputs() {
+    changes_ = KnownChanges(standing_);
+    const Strategy strategy = Decide(model_, standing_, changes_);
+    if (const auto* rebuild = std::get_if<Rebuild>(&strategy)) return *rebuild;
+    return Try(strategy, model_, standing_, changes_);
   }
-}
 
-// When the data had older rows judged again, the run took in only the rows that are new.
-Ledger TakenAnew(const Model& model, const Ledger& before, const Ledger& after, DraftTables& tables,
-                 Engines& engines) {
-  if (std::optional<Ledger> arrived = LedgerOfNewRows(model, tables, engines)) return *arrived;
-  const Ledger gained = after - before;
-  return HasNegative(gained) || (gained.rows_in == 0 && after != before) ? after : gained;
-}
+  // The rules change first, over the inputs as they were, so that no new row meets an old rule.
+  std::optional<Rebuild> FollowRules() {
+    const auto and_also = [](const std::string& reason) {
+      return Rebuild{"its rules changed, and " + reason};
+    };
+    if (const std::string reason = WhyRulesStartOver(model_, standing_); !reason.empty()) {
+      return and_also(reason);
+    }
+    Standing second = AfterRuleChange(standing_);
+    const Changes changes = KnownChanges(second);
+    const Strategy next = Decide(model_, second, changes);
+    if (const auto* rebuild = std::get_if<Rebuild>(&next)) return and_also(rebuild->reason);
+    const std::optional<Model> earlier = OverEarlierInputs(model_, *second.before);
+    if (!earlier) return and_also("the rows that they had judged are no longer known");
+    Standing first = standing_;
+    first.before->inputs = first.now.inputs = second.before->inputs;
+
+    std::optional<Rebuild> rebuild = Try(Decide(*earlier, first, {}), *earlier, first, {});
+    if (!rebuild && !std::holds_alternative<Skip>(next)) {
+      second.total = WithRulesInOrder(*model_.definition, total_);
+      second.before->held_deletes = held_deletes_;
+      second.stored = tables_.Find(name_)->schema();
+      rebuild = Try(next, model_, second, changes);
+    }
+    return rebuild ? std::optional(and_also(rebuild->reason)) : std::nullopt;
+  }
+
+  std::optional<Rebuild> Try(const Strategy& strategy, const Model& model, const Standing& standing,
+                             const Changes& changes) {
+    const bool rebuilds = std::holds_alternative<Rebuild>(strategy);
+    const std::vector<TableName> names = TablesOf(*model.definition);
+    std::vector<TablePtr> targets;
+    for (const TableDefinition& definition : DefinitionsOf(model)) {
+      const TableName& name = names.at(targets.size());
+      targets.push_back(rebuilds ? tables_.DefineAnew(name, definition)
+                                 : tables_.draft().Define(name, definition));
+    }
+    const StepJob job{model, standing, changes, targets,
+                      [&](const DataFile& file) { tables_.draft().Own(file.location); }};
+    StepResult result = Execute(strategy, job, engines_.engine(), engines_.planner());
+    if (result.instead) return result.instead;
+    for (size_t i = 0; i < names.size(); ++i) {
+      Apply(names[i], *targets[i], std::move(result.changes[i]));
+    }
+
+    if (!rebuilds) {
+      step_.reason += (step_.reason.empty() ? "" : "; then ") + WorkOf(standing, result);
+    }
+    step_.bytes_read += result.bytes_read;
+    taken_ = result.taken;
+    total_ = total_ + result.taken + result.moved;
+    held_deletes_ += result.held_deletes;
+    groups_ = GroupsAfter(standing, rebuilds, result.groups);
+    rejudged_ = rebuilds || result.rejudged;
+    step_.moved_to_silver += result.moved_to_silver;
+    step_.moved_to_quarantine += result.moved_to_quarantine;
+    return std::nullopt;
+  }
+
+  Changes KnownChanges(const Standing& standing) {
+    Changes changes;
+    if (!WhyStartOver(standing).empty()) return changes;
+    for (const TableName& name : ChangedInputs(*standing.before, standing.now)) {
+      std::optional<ChangeSet> change = ChangeSince(
+          standing.before->inputs.at(name), model_.inputs.at(name), tables_.Before(name).get());
+      if (change) changes.emplace(name, *std::move(change));
+    }
+    return changes;
+  }
+
+  void Apply(const TableName& name, const Table& target, Change change) {
+    const ModelOptions& options = model_.options;
+    const TablePtr before = tables_.Before(name);
+    const bool same = old_files_ == OldFiles::kMayStay && options.method != Method::kProof &&
+                      before && SameLayout(*before, target) &&
+                      WritesSameRows(target, change, options.engine, engines_.engine());
+    if (!same) return tables_.Apply(name, std::move(change));
+    for (const DataFile& file : change.added) engines_.Discard(file.location);
+    same_rows_ = same_rows_ || name == name_;
+  }
+
+  void FoldDeletes() {
+    const auto own = [&](const DataFile& file) { tables_.draft().Own(file.location); };
+    for (const TableName& name : TablesOf(*model_.definition)) {
+      if (const auto fold = FoldUnwantedDeletes(*tables_.Find(name), engines_.engine(), own)) {
+        tables_.draft().Apply(name, *fold);
+      }
+    }
+  }
+
+  void Account(bool rebuilt) {
+    const bool same_definition =
+        standing_.before && standing_.before->definition == standing_.now.definition;
+    if (!rebuilt) total_ = WithRulesInOrder(*model_.definition, total_);
+    step_.total = total_;
+    step_.ledger = same_definition ? taken_ : step_.total;
+    if (rejudged_ && WhyStartOver(standing_).empty()) step_.ledger = TakenAnew();
+    if (rebuilt && tables_.LastStep(name_) != nullptr) {
+      CountMovedRows(name_, tables_, engines_.engine(), step_);
+    }
+  }
+
+  // When the data had older rows judged again, the run took in only the rows that are new.
+  Ledger TakenAnew() {
+    if (std::optional<Ledger> arrived = LedgerOfNewRows(model_, tables_, engines_)) return *arrived;
+    const Ledger gained = total_ - standing_.total;
+    const bool all = HasNegative(gained) || (gained.rows_in == 0 && total_ != standing_.total);
+    return all ? total_ : gained;
+  }
+
+  const Model& model_;
+  const TableName& name_;
+  Standing& standing_;
+  const OldFiles old_files_;
+  DraftTables& tables_;
+  Engines& engines_;
+  Changes changes_;
+
+  // As the strategies so far have left them.
+  RunStep step_;
+  Ledger taken_;
+  Ledger total_;
+  int64_t held_deletes_;
+  KeptGroups groups_;
+  bool rejudged_ = false;
+  bool same_rows_ = false;
+};
 
 }  // namespace
 
-RunStep TakeStep(const Model& model, Standing& standing, DraftTables& tables, Engines& engines) {
-  const std::map<TableName, ChangeSet> changes = KnownChanges(standing, model.inputs, tables);
-  const auto execute = [&](const Strategy& strategy) {
-    const StepJob job{model, standing, changes, DefineTargets(model, strategy, tables),
-                      [&](const DataFile& file) { tables.draft().Own(file.location); }};
-    return Execute(strategy, job, engines.engine(), engines.planner());
-  };
-  ForgetDamagedGroups(standing, tables.Before(model.definition->name).get(), engines.storage());
-  Strategy strategy = Decide(model, standing, changes);
-  StepResult result = execute(strategy);
-  if (result.instead) {
-    strategy = *result.instead;
-    result = execute(strategy);
-  }
-
-  const TableName& name = model.definition->name;
-  const std::vector<TableName> names = TablesOf(*model.definition);
-  for (size_t i = 0; i < names.size(); ++i) tables.Apply(names[i], std::move(result.changes[i]));
-  for (const TableName& target : names) {
-    const auto own = [&](const DataFile& file) { tables.draft().Own(file.location); };
-    if (const auto fold = FoldUnwantedDeletes(*tables.Find(target), engines.engine(), own)) {
-      tables.draft().Apply(target, *fold);
-    }
-  }
-  const auto* rebuild = std::get_if<Rebuild>(&strategy);
-  RunStep step{.action = rebuild != nullptr ? StepAction::kRebuild : StepAction::kUpdate,
-               .reason = rebuild != nullptr ? rebuild->reason : result.work,
-               .bytes_read = result.bytes_read};
-  standing.now.column_notes = ColumnNotes(tables.Find(name)->properties());
-  standing.now.held_deletes =
-      result.held_deletes + (rebuild != nullptr ? 0 : standing.before->held_deletes);
-  standing.now.groups = GroupsAfter(standing, rebuild != nullptr, result.groups);
-  if (!model.rules) return step;
-  const RunStep* last = tables.LastStep(name);
-  const Ledger before = last != nullptr && last->total ? *last->total : Ledger();
-  step.ledger = result.taken;
-  step.total = rebuild != nullptr
-                   ? result.taken
-                   : WithRulesInOrder(*model.definition, before + result.taken + result.moved);
-  if ((rebuild != nullptr || result.rejudged) && WhyStartOver(standing).empty()) {
-    step.ledger = TakenAnew(model, before, *step.total, tables, engines);
-  }
-  step.moved_to_silver = result.moved_to_silver;
-  step.moved_to_quarantine = result.moved_to_quarantine;
-  if (rebuild != nullptr && last != nullptr) CountMovedRows(name, tables, engines.engine(), step);
-  return step;
+RunStep TakeStep(const Model& model, Standing& standing, OldFiles old_files, DraftTables& tables,
+                 Engines& engines) {
+  return Stepper(model, standing, old_files, tables, engines).Take();
 }
 
 }  // namespace cupel

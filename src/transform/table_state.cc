@@ -7,6 +7,7 @@
 #include "base/overloaded.h"
 #include "base/text.h"
 #include "table/json_columns.h"
+#include "transform/side_tables.h"
 
 namespace cupel {
 namespace {
@@ -70,6 +71,39 @@ Json Words(const Check& check) {
   return words;
 }
 
+// Unlike its Words, the record of a rule is enough to run it again.
+Json RecordOf(const UserSql& sql) {
+  return sql.trino ? Json::array({sql.text, *sql.trino}) : Json(sql.text);
+}
+
+UserSql SqlOf(const Json& record) {
+  if (record.is_string()) return {.text = record};
+  return {.text = record.at(0), .trino = record.at(1).get<std::string>()};
+}
+
+Json RecordOf(const Rule& rule) {
+  Json record = {{"name", rule.name}, {"when", RecordOf(rule.when)}, {"then", CodeOf(rule.then)}};
+  if (rule.skip_deletes) record["skip_deletes"] = true;
+  for (const auto& [column, value] : rule.set) {
+    record["set"].push_back(Json::array({column, RecordOf(value)}));
+  }
+  return record;
+}
+
+Rule RuleOf(const Json& record) {
+  using enum Rule::Outcome;
+  Rule rule{.name = record.at("name"),
+            .when = SqlOf(record.at("when")),
+            .skip_deletes = record.value("skip_deletes", false)};
+  for (const Rule::Outcome outcome : {kQuarantine, kDrop, kFlag, kFix, kFail}) {
+    if (record.at("then") == CodeOf(outcome)) rule.then = outcome;
+  }
+  for (const Json& pair : record.value("set", Json::array())) {
+    rule.set.emplace_back(pair.at(0), SqlOf(pair.at(1)));
+  }
+  return rule;
+}
+
 std::string ShortHash(const std::string& text) { return Sha256::Of(text).substr(0, 32); }
 
 }  // namespace
@@ -110,6 +144,11 @@ TableState StateOf(const DerivedTable& table, const Inputs& inputs, OutsideState
   TableState state{.definition = DefinitionHash(table),
                    .described = DescriptionHash(table),
                    .outside = std::move(outside)};
+  if (HasRules(table)) {
+    DerivedTable rest = table;
+    state.rules = std::exchange(rest.rules, {});
+    state.apart_from_rules = DefinitionHash(rest);
+  }
   for (const auto& [name, input] : inputs) {
     InputState& entry = state.inputs[name];
     entry.content = input.table->content_id();
@@ -133,8 +172,12 @@ std::string StateText(const TableState& state) {
                       {"types", input.types},
                       {"superseded", input.superseded}});
   }
+  Json rules = Json::array();
+  for (const Rule& rule : state.rules) rules.push_back(RecordOf(rule));
   return DumpJson({{"definition", state.definition},
                    {"described", state.described},
+                   {"rules", rules},
+                   {"apart_from_rules", state.apart_from_rules},
                    {"inputs", inputs},
                    {"files", state.outside.files},
                    {"untracked", state.outside.untracked},
@@ -150,12 +193,14 @@ std::optional<TableState> StateOf(const RunStep* step) {
   if (!json.contains("definition")) return std::nullopt;
   TableState state{.definition = json.at("definition"),
                    .described = json.at("described"),
+                   .apart_from_rules = json.value("apart_from_rules", ""),
                    .outside = {json.value("files", decltype(OutsideState::files)()),
                                json.value("untracked", "")},
                    .column_notes = json.value("column_notes", Properties()),
                    .held_deletes = json.value("held_deletes", int64_t{0}),
                    .groups = KeptGroupsOf(json.value("groups", Json::object())),
                    .revision = json.value("revision", 0)};
+  for (const Json& rule : json.value("rules", Json::array())) state.rules.push_back(RuleOf(rule));
   for (const Json& input : json.at("inputs")) {
     state.inputs[{input.at("schema"), input.at("table")}] = {
         .content = input.at("content"),

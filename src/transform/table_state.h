@@ -37,6 +37,10 @@ inline constexpr int kRevision = 1;
 struct TableState {
   std::string definition;  // A hash of all that decides its rows and files.
   std::string described;   // A hash of the rest: its words, its checks, what it ignores.
+  // Of a table with a ledger: its rules, and a hash like `definition` of all but them. A state that
+  // an earlier release recorded has neither.
+  std::vector<Rule> rules;
+  std::string apart_from_rules;
   std::map<TableName, InputState> inputs;
   OutsideState outside;
   Properties column_notes;   // The properties that go with its columns, for a rollback to restore.

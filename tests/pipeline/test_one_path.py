@@ -96,7 +96,8 @@ def test_a_file_that_a_model_reads_is_an_input(shop, source):
 def test_what_cannot_be_tracked_rebuilds_on_every_run(shop):
     shop.write("rate.csv", "rate\n2\n").write("gold/x.sql", "FROM read_csv('rate' || '.csv')")
     land(shop, 1, (1, "a", 5))
-    assert work(shop) == {"gold.x": "rebuild: it reads read_csv(), whose changes cannot be seen"}
+    reason = "it reads read_csv(), whose changes cannot be seen; its rows came out the same"
+    assert work(shop) == {"gold.x": f"rebuild: {reason}"}
 
 
 def test_an_upgrade_rebuilds_only_what_could_be_wrong(shop):
@@ -124,7 +125,7 @@ def test_an_upgrade_rebuilds_only_what_could_be_wrong(shop):
             query = "UPDATE cupel_steps SET record = ? WHERE rowid = ?"
             catalog.execute(query, (json.dumps(step), rowid))
         catalog.execute("DELETE FROM cupel_settings WHERE name = 'pipeline.at-rest'")
-    reason = "rebuild: an earlier release could get this query wrong"
+    reason = "rebuild: an earlier release could get this query wrong; its rows came out the same"
     assert work(shop) == {f"gold.{name}": reason for name in doubted}
     assert work(shop) == {}
     assert land(shop, 3, (3, "b", 1))["gold.totals"].startswith("update: merge")

@@ -46,7 +46,6 @@ RunId CountedSince(Catalog& catalog, const TableName& table, RunId run) {
     const std::map<RunId, RunStep> steps = catalog.StepsOf(table, limit);
     const auto later = steps.lower_bound(run);
     if (later != steps.end() && later->first == run &&
-        later->second.action == StepAction::kRebuild &&
         later->second.ledger == later->second.total) {
       return 0;
     }

@@ -7,6 +7,7 @@
 #include "catalog/ledger.h"
 #include "server/pages/data.h"
 #include "transform/side_tables.h"
+#include "transform/table_state.h"
 
 namespace cupel::server::pages {
 namespace {
@@ -115,16 +116,26 @@ std::vector<Bar> Merged(const std::vector<Bar>& bars, Micros grain) {
   return merged;
 }
 
+// Whether a step rebuilt its table, or followed a change to its rules.
+bool CountsAnew(const RunStep& before, const RunStep& step) {
+  const auto definition = [](const RunStep& each) {
+    return StateOf(&each).value_or(TableState()).definition;
+  };
+  return step.action == StepAction::kRebuild || definition(before) != definition(step);
+}
+
 void AddBars(const Steps& steps, std::optional<Micros> since, Json& page) {
   std::vector<Bar> bars;
   page["recounts"] = Json::array();
+  const RunStep* previous = nullptr;
   int64_t rows_before = 0;
   int64_t left = std::ssize(steps);
   for (const auto& [run, step] : steps) {
     const bool had_rows = std::exchange(rows_before, step.total.value_or(Ledger()).rows_in) > 0;
     const bool in_range = since ? step.ended_at >= *since : left-- <= kMaxBars;
+    const RunStep* before = std::exchange(previous, &step);
     if (!in_range || !step.ledger || step.ledger->rows_in == 0) continue;
-    if (had_rows && step.action == StepAction::kRebuild && step.ledger == step.total) {
+    if (had_rows && step.ledger == step.total && CountsAnew(*before, step)) {
       page["recounts"].push_back(run);
     } else {
       bars.push_back({run, run, step.ended_at, *step.ledger});

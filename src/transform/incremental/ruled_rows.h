@@ -24,6 +24,8 @@ std::optional<Delta> DeltaOfTable(StepWork& work);
 // Under a key, a row that has gone lets the next copy stand. REQUIRES: WhyRowsStay is empty.
 void ReplaceRuledRows(StepWork& work, const Delta& delta);
 // The same for a `sql:` model, given some rows of its result as they were and as they are.
-void ReplaceRuledRows(StepWork& work, const Query& gone, const Query& came);
+// `before` is as in Delta.
+void ReplaceRuledRows(StepWork& work, const Query& gone, const Query& came,
+                      const Model* before = nullptr);
 
 }  // namespace cupel
