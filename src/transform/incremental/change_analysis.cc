@@ -6,6 +6,7 @@
 
 #include "base/overloaded.h"
 #include "base/text.h"
+#include "transform/incremental/plan_facts.h"
 
 namespace cupel {
 namespace {
@@ -17,15 +18,6 @@ using bound::Rel;
 using bound::RelId;
 using JoinOp = bound::Join;
 using Number = ValueNumbers::Number;
-
-// Whether each row of one side counts on its own, whatever other rows that side has.
-bool Keeps(const JoinOp& join, size_t side) {
-  using Kind = JoinOp::Kind;
-  if (join.pairing == JoinOp::Pairing::kByPosition) return false;
-  if (side == 0) return join.kind != Kind::kRight && join.kind != Kind::kFull;
-  return (join.kind == Kind::kInner || join.kind == Kind::kRight) && !join.correlated &&
-         join.pairing == JoinOp::Pairing::kEveryMatch;
-}
 
 // For each relation, those of `tables` that it reads at any depth.
 std::vector<std::set<TableName>> TablesUnder(const Plan& plan, const std::set<TableName>& tables) {
@@ -263,6 +255,7 @@ class Follower {
     ChangeAnalysis analysis{
         .drivers = drivers_, .row_wise = !met(), .shows_every_key = !chooses_among_groups_};
     const RelId before = met() ? plan_[meetings_[0].rel].inputs[0] : limited_.value_or(plan_.root);
+    analysis.repeatable = IsRepeatable(plan_, before);
     analysis.rows = {.rel = before, .path = path_};
     std::vector<Number> result;
     for (const ColumnId column : plan_[plan_.root].columns) result.push_back(numbers_.Of(column));
@@ -276,6 +269,7 @@ class Follower {
       analysis.keys.push_back(place);
       if (const auto rounding = numbers_.RoundingOf(result[place])) {
         analysis.shared.push_back(*rounding);
+        analysis.shared.back().place = place;
       }
     }
     analysis.mergers = FindMergers(result);

@@ -12,6 +12,8 @@
 #include <vector>
 
 #include "sql/print_rows.h"
+#include "transform/incremental/routes.h"
+#include "transform/incremental/slices.h"
 #include "transform/incremental/value_numbers.h"
 
 namespace cupel {
@@ -22,6 +24,8 @@ struct ChangeAnalysis {
   // The changed inputs that the query reads, and any others that a UNION ALL puts beside them.
   std::set<TableName> drivers;
   bool row_wise = false;  // No rows meet: new rows in give new rows out.
+  // Up to where rows meet, the same inputs give the very same rows again.
+  bool repeatable = false;
 
   // Places in the result. Each is equal as stored just when it is equal in the query.
   std::vector<size_t> keys;
@@ -35,6 +39,11 @@ struct ChangeAnalysis {
   // Set when the result for new rows can be merged into the stored one. For each of its columns,
   // the aggregate that merges it, or "" for one that is grouped by.
   std::optional<std::vector<std::string>> mergers;
+
+  // These two are set by WaysToFollow. For each lookup that has them, the routes to the drivers.
+  std::map<TableName, std::vector<Route>> routes;
+  // If set, it is not each driving row that counts on its own, but each slice: see Slicing.
+  std::map<TableName, bound::Expr> slices;
 };
 
 enum class Purpose {

@@ -3,9 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "base/text.h"
 #include "transform/incremental/ruled_rows.h"
+#include "transform/incremental/ways.h"
 
 namespace cupel {
 namespace {
@@ -54,34 +56,107 @@ std::string WhyUnfollowed(const Model& model, const Standing& standing,
   return fmt::format("it calls {}, whose value changes from run to run", model.query.volatile_call);
 }
 
-// The ledger of the rows that go is found by running the rules over them again, and the rows
-// themselves by their keys.
-std::string WhyRulesNeedRebuild(const Model& model, const ChangeAnalysis& analysis) {
-  const RowQuery& rules = *model.rules;
-  if (rules.volatile_rows || !rules.volatile_columns.empty()) {
-    return "its rules depend on the clock or on chance";
-  }
-  for (const size_t key : analysis.keys) {
-    const std::string& name = model.query.schema.fields.at(key).name;
-    if (!HasName(rules.unchanged, name) || rules.quarantine.Find(name) == nullptr) {
-      return fmt::format("a rule changes {}, by which its rows are found", name);
-    }
-  }
-  return {};
+// A row is found in the table and in quarantine by the keys that no rule changes.
+void KeepKeysThatRulesLeave(const Model& model, ChangeAnalysis& way) {
+  const auto changed = [&](size_t place) {
+    const std::string& name = model.query.schema.fields.at(place).name;
+    return !HasName(model.rules->unchanged, name) || model.rules->quarantine.Find(name) == nullptr;
+  };
+  if (std::erase_if(way.keys, changed) > 0) way.rows.reset();
+  std::erase_if(way.shared, [&](const Rounding& shared) { return changed(shared.place); });
 }
 
-Strategy ForTable(const Model& model, const Standing& standing,
-                  const std::vector<TableName>& changed,
+bool HasExactKey(const ChangeAnalysis& way) {
+  return !way.keys.empty() && (!way.slices.empty() ||
+                               std::ranges::count(way.shared, Grain::kExact, &Rounding::grain) > 0);
+}
+
+Strategy ByKeys(const Model& model, ChangeAnalysis way, bool lookups_changed) {
+  if (model.rules) {
+    const bool had_keys = !way.keys.empty();
+    KeepKeysThatRulesLeave(model, way);
+    if (had_keys && way.keys.empty())
+      return Rebuild{"a rule changes the key by which its rows are found"};
+  }
+  if ((way.row_wise || (lookups_changed && !way.repeatable)) && !HasExactKey(way)) {
+    return Rebuild{
+        "ties or rounding may differ from before, and no column tells which rows those were"};
+  }
+  if (way.keys.empty()) return Rebuild{"a total or a window spans all its groups"};
+  const bool told = way.row_wise || (HasExactKey(way) && !way.repeatable) ||
+                    std::cmp_equal(std::ranges::count(way.shared, Grain::kExact, &Rounding::grain),
+                                   way.keys.size());
+  if (!told && !way.shows_every_key && !way.rows)
+    return Rebuild{"its groups cannot be computed apart"};
+  return RecomputeKeys{std::move(way)};
+}
+
+Strategy ByWay(const Model& model, ChangeAnalysis way,
+               const std::map<TableName, ChangeSet>& changes) {
+  if (!way.obstacle.empty()) return Rebuild{way.obstacle};
+  if (way.drivers.empty()) return Skip{};
+  bool deletes = !way.slices.empty();
+  bool lookups_changed = false;
+  for (const auto& [input, change] : changes) {
+    lookups_changed = lookups_changed || way.routes.contains(input);
+    deletes = deletes || (way.drivers.contains(input) && !change.deleted.tasks.empty());
+  }
+  for (const TableName& driver : way.drivers) {
+    if (model.row_inputs.contains(driver))
+      return Rebuild{"its rules read " + driver.ToString() + " too"};
+  }
+  const bool only_new = !deletes && !lookups_changed;
+  const bool keyed = model.definition->unique.has_value();
+  if (only_new && way.row_wise && !keyed) return AppendRows{std::move(way)};
+  // Rules may have left a group out of the table, so there is nothing to merge into.
+  if (only_new && way.mergers && !model.rules) return MergeGroups{std::move(way)};
+  if (std::string reason = model.rules ? WhyRowsStay(model) : ""; !reason.empty())
+    return Rebuild{reason};
+  if (way.row_wise && way.repeatable) return ReplaceRows{std::move(way)};
+  if (keyed) return Rebuild{"its query does not give the same rows twice, which its key needs"};
+  return ByKeys(model, std::move(way), lookups_changed);
+}
+
+// Recomputing groups that no column leads to reads the whole input.
+bool ReadsAll(const Strategy& strategy) {
+  const auto* recompute = std::get_if<RecomputeKeys>(&strategy);
+  return std::holds_alternative<Rebuild>(strategy) ||
+         (recompute != nullptr && recompute->analysis.shared.empty() &&
+          recompute->analysis.slices.empty());
+}
+
+Strategy ForQuery(const Model& model, const std::vector<TableName>& changed,
+                  const std::map<TableName, ChangeSet>& changes) {
+  std::optional<Strategy> best;
+  for (ChangeAnalysis& way :
+       WaysToFollow(model.query.plan, {changed.begin(), changed.end()}, model.inputs)) {
+    Strategy strategy = ByWay(model, std::move(way), changes);
+    if (!ReadsAll(strategy)) return strategy;
+    if (!best ||
+        (std::holds_alternative<Rebuild>(*best) && !std::holds_alternative<Rebuild>(strategy))) {
+      best = std::move(strategy);
+    }
+  }
+  return std::move(best).value();
+}
+
+// Rows that went are read, and so are those that came in their place.
+bool CostsMoreThanRebuilding(const Model& model, const std::map<TableName, ChangeSet>& changes) {
+  int64_t all = 0;
+  int64_t gone = 0;
+  for (const auto& [name, input] : model.inputs) all += RowsAbout(input);
+  for (const auto& [name, change] : changes) {
+    for (const ScanTask& task : change.deleted.tasks)
+      gone += task.selected_by.empty() ? task.file.rows : 0;
+  }
+  return gone > kRowsWorthRebuilding && gone > all / 3 * 2;
+}
+
+Strategy ForTable(const Model& model, const std::vector<TableName>& changed,
                   const std::map<TableName, ChangeSet>& changes) {
   const TableName& from = *model.definition->from;
-  for (const TableName& input : changed) {
-    if (changes.contains(input)) continue;
-    return Rebuild{"what changed in " + input.ToString() + " is no longer known"};
-  }
-  const bool only_new = changed == std::vector{from} && changes.at(from).deleted.tasks.empty() &&
-                        std::ranges::includes(standing.now.inputs.at(from).superseded,
-                                              standing.before->inputs.at(from).superseded);
-  if (only_new && (model.source.is_bronze || !model.definition->unique)) return AppendRows{{from}};
+  const bool only_new = changed == std::vector{from} && changes.at(from).deleted.tasks.empty();
+  if (only_new && (model.source.is_bronze || !model.definition->unique)) return AppendRows{};
   if (std::string reason = WhyRowsStay(model); !reason.empty()) return Rebuild{reason};
   return ReplaceRows{};
 }
@@ -117,48 +192,22 @@ Strategy Decide(const Model& model, const Standing& standing,
     return Rebuild{reason};
   }
   for (const TableName& input : changed) {
-    if (model.SetsAside(input) && !changes.contains(input)) {
+    if (model.SetsAside(input) &&
+        !(changes.contains(input) && changes.at(input).deleted.tasks.empty())) {
       return Rebuild{"the unreadable lines of " + input.ToString() + " have to be counted again"};
     }
   }
-  if (model.definition->from) return ForTable(model, standing, changed, changes);
-  if (auto groups = DecideGroups(model, standing, changes)) return *std::move(groups);
-  ChangeAnalysis analysis = AnalyseChange(model.query.plan, {changed.begin(), changed.end()});
-  if (!analysis.obstacle.empty()) return Rebuild{analysis.obstacle};
-  if (analysis.drivers.empty()) return Skip{};
-
-  bool deletes = false;
   for (const TableName& input : changed) {
-    if (!analysis.drivers.contains(input)) continue;
     if (!changes.contains(input)) {
       return Rebuild{"what changed in " + input.ToString() + " is no longer known"};
     }
-    deletes = deletes || !changes.at(input).deleted.tasks.empty();
   }
-  if (model.definition->unique && analysis.row_wise) {
-    if (std::string reason = WhyRowsStay(model); !reason.empty()) return Rebuild{reason};
-    return ReplaceRows{std::move(analysis)};
+  if (CostsMoreThanRebuilding(model, changes)) {
+    return Rebuild{"most of its input was written again, so that costs less"};
   }
-  if (!deletes && analysis.row_wise) return AppendRows{analysis.drivers};
-  // Rules may have left a group out of the table, so there is nothing to merge into.
-  if (!deletes && analysis.mergers && !model.rules) return MergeGroups{std::move(analysis)};
-
-  if (analysis.row_wise && analysis.shared.empty()) {
-    if (std::string reason = model.rules ? WhyRowsStay(model) : ""; !reason.empty()) {
-      return Rebuild{reason};
-    }
-    return ReplaceRows{std::move(analysis)};
-  }
-  if (analysis.keys.empty()) return Rebuild{"a total or a window spans all its groups"};
-  if (!analysis.shows_every_key && !analysis.rows) {
-    return Rebuild{"its groups cannot be computed apart"};
-  }
-  if (model.rules) {
-    if (std::string reason = WhyRulesNeedRebuild(model, analysis); !reason.empty()) {
-      return Rebuild{reason};
-    }
-  }
-  return RecomputeKeys{std::move(analysis)};
+  if (model.definition->from) return ForTable(model, changed, changes);
+  if (auto groups = DecideGroups(model, standing, changes)) return *std::move(groups);
+  return ForQuery(model, changed, changes);
 }
 
 }  // namespace cupel

@@ -50,15 +50,21 @@ class DecideTest : public testing::Test {
       for (const Rounding& shared : strategy.analysis.shared) text += " by " + shared.column;
       return text;
     };
-    return std::visit(Overloaded{[](const Skip&) { return std::string("skip"); },
-                                 [](const AppendRows& append) {
-                                   return fmt::format("append {}", append.drivers.size());
-                                 },
-                                 [](const MergeGroups& merge) {
-                                   return "merge " + Join(*merge.analysis.mergers, ",");
-                                 },
-                                 recompute, [](const Rebuild& rebuild) { return rebuild.reason; }},
-                      Decide(model, now, changes));
+    const auto replace = [](const ReplaceRows& strategy) {
+      std::string text = strategy.analysis.slices.empty() ? "replace rows of" : "replace slices of";
+      for (const TableName& driver : strategy.analysis.drivers) text += " " + driver.name;
+      return text;
+    };
+    return std::visit(
+        Overloaded{
+            [](const Skip&) { return std::string("skip"); },
+            [](const AppendRows& append) {
+              return fmt::format("append {}", append.analysis.drivers.size());
+            },
+            [](const MergeGroups& merge) { return "merge " + Join(*merge.analysis.mergers, ","); },
+            replace, recompute, [](const Rebuild& rebuild) { return rebuild.reason; },
+            [](const auto&) { return std::string("another"); }},
+        Decide(model, now, changes));
   }
 
   void Expect(Happened happened, const std::vector<std::pair<std::string, std::string>>& cases,

@@ -1,29 +1,33 @@
-// Changes a table by rows that are known only by their values. Rows count as often as they occur.
+// Replaces rows of a table that are known by their values or by their keys. A row that comes out
+// the same stays where it is.
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
+#include "transform/incremental/net_rows.h"
 #include "transform/incremental/step_work.h"
 
 namespace cupel {
 
-// What is left of two sets of rows when equal ones have cancelled. Both are staged.
-struct NetRows {
-  std::string gone;
-  std::string came;
-  int64_t gone_count = 0;
-  int64_t came_count = 0;
-};
-
-// `gone` and `came` are relations that have `columns`, which are all that the result has.
-NetRows Net(const std::string& gone, const std::string& came, const std::vector<Field>& columns,
-            Engine& engine);
-
-// Both are relations with the target's columns, as stored; either may be empty text. A row that is
-// in both stays where it is. Tells the work to rebuild instead if the target lacks a row of `gone`.
+// Both are staged relations with the target's columns, as stored; either may be empty text. Tells
+// the work to rebuild instead if the target lacks a row of `gone`.
 NetRows ReplaceEqualRows(StepWork& work, size_t target, const std::string& gone,
                          const std::string& came);
+
+// The rows of a target that have one of some keys.
+struct RowsOfKeys {
+  Scan scan;
+  std::string rows;  // Staged, with their PlaceColumns in `scan`. Empty text if there are none.
+  int64_t count = 0;
+};
+
+// `keys` is a relation with the columns in `key`. `also` is a further condition on the row `r`.
+RowsOfKeys FindRowsOfKeys(StepWork& work, size_t target, const std::vector<std::string>& key,
+                          const std::string& keys, const std::string& also = {});
+
+// `came` is as above.
+void ReplaceRowsOfKeys(StepWork& work, size_t target, const RowsOfKeys& stored,
+                       const std::string& came);
 
 }  // namespace cupel

@@ -17,6 +17,7 @@ namespace cupel {
 struct Rounding {
   std::string column;
   Grain grain = Grain::kExact;
+  size_t place = 0;  // Of the result's column that shows it.
 };
 
 class ValueNumbers {
