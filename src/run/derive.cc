@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/lists.h"
+#include "project/yaml.h"
 #include "run/doubtful_order.h"
 #include "run/outside_files.h"
 #include "run/step.h"
@@ -37,6 +38,17 @@ Standing StandingOf(const TableNode& node, const Inputs& inputs, DraftTables& ta
 bool IsUpToDate(const Standing& standing) {
   return WhyStartOver(standing).empty() && standing.before->described == standing.now.described &&
          ChangedInputs(*standing.before, standing.now).empty();
+}
+
+void RequireIncremental(const Model& model, const TableState& state) {
+  // A proof keeps nothing, so it cannot tell.
+  if (model.options.method == Method::kProof) return;
+  const std::string reason = WhyNotIncremental(model, state);
+  if (reason.empty()) return;
+  FailAt(model.definition->key_origins.at("refresh"),
+         fmt::format("{} cannot be kept up to date incrementally, as {}",
+                     model.definition->name.ToString(), reason),
+         "change its query, or leave `refresh: incremental` out and let it rebuild");
 }
 
 class Deriver {
@@ -105,6 +117,7 @@ class Deriver {
     ModelOptions options = engines_.options();
     options.volatile_inputs = upstream.volatile_columns;
     const Model model = BindModel(table, inputs, options, engines_.planner());
+    if (table.refresh == Refresh::kIncremental) RequireIncremental(model, standing.now);
     if (outdated && WhyStartOver(standing).empty()) {
       standing.void_reason = WhyDoubted(model, *tables_.LastStep(table.name), engines_.planner());
       // That it is sound goes on record with the next run that has something to publish.

@@ -137,6 +137,7 @@ std::string DescriptionHash(const DerivedTable& table) {
       {table.description, table.question, table.footnotes, table.ignore, table.fail_on_unmapped});
   for (const Check& check : table.checks) words.push_back(Words(check));
   if (table.write_mode == WriteMode::kMergeOnRead) words.push_back("merge-on-read");
+  if (table.refresh == Refresh::kIncremental) words.push_back("incremental");
   return ShortHash(DumpJson(words));
 }
 

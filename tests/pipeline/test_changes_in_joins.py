@@ -139,7 +139,10 @@ def test_new_rows_read_only_their_part_of_a_large_lookup(project):
     step = project.run()["steps"][-1]
     assert step["reason"] == "append the new rows"
     assert 0 < step["bytes_read"] < whole / 4
-    assert project.rows("FROM gold.g WHERE id IN (7, -1) ORDER BY id") == [(-1, None), *[(7, 49)] * 2]
+    assert project.rows("FROM gold.g WHERE id IN (7, -1) ORDER BY id") == [
+        (-1, None),
+        *[(7, 49)] * 2,
+    ]
 
 
 def test_a_change_that_reaches_most_rows_rebuilds(project):

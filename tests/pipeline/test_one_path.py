@@ -61,11 +61,11 @@ def test_silver_with_its_own_sql_appends(shop):
 
 
 def test_a_value_that_fails_on_part_of_a_group_makes_a_rebuild(shop):
-    sql = "SELECT DISTINCT shop, ln(sum(n) OVER (PARTITION BY shop)) > 0 AS up FROM bronze.t"
+    sql = "SELECT upper(shop) AS shop, ln(median(n)) > 0 AS up FROM bronze.t GROUP BY 1"
     shop.write("gold/logs.sql", sql)
     land(shop, 1, (1, "a", 5))
     assert "apart" in land(shop, 2, (2, "a", -2))["gold.logs"]
-    assert shop.rows("FROM gold.logs") == [("a", True)]
+    assert shop.rows("FROM gold.logs") == [("A", True)]
 
 
 def test_a_subquery_in_select_runs_as_written(shop):

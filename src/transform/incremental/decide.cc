@@ -95,17 +95,11 @@ Strategy ByWay(const Model& model, ChangeAnalysis way,
                const std::map<TableName, ChangeSet>& changes) {
   if (!way.obstacle.empty()) return Rebuild{way.obstacle};
   if (way.drivers.empty()) return Skip{};
-  bool deletes = !way.slices.empty();
-  bool lookups_changed = false;
-  for (const auto& [input, change] : changes) {
-    lookups_changed = lookups_changed || way.routes.contains(input);
-    deletes = deletes || (way.drivers.contains(input) && !change.deleted.tasks.empty());
-  }
   for (const TableName& driver : way.drivers) {
     if (model.row_inputs.contains(driver))
       return Rebuild{"its rules read " + driver.ToString() + " too"};
   }
-  const bool only_new = !deletes && !lookups_changed;
+  const bool only_new = OnlyAdds(way, changes);
   const bool keyed = model.definition->unique.has_value();
   if (only_new && way.row_wise && !keyed) return AppendRows{std::move(way)};
   // Rules may have left a group out of the table, so there is nothing to merge into.
@@ -114,6 +108,8 @@ Strategy ByWay(const Model& model, ChangeAnalysis way,
     return Rebuild{reason};
   if (way.row_wise && way.repeatable) return ReplaceRows{std::move(way)};
   if (keyed) return Rebuild{"its query does not give the same rows twice, which its key needs"};
+  const bool lookups_changed = std::ranges::any_of(
+      changes, [&](const auto& each) { return way.routes.contains(each.first); });
   return ByKeys(model, std::move(way), lookups_changed);
 }
 
@@ -146,8 +142,7 @@ bool CostsMoreThanRebuilding(const Model& model, const std::map<TableName, Chang
   int64_t gone = 0;
   for (const auto& [name, input] : model.inputs) all += RowsAbout(input);
   for (const auto& [name, change] : changes) {
-    for (const ScanTask& task : change.deleted.tasks)
-      gone += task.selected_by.empty() ? task.file.rows : 0;
+    gone += RowsOf(change.deleted);
   }
   return gone > kRowsWorthRebuilding && gone > all / 3 * 2;
 }
@@ -208,6 +203,29 @@ Strategy Decide(const Model& model, const Standing& standing,
   if (model.definition->from) return ForTable(model, changed, changes);
   if (auto groups = DecideGroups(model, standing, changes)) return *std::move(groups);
   return ForQuery(model, changed, changes);
+}
+
+std::string WhyNotIncremental(const Model& model, const TableState& state) {
+  if (!state.outside.files.empty()) {
+    return fmt::format("it reads {}, which is not a table", state.outside.files.begin()->first);
+  }
+  // Each input alone loses and gains rows, and then all do.
+  std::vector<std::vector<TableName>> trials(1);
+  for (const auto& [name, input] : state.inputs) {
+    trials.insert(trials.begin(), {name});
+    trials.back().push_back(name);
+  }
+  for (const std::vector<TableName>& changed : trials) {
+    Standing standing{.before = state, .now = state, .stored = model.schema()};
+    std::map<TableName, ChangeSet> changes;
+    for (const TableName& name : changed) {
+      standing.now.inputs.at(name).content ^= 1;
+      changes[name] = {.inserted = {.tasks = {{}}}, .deleted = {.tasks = {{}}}};
+    }
+    const Strategy strategy = Decide(model, standing, changes);
+    if (const auto* rebuild = std::get_if<Rebuild>(&strategy)) return rebuild->reason;
+  }
+  return {};
 }
 
 }  // namespace cupel

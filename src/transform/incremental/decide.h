@@ -15,4 +15,8 @@ std::string WhyStartOver(const Standing& standing);
 Strategy Decide(const Model& model, const Standing& standing,
                 const std::map<TableName, ChangeSet>& changes);
 
+// Pure. Why some change to the rows of its inputs would make it rebuild, whatever its size; empty
+// if none would. `state` is what it is built from.
+std::string WhyNotIncremental(const Model& model, const TableState& state);
+
 }  // namespace cupel

@@ -37,13 +37,14 @@ class Router {
   Router(const PlanTree& tree, const std::set<TableName>& drivers)
       : tree_(tree), drivers_(drivers) {}
 
-  // Goes up from a read until a driver is reached.
-  std::optional<std::vector<Route>> From(NodeId read) {
-    anchors_ = {{.read = read, .depth = tree_[read].depth}};
+  // Goes up from a read, which `route` has led to, until a driver is reached.
+  std::optional<std::vector<Route>> From(NodeId read, const Route& route = {}) {
+    tried_.insert(read);
+    std::vector<Anchor> anchors = {{read, tree_[read].depth, route}};
     for (NodeId below = read; tree_[below].parent >= 0; below = tree_[below].parent) {
       // A filter may link in several steps, so new anchors are tried at the same node.
-      for (size_t i = 0; i < anchors_.size(); ++i) {  // NOLINT(modernize-loop-convert)
-        if (auto routes = Cross(Anchor(anchors_[i]), below)) return routes;
+      for (size_t i = 0; i < anchors.size(); ++i) {
+        if (auto routes = Cross(Anchor(anchors[i]), below, anchors)) return routes;
       }
     }
     return std::nullopt;
@@ -97,7 +98,8 @@ class Router {
     }
   }
 
-  std::optional<std::vector<Route>> Cross(const Anchor& anchor, NodeId below) {
+  std::optional<std::vector<Route>> Cross(const Anchor& anchor, NodeId below,
+                                          std::vector<Anchor>& anchors) {
     for (const auto& [reads, links] : LinksOf(anchor, below)) {
       std::vector<Route> routes(links.size(), anchor.route);
       for (size_t i = 0; i < links.size(); ++i) routes[i].push_back(links[i]);
@@ -105,16 +107,17 @@ class Router {
                               [&](const Link& link) { return drivers_.contains(link.table); })) {
         return routes;
       }
-      if (reads.size() == 1 && std::ranges::count(anchors_, reads[0], &Anchor::read) == 0) {
-        anchors_.push_back({reads[0], tree_[tree_[below].parent].depth, routes[0]});
-      }
+      if (reads.size() > 1 || tried_.contains(reads[0])) continue;
+      // That table may have been joined to a driver further down.
+      if (auto onward = From(reads[0], routes[0])) return onward;
+      anchors.push_back({reads[0], tree_[tree_[below].parent].depth, routes[0]});
     }
     return std::nullopt;
   }
 
   const PlanTree& tree_;
   const std::set<TableName>& drivers_;
-  std::vector<Anchor> anchors_;
+  std::set<NodeId> tried_;
 };
 
 }  // namespace

@@ -12,6 +12,7 @@
 #include "transform/incremental/group_files.h"
 #include "transform/incremental/group_keys.h"
 #include "transform/incremental/query_delta.h"
+#include "transform/incremental/ways.h"
 #include "transform/rules/unreadable.h"
 #include "transform/side_tables.h"
 
@@ -197,9 +198,13 @@ std::optional<UpdateGroups> DecideGroups(const Model& model, const Standing& sta
     const std::set<TableName> changed = ChangedAmong(standing, aggregate.tables);
     ChangeAnalysis& analysis = update.analyses.emplace_back();
     if (changed.empty()) continue;
-    analysis = AnalyseChange(aggregate.rows_plan, changed);
-    const auto can_follow = [&](const TableName& table) { return changes.contains(table); };
-    if (!analysis.row_wise || !std::ranges::all_of(changed, can_follow)) return std::nullopt;
+    if (!std::ranges::all_of(changed, [&](const auto& table) { return changes.contains(table); })) {
+      return std::nullopt;
+    }
+    analysis = RowWiseWay(aggregate.rows_plan, changed, model.inputs);
+    if (!analysis.row_wise || !(analysis.repeatable || OnlyAdds(analysis, changes))) {
+      return std::nullopt;
+    }
   }
   return update;
 }

@@ -64,6 +64,13 @@ ChangeAnalysis RowWiseWay(const bound::Plan& plan, const std::set<TableName>& ch
   return std::move(found == ways.end() ? ways[0] : *found);
 }
 
+bool OnlyAdds(const ChangeAnalysis& way, const std::map<TableName, ChangeSet>& changes) {
+  return way.slices.empty() && std::ranges::none_of(changes, [&](const auto& each) {
+           return way.routes.contains(each.first) ||
+                  (way.drivers.contains(each.first) && !each.second.deleted.tasks.empty());
+         });
+}
+
 int64_t RowsAbout(const TableInput& input) {
   const Snapshot* snapshot = input.table->current_snapshot();
   if (snapshot == nullptr || !snapshot->summary.contains("total-records")) return 0;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "transform/incremental/change_analysis.h"
+#include "transform/incremental/change_set.h"
 #include "transform/inputs.h"
 
 namespace cupel {
@@ -19,6 +20,9 @@ std::vector<ChangeAnalysis> WaysToFollow(const bound::Plan& plan,
 // The first of them that is row-wise, or else the first.
 ChangeAnalysis RowWiseWay(const bound::Plan& plan, const std::set<TableName>& changed,
                           const Inputs& inputs);
+
+// Whether no row that the query gave before is taken back: its drivers have only gained rows.
+bool OnlyAdds(const ChangeAnalysis& way, const std::map<TableName, ChangeSet>& changes);
 
 // Below this many changed rows, a rebuild is never chosen for its cost.
 inline constexpr int64_t kRowsWorthRebuilding = 100'000;
