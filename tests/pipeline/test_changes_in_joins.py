@@ -157,3 +157,21 @@ def test_a_change_that_reaches_most_rows_rebuilds(project):
         step = project.run()["steps"][-1]
         assert (step["action"], "costs less" in step["reason"]) == (action, k == 1)
     assert project.value("SELECT sum(rate)::INT FROM gold.g") == 5 * 160_000
+
+
+@pytest.mark.parametrize(
+    ("sql", "reason"),
+    [
+        ("SELECT id FROM bronze.facts ORDER BY v LIMIT 3", "its LIMIT spans all rows"),
+        ("SELECT id, now() AS seen FROM bronze.facts", "it calls now"),
+        ("SELECT f.id FROM bronze.facts f LEFT JOIN bronze.names n ON f.v < n.v", "the lookup"),
+    ],
+)
+def test_a_model_that_must_be_incremental_is_refused_at_once(project, sql, reason):
+    kept = "SELECT n.v, avg(f.v) AS m FROM bronze.facts f JOIN bronze.names n USING (id) GROUP BY 1"
+    two_tables(project, 8).write("gold/kept.yml", {"sql": kept, "refresh": "incremental"})
+    project.write("gold/g.yml", {"sql": sql}).run()
+    project.write("gold/g.yml", {"refresh": "incremental", "sql": sql})
+    for command in ("plan", "run"):
+        error = project.cupel(command, code=2).stderr
+        assert f"gold/g.yml:1: gold.g cannot be kept up to date incrementally, as {reason}" in error

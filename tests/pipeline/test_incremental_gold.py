@@ -7,8 +7,8 @@ import pytest
 DAY = "sold::DATE AS day"
 # Each query, with what a run does for it after new rows, and after an upsert.
 QUERIES = {
-    "rows": ("SELECT id, sold, n * 2 AS m FROM silver.t WHERE n > 1", "append", "recompute"),
-    "star": ("FROM silver.t WHERE n > 1", "append", "recompute"),
+    "rows": ("SELECT id, sold, n * 2 AS m FROM silver.t WHERE n > 1", "append", "remove"),
+    "star": ("FROM silver.t WHERE n > 1", "append", "remove"),
     "sums": (
         f"SELECT {DAY}, count(*) AS c, sum(n) AS s, max(n) AS hi FROM silver.t GROUP BY ALL",
         "stored group",
@@ -23,8 +23,8 @@ QUERIES = {
     "lateral": (
         "SELECT k, c FROM silver.shops s, (SELECT shop AS k, avg(n) AS c FROM silver.t "
         "WHERE t.shop = s.shop GROUP BY shop)",
-        "lookup silver.t",
-        "lookup silver.t",
+        "remove",
+        "remove",
     ),
     "median": (
         f"SELECT {DAY}, median(n) AS m, count(DISTINCT shop) AS c FROM silver.t GROUP BY 1",
@@ -109,8 +109,8 @@ QUERIES = {
     "all_shops": (
         "SELECT shop, count(id) AS c FROM silver.shops LEFT JOIN silver.t USING (shop) "
         "GROUP BY ALL",
-        "lookup silver.t",
-        "lookup silver.t",
+        "stored group",
+        "stored group",
     ),
     "recent": ("SELECT count(*) AS c FROM silver.t WHERE sold < now()", "now", "now"),
 }
@@ -162,12 +162,12 @@ def test_each_shape_of_query(shop):
         shop.land(f"t{change + 1}.parquet", rows)
         work = work_by_table(shop.run())
         assert_equal_to_their_sql(shop)
-        for name, expected in QUERIES.items():
-            assert expected[change] in work[f"gold.{name}"], name
+        done = {name: work[f"gold.{name}"] for name in QUERIES}
+        assert {name: did for name, did in done.items() if QUERIES[name][change] not in did} == {}
 
     shop.land("shops2.parquet", {"shop": [3], "town": ["Riga"]})
     work = work_by_table(shop.run())
-    assert work["gold.lookup"] == "rebuild: the lookup silver.shops changed"
+    assert work["gold.lookup"] == "update: update 2 stored groups"
     assert "gold.sums" not in work
     assert_equal_to_their_sql(shop)
 

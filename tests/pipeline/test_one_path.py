@@ -38,7 +38,7 @@ def test_a_group_moves_between_fates_without_a_rebuild(shop):
     shop.write("gold/totals.yml", {"sql": TOTALS, "rules": RULES})
     land(shop, 1, (1, "a", 5), (2, "b", -3), (3, "c", 0), (4, "d", 20))
     done = land(shop, 2, (1, "a", 0), (5, "b", 15), (6, "c", -1), (7, "e", 1))
-    assert done["gold.totals"].startswith("update: recompute")
+    assert done["gold.totals"] == "update: update 4 stored groups"
     assert shop.rows("FROM gold.totals ORDER BY shop") == [
         ("b", 12, False, "busy"),
         ("d", 20, False, "busy"),
@@ -128,7 +128,7 @@ def test_an_upgrade_rebuilds_only_what_could_be_wrong(shop):
     reason = "rebuild: an earlier release could get this query wrong; its rows came out the same"
     assert work(shop) == {f"gold.{name}": reason for name in doubted}
     assert work(shop) == {}
-    assert land(shop, 3, (3, "b", 1))["gold.totals"].startswith("update: merge")
+    assert land(shop, 3, (3, "b", 1))["gold.totals"] == "update: update 1 stored group"
 
 
 def test_a_plan_holds_up_no_batch(project, serve, tmp_path):

@@ -113,7 +113,6 @@ TEST_F(DecideTest, KeysAreWhatAllRowsThatMeetAgreeOn) {
       Happened::kDeletes,
       {{"SELECT year(t::DATE) y, hour(t) h, avg(v) a FROM s.f GROUP BY ALL", "recompute y h by t"},
        {"SELECT name, sum(v) s FROM s.f JOIN s.l USING (k) GROUP BY ALL", "recompute name"},
-       {"SELECT unnest(p), v FROM s.f", "recompute a b v by v"},
        {"SELECT DISTINCT ON (x) x AS raw, lower(x) AS x FROM s.f", "recompute x"},
        {"SELECT k, x, rank() OVER (PARTITION BY k, x) a, sum(v) OVER (PARTITION BY x) b FROM s.f",
         "recompute x by x"},
@@ -123,22 +122,42 @@ TEST_F(DecideTest, KeysAreWhatAllRowsThatMeetAgreeOn) {
        {"SELECT (SELECT sum(f.v)) s FROM s.f", spans}});
 }
 
+TEST_F(DecideTest, FollowsBothSidesOfAJoin) {
+  const std::string ties = "(FROM s.l QUALIFY row_number() OVER (PARTITION BY k) = 1)";
+  Expect(Happened::kDeletes,
+         {{"SELECT v FROM s.f JOIN s.l USING (k)", "replace rows of f"},
+          {"SELECT v FROM s.f, s.l WHERE lower(x) = name", "replace rows of f"},
+          {"SELECT v FROM s.l LEFT JOIN s.f USING (k)", "replace rows of l"},
+          {"SELECT name FROM s.l WHERE NOT EXISTS (FROM s.f WHERE f.k = l.k)", "replace rows of l"},
+          {"SELECT v FROM s.f FULL JOIN s.l USING (k)", "replace slices of f l"},
+          {"SELECT k FROM s.f EXCEPT SELECT k FROM s.l", "replace slices of f l"},
+          {"SELECT v, name FROM s.f LEFT JOIN " + ties + " USING (k)", "recompute v by v"},
+          {"SELECT k, sum(d) s FROM s.f LEFT JOIN s.l USING (k) GROUP BY k", "recompute k by k"},
+          {"SELECT l.k, median(v) m FROM s.f JOIN s.l USING (k) GROUP BY ALL", "recompute k by k"}},
+         {kFacts, kLookup});
+}
+
 TEST_F(DecideTest, RebuildsAndSaysWhy) {
   const std::string twice = "it compares the rows of s.f with each other";
-  Expect(
-      Happened::kInserts,
-      {{"SELECT v FROM s.f FULL JOIN s.l USING (k)", "its join depends on all rows of both sides"},
-       {"SELECT v FROM s.l LEFT JOIN s.f USING (k)", "the lookup s.f changed"},
-       {"SELECT v FROM s.l ASOF JOIN s.f ON l.k >= f.k", "the lookup s.f changed"},
-       {"SELECT v FROM s.f WHERE v > (SELECT avg(v) FROM query_table('s.f'))", twice},
-       {"SELECT k FROM s.f JOIN s.l USING (k) UNION ALL SELECT k FROM s.l",
-        "the lookup s.l changed"},
-       {"SELECT k FROM s.f UNION ALL SELECT 1", "some of its rows do not come from a table"},
-       {"SELECT k FROM s.f UNION SELECT k FROM s.l", "its set operation compares all rows"},
-       {"SELECT k, sum(v) s FROM s.f GROUP BY ROLLUP (k)", "its grouping sets span groups"},
-       {"FROM s.f LIMIT 3", "its LIMIT spans all rows"},
-       {"FROM s.f USING SAMPLE 3", "it takes a sample"}});
-  Expect(Happened::kInserts, {{"SELECT v FROM s.f JOIN s.l USING (k)", "the lookup s.l changed"}},
+  const std::string lookup = "the lookup s.f changed";
+  Expect(Happened::kInserts,
+         {{"SELECT v FROM s.f FULL JOIN s.l ON f.k < l.k",
+           "its join depends on all rows of both sides"},
+          {"SELECT v FROM s.l LEFT JOIN s.f ON l.k < f.k", lookup},
+          {"SELECT v FROM s.l ASOF JOIN s.f ON l.k >= f.k", lookup},
+          {"SELECT v FROM s.l LEFT JOIN (FROM s.f LIMIT 3) USING (k)", "its LIMIT spans all rows"},
+          {"SELECT v FROM s.l LEFT JOIN s.f ON x COLLATE NOCASE = name", lookup},
+          {"SELECT r FROM s.l LEFT JOIN (SELECT k, rank() OVER (PARTITION BY x ORDER BY v) r FROM "
+           "s.f) USING (k)",
+           lookup},
+          {"SELECT v FROM s.f WHERE v > (SELECT avg(v) FROM query_table('s.f'))", twice},
+          {"SELECT v FROM s.f a JOIN (SELECT k + 1 AS k FROM s.f) b USING (k)", twice},
+          {"SELECT k FROM s.f UNION ALL SELECT 1", "some of its rows do not come from a table"},
+          {"SELECT k, sum(v) s FROM s.f GROUP BY ROLLUP (k)", "its grouping sets span groups"},
+          {"FROM s.f LIMIT 3", "its LIMIT spans all rows"},
+          {"FROM s.f USING SAMPLE 3", "it takes a sample"}});
+  Expect(Happened::kInserts,
+         {{"SELECT v FROM s.f JOIN s.l ON f.k < l.k", "the lookup s.l changed"}},
          {kFacts, kLookup});
   Expect(Happened::kUnknown, {{"FROM s.f", "what changed in s.f is no longer known"}});
 }
@@ -148,7 +167,7 @@ TEST_F(DecideTest, RulesKeepAModelOnTheSamePath) {
   model.rules = RowQuery{.quarantine = model.query.schema, .unchanged = {"k", "s"}};
   EXPECT_EQ(Choice(model), "recompute k by k");
   model.rules->unchanged = {"s"};
-  EXPECT_EQ(Choice(model), "a rule changes k, by which its rows are found");
+  EXPECT_EQ(Choice(model), "replace slices of f");
   model.row_inputs = {kLookup};
   EXPECT_EQ(Choice(model, Happened::kInserts, {kLookup}), "the lookup s.l changed");
 }
