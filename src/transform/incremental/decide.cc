@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "transform/incremental/plan_facts.h"
 #include "transform/incremental/ruled_rows.h"
 #include "transform/incremental/ways.h"
 
@@ -107,7 +108,8 @@ Strategy ByWay(const Model& model, ChangeAnalysis way,
   if (std::string reason = model.rules ? WhyRowsStay(model) : ""; !reason.empty())
     return Rebuild{reason};
   if (way.row_wise && way.repeatable) return ReplaceRows{std::move(way)};
-  if (keyed) return Rebuild{"its query does not give the same rows twice, which its key needs"};
+  if (keyed && !IsRepeatable(model.query.plan, model.query.plan.root))
+    return Rebuild{"its query does not give the same rows twice, which its key needs"};
   const bool lookups_changed = std::ranges::any_of(
       changes, [&](const auto& each) { return way.routes.contains(each.first); });
   return ByKeys(model, std::move(way), lookups_changed);
@@ -147,10 +149,13 @@ bool CostsMoreThanRebuilding(const Model& model, const std::map<TableName, Chang
   return gone > kRowsWorthRebuilding && gone > all / 3 * 2;
 }
 
-Strategy ForTable(const Model& model, const std::vector<TableName>& changed,
+Strategy ForTable(const Model& model, const Standing& standing,
+                  const std::vector<TableName>& changed,
                   const std::map<TableName, ChangeSet>& changes) {
   const TableName& from = *model.definition->from;
-  const bool only_new = changed == std::vector{from} && changes.at(from).deleted.tasks.empty();
+  const bool only_new = changed == std::vector{from} && changes.at(from).deleted.tasks.empty() &&
+                        std::ranges::includes(standing.now.inputs.at(from).superseded,
+                                              standing.before->inputs.at(from).superseded);
   if (only_new && (model.source.is_bronze || !model.definition->unique)) return AppendRows{};
   if (std::string reason = WhyRowsStay(model); !reason.empty()) return Rebuild{reason};
   return ReplaceRows{};
@@ -187,12 +192,6 @@ Strategy Decide(const Model& model, const Standing& standing,
     return Rebuild{reason};
   }
   for (const TableName& input : changed) {
-    if (model.SetsAside(input) &&
-        !(changes.contains(input) && changes.at(input).deleted.tasks.empty())) {
-      return Rebuild{"the unreadable lines of " + input.ToString() + " have to be counted again"};
-    }
-  }
-  for (const TableName& input : changed) {
     if (!changes.contains(input)) {
       return Rebuild{"what changed in " + input.ToString() + " is no longer known"};
     }
@@ -200,7 +199,7 @@ Strategy Decide(const Model& model, const Standing& standing,
   if (CostsMoreThanRebuilding(model, changes)) {
     return Rebuild{"most of its input was written again, so that costs less"};
   }
-  if (model.definition->from) return ForTable(model, changed, changes);
+  if (model.definition->from) return ForTable(model, standing, changed, changes);
   if (auto groups = DecideGroups(model, standing, changes)) return *std::move(groups);
   return ForQuery(model, changed, changes);
 }

@@ -4,6 +4,7 @@
 #include "base/overloaded.h"
 #include "catalog/ledger.h"
 #include "table/provenance.h"
+#include "transform/incremental/load_rows.h"
 #include "transform/rules/unreadable.h"
 
 namespace cupel {
@@ -58,6 +59,10 @@ StepResult Execute(const Strategy& strategy, const StepJob& job, Engine& engine,
     if (!partial || (error.kind() != ErrorKind::kData && error.kind() != ErrorKind::kSql)) throw;
     planner.session().instance().context().log.Debug(error.what());
     work.RebuildInstead("its changed rows cannot be computed apart");
+  }
+  if (!work.result().instead && !rebuilds) {
+    CountSuperseded(work);
+    RemoveUnreadable(work);
   }
   if (!work.result().instead) SetUnreadableAside(work, rebuilds);
   return std::move(work.result());

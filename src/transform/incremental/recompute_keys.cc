@@ -7,7 +7,9 @@
 #include "engine/duckdb/types.h"
 #include "sql/compose.h"
 #include "transform/incremental/equal_rows.h"
+#include "transform/incremental/plan_facts.h"
 #include "transform/incremental/query_delta.h"
+#include "transform/incremental/ruled_rows.h"
 #include "transform/incremental/strategy.h"
 #include "transform/rules/apply_rules.h"
 #include "transform/rules/unreadable.h"
@@ -50,7 +52,12 @@ class Recomputer {
     if (count == 0) return;
 
     const Delta delta = change_.Around(analysis_.slices.empty() ? Sharing(*changed) : *changed);
-    if (work_.model().rules) {
+    if (work_.model().rules && IsRepeatable(query_.plan, query_.plan.root)) {
+      const auto rows = [&](const std::optional<Relations>& inputs) {
+        return inputs ? std::optional(Query(RowsOfTouched(), *inputs)) : std::nullopt;
+      };
+      ReplaceRuledRows(work_, rows(delta.gone), rows(delta.came));
+    } else if (work_.model().rules) {
       ReplaceJudged(delta);
     } else {
       ReplaceRowsOfKeys(

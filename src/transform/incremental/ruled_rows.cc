@@ -224,7 +224,8 @@ void ReplaceRuledRows(StepWork& work, const Delta& delta) {
       .Replace(delta.gone_loads);
 }
 
-void ReplaceRuledRows(StepWork& work, const Query& gone, const Query& came, const Model* before) {
+void ReplaceRuledRows(StepWork& work, const std::optional<Query>& gone,
+                      const std::optional<Query>& came, const Model* before) {
   Replacer(work, before != nullptr ? *before : work.model(), gone, came).Replace({});
 }
 

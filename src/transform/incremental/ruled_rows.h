@@ -25,7 +25,7 @@ std::optional<Delta> DeltaOfTable(StepWork& work);
 void ReplaceRuledRows(StepWork& work, const Delta& delta);
 // The same for a `sql:` model, given some rows of its result as they were and as they are.
 // `before` is as in Delta.
-void ReplaceRuledRows(StepWork& work, const Query& gone, const Query& came,
-                      const Model* before = nullptr);
+void ReplaceRuledRows(StepWork& work, const std::optional<Query>& gone,
+                      const std::optional<Query>& came, const Model* before = nullptr);
 
 }  // namespace cupel
