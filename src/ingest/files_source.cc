@@ -2,6 +2,7 @@
 // read, and then by its content.
 #include <fmt/format.h>
 
+#include <future>
 #include <list>
 #include <set>
 #include <unordered_map>
@@ -26,6 +27,8 @@
 
 namespace cupel::bronze {
 namespace {
+
+constexpr int64_t kLargeFile = int64_t{1} << 20;
 
 // Separates a remembered error's message from its hint.
 constexpr std::string_view kHintMark = "\nhint: ";
@@ -273,6 +276,12 @@ class Ingestion {
   void LandCandidates() {
     const bool copies_may_count = table_.supersede || table_.load_copies || first_load_ > 0;
     if (candidates_.empty() && !copies_may_count) return;
+    // DuckDB takes as long to start as a few megabytes take to copy. A failure recurs on first use.
+    const auto large = [](const Candidate& each) { return each.found.info.size >= kLargeFile; };
+    std::future<void> starting;
+    if (std::ranges::any_of(candidates_, large)) {
+      starting = std::async(std::launch::async, [this] { lakehouse_.duckdb().functions(); });
+    }
     Land(candidates_);
     std::map<std::string, std::string> landed;
     for (const Candidate& candidate : candidates_) {

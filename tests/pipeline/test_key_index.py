@@ -172,6 +172,17 @@ def test_a_rollback_brings_back_files_that_the_index_had_let_go(project):
     table.check()
 
 
+def test_the_index_has_the_rows_that_a_rollback_undeletes(project):
+    table = Keyed(project, write_mode="merge-on-read").start()
+    table.add((0, 8))
+    for segment in table.segments():
+        segment.unlink()
+    project.cupel("repair")
+    project.cupel("rollback", 1)
+    assert table.add(new(0)) == (0, 4)
+    table.check()
+
+
 def test_a_plan_and_a_failed_run_leave_the_index_as_it_was(project):
     fails = {"name": "odd", "when": "i < 0", "then": "fail"}
     table = Keyed(project, rules=[fails]).start()

@@ -18,6 +18,7 @@ namespace {
 
 constexpr size_t kManyFiles = 4;
 constexpr size_t kManyFilesByTime = 8;
+constexpr size_t kHashesForThread = 1 << 10;
 constexpr size_t kHashesAtOnce = 1 << 16;
 
 int64_t StoredRowsOf(const Table& table) {
@@ -40,7 +41,9 @@ bool LeavesTooMany(const Table& table, const KeyIds& key, const Scan& scan) {
 // Hands out the distinct hashes in ascending stretches, on several threads if they are many.
 void ForEachStretch(const HashBuckets& hashes, Context& context,
                     const std::function<void(const std::vector<uint64_t>&)>& visit) {
-  const size_t stretches = std::min(kHashBuckets, (hashes.size() / kHashesAtOnce) + 1);
+  const size_t count = hashes.size();
+  const size_t threads = std::min<size_t>(context.threads, count / kHashesForThread);
+  const size_t stretches = std::min(kHashBuckets, std::max(threads, (count / kHashesAtOnce) + 1));
   ParallelFor(stretches, context.threads, [&](size_t i) {
     context.cancellation.Check();
     std::vector<uint64_t> stretch;
