@@ -309,3 +309,33 @@ def test_unreadable_lines_and_a_new_subquery(project):
         ids = project.rows(f"SELECT id FROM silver.{name} ORDER BY id")
         assert ids == [(id,) for id in range(40) if id not in (3, 4)]
     project.cupel("verify", "--deep")
+
+
+@pytest.mark.parametrize("history", [False, True])
+def test_a_feed_of_changes_with_a_lookup(project, history):
+    project.write("bronze/t.yml", {"from": "landing/t.csv"})
+    project.write("bronze/names.yml", {"from": "landing/names.csv"})
+    changes = [f"{i % 10},{i},{'d' if i % 7 == 0 else 'u'},{i % 6}\n" for i in range(60)]
+    project.land("t.csv", "id,seq,op,who\n" + "".join(changes))
+    project.land("names.csv", "who,name\n" + "".join(f"{i},n{i}\n" for i in range(5)))
+    shape = {
+        "from": "bronze.t",
+        "lookup": [{"table": "bronze.names", "on": ["who"]}],
+        "unique": {"key": "id", "keep": "last", "order_by": "seq", "delete_when": "op = 'd'"},
+        "write_mode": "merge-on-read" if history else "copy-on-write",
+    }
+    shape["unique"]["history"] = history
+    project.write("silver/t.yml", shape)
+    project.run()
+    for when, skips in [("name IS NULL", False), ("name = 'n2'", False), ("name = 'n2'", True)]:
+        project.write("silver/t.yml", shape | {"rules": [rule("r", when) | {"skip_deletes": skips}]})
+        assert project.run()["steps"][0]["action"] == "update"
+        standing = duckdb.sql(f"""
+            SELECT id, seq FROM (
+              FROM '{project.root}/landing/t.csv' LEFT JOIN '{project.root}/landing/names.csv'
+              USING (who) WHERE ({when}) IS NOT TRUE OR ({skips} AND op = 'd')
+              QUALIFY {history} OR seq = max(seq) OVER (PARTITION BY id)
+            ) WHERE op <> 'd' ORDER BY seq
+        """).fetchall()
+        assert project.rows("SELECT id, seq FROM silver.t ORDER BY seq") == standing
+    project.cupel("verify", "--deep")
