@@ -142,14 +142,14 @@ def shop(project):
 
 KEY = {"unique": {"key": "k", "keep": "last", "order_by": "id"}}
 QUERY = {"sql": f"SELECT {SELECT} FROM bronze.t"}
-
-
+GROUPS = {"sql": "SELECT id, k, shop, max(n) AS n, min(code) AS code FROM bronze.t GROUP BY ALL"}
 SHAPES = {
     "table": {"from": "bronze.t", "select": SELECT},
     "keyed": {"from": "bronze.t", "select": SELECT} | KEY,
     "stacked": {"from": "silver.first"},
     "query": QUERY,
     "keyed query": QUERY | KEY,
+    "groups": GROUPS,
 }
 
 
@@ -328,7 +328,9 @@ def test_a_feed_of_changes_with_a_lookup(project, history):
     project.write("silver/t.yml", shape)
     project.run()
     for when, skips in [("name IS NULL", False), ("name = 'n2'", False), ("name = 'n2'", True)]:
-        project.write("silver/t.yml", shape | {"rules": [rule("r", when) | {"skip_deletes": skips}]})
+        project.write(
+            "silver/t.yml", shape | {"rules": [rule("r", when) | {"skip_deletes": skips}]}
+        )
         assert project.run()["steps"][0]["action"] == "update"
         standing = duckdb.sql(f"""
             SELECT id, seq FROM (

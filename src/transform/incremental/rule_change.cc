@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "catalog/ledger.h"
 #include "table/iceberg/metadata.h"
+#include "transform/incremental/plan_facts.h"
 #include "transform/incremental/rejudged_rows.h"
 #include "transform/incremental/ruled_rows.h"
 
@@ -22,14 +23,6 @@ bool SameColumns(const Schema& a, const Schema& b) {
   return std::ranges::equal(a.fields, b.fields, [](const Field& x, const Field& y) {
     return x.name == y.name && SameType(x.type, y.type);
   });
-}
-
-bool TreatsRowsAlone(const bound::Rel& rel) {
-  if (const auto* join = rel.As<bound::Join>()) {
-    return join->pairing == bound::Join::Pairing::kEveryMatch;
-  }
-  return rel.As<bound::Read>() != nullptr || rel.As<bound::Filter>() != nullptr ||
-         rel.As<bound::Project>() != nullptr || rel.As<bound::Reuse>() != nullptr;
 }
 
 // Why the rows that these rules have judged cannot be judged again, one by one.
@@ -144,7 +137,7 @@ std::string WhyRulesStartOver(const Model& model, const Standing& standing) {
   const bound::Plan& plan = model.query.plan;
   const bool varies = model.volatile_rows || !model.query.volatile_call.empty() ||
                       !standing.now.outside.untracked.empty() || !plan.known() ||
-                      !std::ranges::all_of(plan.rels, TreatsRowsAlone);
+                      !IsRepeatable(plan, plan.root);
   return varies ? "its query may give other rows when it runs again" : "";
 }
 
