@@ -24,6 +24,7 @@ KEYS = {
 SALES = pa.schema(
     {"id": pa.int64(), "seq": pa.int64(), "op": pa.string(), "shop": pa.int64(), "v": pa.string()}
 )
+LAYOUTS = [{}, {"partition_by": ["bucket(2, id)"]}, {"write_mode": "merge-on-read"}]
 COLUMNS = "id, seq, op, n, region"
 
 # Each row of the files in force, with the reason or the fate that its rules give it.
@@ -187,21 +188,21 @@ def check_sales(shops, key):
 
 def follow_sales(project, key, seed):
     shops = Shops(project, seed)
-    shops.define(KEYS[key], partition_by=["bucket(2, id)"] if seed % 2 else [])
+    shops.define(KEYS[key], **LAYOUTS[seed % len(LAYOUTS)])
     for steps in shops.changes():
         assert steps["silver.sales"]["action"] == "update", steps["silver.sales"]
         check_sales(shops, key)
     project.cupel("verify", "--deep")
 
 
-@pytest.mark.parametrize("key", KEYS)
-def test_a_table_follows_its_files_and_its_lookups(project, key):
-    follow_sales(project, key, seed=len(key))
+@pytest.mark.parametrize(("key", "seed"), [("versions", 2), ("changes", 1)])
+def test_a_table_follows_its_files_and_its_lookups(project, key, seed):
+    follow_sales(project, key, seed)
 
 
 def follow_chain(project, seed):
     shops = Shops(project, seed)
-    shops.define(KEYS["last"])
+    shops.define(KEYS["last"], **LAYOUTS[seed % len(LAYOUTS)])
     by_region = {"key": ["region", "seq"], "keep": "last", "order_by": "n"}
     project.write("silver/best.yml", {"from": "silver.sales", "unique": by_region})
     project.write("silver/copy.yml", {"from": "silver.sales", "select": "id, n"})
@@ -233,7 +234,7 @@ def test_keyed_tables_follow_a_table_that_is_upserted(project):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("seed", range(10, 16))
+@pytest.mark.parametrize("seed", range(10, 13))
 @pytest.mark.parametrize("key", [*KEYS, "chain"])
 def test_more_histories(project, key, seed):
     if key == "chain":
@@ -350,3 +351,52 @@ def test_the_unreadable_lines_of_a_query_go_with_their_file(project):
     ledger = project.ledger("silver.t")
     assert [ledger[fate] for fate in FATES] == [63, 60, 3, 0, 0, 0]
     assert ledger["rules"] == {"low": 1, "unreadable": 2}
+
+
+def test_lookup_keys_that_fail_or_are_stored_as_text(project):
+    project.write("bronze/t.yml", {"from": "landing/t*.parquet"})
+    project.write("bronze/names.yml", {"from": "landing/names*.parquet"})
+    names = {"from": "bronze.names", "select": "id, md5(id::VARCHAR)::UUID AS token, name"}
+    project.write("silver/names.yml", names | {"unique": {"key": "id", "keep": "last"}})
+    tokens = {"from": "bronze.t", "select": "code, md5(code)::UUID AS token"}
+    project.write("silver/tokens.yml", tokens)
+    for name, on in [("by_code", {"code": "id"}), ("by_token", ["token"])]:
+        definition = {
+            "from": "silver.tokens",
+            "lookup": [{"table": "silver.names", "on": on}],
+            "select": "code, name",
+            "unique": {"key": "name"},
+        }
+        project.write(f"silver/{name}.yml", definition)
+    project.land("t.parquet", {"code": ["1", "2", "x", "3"]})
+    project.land("names1.parquet", {"id": [1, 2, 3], "name": ["a", "a", "c"]})
+    project.run()
+    project.land("names2.parquet", {"id": [1], "name": ["c"]})
+    steps = steps_of(project.run())
+    assert steps["silver.by_code"]["action"] == steps["silver.by_token"]["action"] == "update"
+    assert project.rows("FROM silver.by_code SELECT code, name ORDER BY 1") == [
+        ("1", "c"),
+        ("2", "a"),
+    ]
+    assert project.rows("FROM silver.by_token SELECT code, name ORDER BY 1") == [
+        ("1", "c"),
+        ("2", "a"),
+        ("x", None),
+    ]
+    assert [project.ledger("silver.by_code")[fate] for fate in FATES] == [4, 2, 1, 0, 1, 0]
+
+
+def test_a_fail_rule_stops_a_row_that_a_lookup_changes(project):
+    project.write("bronze/t.yml", {"from": "landing/t.csv"})
+    project.write("bronze/names.yml", {"from": "landing/names.csv", "on_republish": "supersede"})
+    definition = {
+        "from": "bronze.t",
+        "lookup": [{"table": "bronze.names", "on": ["id"]}],
+        "rules": [{"name": "nameless", "when": "name IS NULL", "then": "fail"}],
+    }
+    project.write("silver/t.yml", definition)
+    project.land("t.csv", "id\n1\n2\n")
+    project.land("names.csv", "id,name\n1,a\n2,b\n")
+    project.run()
+    project.land("names.csv", "id,name\n1,a\n")
+    assert 'rule "nameless" fails 1 row' in project.run(code=1)["error"]

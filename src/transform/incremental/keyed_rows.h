@@ -14,6 +14,8 @@
 
 namespace cupel {
 
+inline constexpr const char* kNotAsStored = "its stored rows are not what its rules gave before";
+
 // Whether it is a history in which a version that says nothing new is a duplicate. Any change to
 // such a key's rows, but for a later load, can bring a hidden one out.
 bool HidesRepeats(const Unique& unique);

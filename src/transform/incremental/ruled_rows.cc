@@ -14,8 +14,6 @@
 namespace cupel {
 namespace {
 
-constexpr const char* kNotAsStored = "its stored rows are not what its rules gave before";
-
 // Whether a table's rows are what the query's result is made of, and not looked up for them.
 bool Leads(const bound::Plan& plan, bound::RelId id, const TableName& table) {
   const bound::Rel& rel = plan[id];
