@@ -129,7 +129,7 @@ def test_each_shape_follows_inserts_updates_and_deletes(project):
     # One shop is left with only NULLs, and another with no row.
     shop.update([sale(i, 3, None, None) for i in (*range(3, 47, 4), 50)] + deletes(51))
     project.land("shops2.parquet", {"shop": [3], "town": ["Riga"]})
-    assert shop.run()["top"]["reason"] == "compute it from its stored groups"
+    assert shop.update()["top"]["reason"] == "compute it from its stored groups"
     shop.update(deletes(*range(53)))
     shop.update([sale(1)])
     project.cupel("verify", "--deep")
@@ -258,3 +258,14 @@ def test_many_groups_are_patched_and_too_many_are_not_kept(project):
         assert {step["action"] for step in steps.values()} == {"update"}
         [new] = set(shop.group_files("by_shop")) - known
         assert (duckdb.sql(f"FROM '{new}'").shape[0] < 2400) == (day != 4)
+
+
+@pytest.mark.long
+def test_groups_that_a_large_table_looks_up_are_not_kept(project):
+    means = "SELECT shop, avg(n) AS a FROM silver.t GROUP BY shop"
+    sql = f"SELECT shop, a FROM silver.shops LEFT JOIN ({means}) USING (shop) WHERE shop < 200"
+    shop = Shop(project, {"means": sql})
+    project.land("shops2.parquet", {"shop": list(range(3, 21_000)), "town": ["Riga"] * 20_997})
+    shop.run([sale(i, i % 100, i % 7) for i in range(22_000)])
+    assert shop.group_files("means") == []
+    assert shop.run([sale(-1, 150, 9)])["means"]["action"] == "update"

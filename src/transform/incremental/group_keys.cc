@@ -103,6 +103,15 @@ bool AreTooMany(const Model& model, int64_t groups) {
   std::map<TableName, int64_t> rows;
   for (const TableName& table : split.above) groups += rows[table] = RowsIn(model, table);
   if (groups <= kFewGroups) return false;
+  // Where the groups are only a lookup, a change to them is followed to the rows that it reaches.
+  const auto is_total = [](const sql::SplitAggregate& each) { return each.keys.empty(); };
+  const auto drives = [&](const TableName& table) {
+    return rows.at(table) > kFewGroups && AnalyseChange(model.query.plan, {table}).row_wise;
+  };
+  if (std::ranges::none_of(split.aggregates, is_total) &&
+      std::ranges::any_of(split.above, drives)) {
+    return true;
+  }
   for (const TableName& table : split.below) rows[table] = RowsIn(model, table);
   const auto& [largest, most] =
       *std::ranges::max_element(rows, {}, &std::map<TableName, int64_t>::value_type::second);

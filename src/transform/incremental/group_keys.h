@@ -14,7 +14,8 @@ Scans FilesOfGroups(StepWork& work, const sql::SplitAggregate& aggregate,
                     const std::string& groups);
 
 // Pure. Whether there are so many that keeping them costs more with every run, and saves little:
-// about as many as there are rows, where the model's own rows can be replaced by their keys.
+// about as many as there are rows, where the model's own rows can be replaced by their keys, or
+// a lookup for a large table.
 bool AreTooMany(const Model& model, int64_t groups);
 // The same, before they are known. It may read the first rows of the inputs.
 bool SeemTooMany(StepWork& work);
