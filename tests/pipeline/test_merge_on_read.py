@@ -25,7 +25,7 @@ def change(project, *numbers):
         run_incrementally(project)
 
 
-@pytest.mark.parametrize("partition_by", [[], ["branch"]])
+@pytest.mark.parametrize("partition_by", [[], pytest.param(["branch"], marks=pytest.mark.long)])
 def test_scattered_changes_leave_files_as_they_are(project, readers, partition_by):
     land(accounts.define(project, partition_by=partition_by), 0)
     project.run()
@@ -57,7 +57,8 @@ def test_plan_and_checks_count_live_rows(bank):
     [effect] = [e for e in bank.cupel("plan", "--json").json["effects"] if e["table"] == SILVER]
     counts = [effect[f"rows_{what}"] for what in ("before", "added", "removed", "after")]
     assert counts == [before, 1, 4, before - 3]
-    assert sorted(row["id"] for row in effect["samples"]["removed"])[0] in (30, 60)
+    sampled = {row["id"] for row in effect["samples"]["removed"]}
+    assert len(sampled) == 3 and sampled < {30, 60, 90, 91}
 
     accounts.define(bank, checks=[{"row_count_change": {"max_decrease": "0.1%"}}])
     assert f"to {before - 3:,}," in bank.cupel("run", code=1).stderr
