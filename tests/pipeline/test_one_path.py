@@ -61,7 +61,7 @@ def test_silver_with_its_own_sql_appends(shop):
 
 
 def test_a_value_that_fails_on_part_of_a_group_makes_a_rebuild(shop):
-    sql = "SELECT upper(shop) AS shop, ln(median(n)) > 0 AS up FROM bronze.t GROUP BY 1"
+    sql = "SELECT upper(shop) AS shop, ln(list_sum(list(n))) > 0 AS up FROM bronze.t GROUP BY 1"
     shop.write("gold/logs.sql", sql)
     land(shop, 1, (1, "a", 5))
     assert "apart" in land(shop, 2, (2, "a", -2))["gold.logs"]
