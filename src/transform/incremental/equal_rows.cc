@@ -6,6 +6,7 @@
 
 #include "sql/compose.h"
 #include "transform/keys/key_range_filter.h"
+#include "transform/keys/stored_rows.h"
 
 namespace cupel {
 namespace {
@@ -39,10 +40,7 @@ bool Find(StepWork& work, const Table& table, const NetRows& net, RowEdit& edit)
 
   // Where as many stored rows have their locators as have gone, the other columns are not read.
   if (!locators.empty()) {
-    edit.places =
-        engine.Stage(Select(Quoted(PlaceNames()),
-                            fmt::format("{} AS r\nSEMI JOIN {} AS gone ON {}", stored, net.gone,
-                                        SameKey(Schema{.fields = locators}.Names(), "r", "gone"))));
+    edit.places = engine.Stage(PlacesOf(stored + " AS r" + WithKeyIn(net.gone, locators, engine)));
     if (work.Count(edit.places) == net.gone_count) return true;
   }
   edit.places = engine.Stage(RowsLike(stored, net.gone, columns, PlaceNames()));
@@ -71,15 +69,14 @@ NetRows ReplaceEqualRows(StepWork& work, size_t target, const std::string& gone,
 RowsOfKeys FindRowsOfKeys(StepWork& work, size_t target, const std::vector<std::string>& key,
                           const std::string& keys, const std::string& also) {
   const Table& table = work.target(target);
-  std::vector<Field> columns;
-  columns.reserve(key.size());
-  for (const std::string& name : key) columns.push_back(*table.schema().Find(name));
+  const std::vector<Field> columns = FieldsNamed(table.schema(), key);
   RowsOfKeys found{.scan = FilesOf(work, table, keys, {columns})};
   if (found.scan.tasks.empty()) return found;
-  const std::string rows = work.engine().Stage(
-      fmt::format("SELECT * FROM {} AS r\nSEMI JOIN {} AS touched ON {}{}",
-                  work.engine().Relation(found.scan, PlaceColumns()), keys,
-                  SameKey(key, "r", "touched"), also.empty() ? "" : "\nWHERE " + also));
+  Engine& engine = work.engine();
+  const std::string rows =
+      engine.Stage("SELECT * FROM " + engine.Relation(found.scan, PlaceColumns()) + " AS r" +
+                   (key.empty() ? "" : WithKeyIn(keys, columns, engine)) +
+                   (also.empty() ? "" : "\nWHERE " + also));
   found.count = work.Count(rows);
   if (found.count > 0) found.rows = rows;
   return found;

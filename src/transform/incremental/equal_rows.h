@@ -22,7 +22,8 @@ struct RowsOfKeys {
   int64_t count = 0;
 };
 
-// `keys` is a relation with the columns in `key`. `also` is a further condition on the row `r`.
+// `keys` is a relation with the columns in `key`, and with a row. `also` is a further condition on
+// the row `r`.
 RowsOfKeys FindRowsOfKeys(StepWork& work, size_t target, const std::vector<std::string>& key,
                           const std::string& keys, const std::string& also = {});
 
