@@ -78,6 +78,8 @@ def test_commands_and_flags(project):
 @pytest.mark.usefixtures("token")
 def test_json_outputs(project):
     shop.land(project, 2)
+    # Upkeep has a notice for a stray file that is too young to remove.
+    (project.table_path("gold.sales") / "_iceberg/data/stray").write_text("?")
     found = {line: shape(project.cupel(*line.split(), "--json").json) for line in COMMANDS}
     stats = project.cupel("sql", "--stats", "FROM gold.sales").stderr.splitlines()[-1]
     found["sql --stats"] = shape(json.loads(stats))
