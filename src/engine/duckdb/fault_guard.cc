@@ -45,8 +45,9 @@ std::string FaultGuard::DisabledOptimizers() {
       std::vector<std::string>{
           "top_n_window_elimination",  // Mixes up columns under row_number() = 1.
           "empty_result_pullup",       // Empties an ASOF LEFT JOIN whose right side is empty.
-          "window_self_join",  // Ignores frames, and confuses two windows over one aggregate.
-          "common_subplan",    // Mixes up the columns of a subquery that occurs twice.
+          "window_self_join",      // Ignores frames, and confuses two windows over one aggregate.
+          "common_subplan",        // Mixes up the columns of a subquery that occurs twice.
+          "join_filter_pushdown",  // Loses rows to a Bloom filter that is not yet built.
       },
       ",");
 }

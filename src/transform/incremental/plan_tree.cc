@@ -30,14 +30,15 @@ std::optional<Expr> Substitute(const Expr& expression, const Replacement& replac
   return result;
 }
 
-// Whether it is short, reads a column, and can be computed again from one row.
+// Whether it is short, reads a column, and can be computed again from one row. The names in a
+// struct_pack are not printed.
 bool IsPlain(const Expr& expression) {
   int size = 0;
   bool plain = !ColumnsRead(expression).empty();
   Walk(expression, [&](const Expr& part) {
     ++size;
     plain = plain && part.type.collation.empty() && part.kind != Expr::Kind::kOpaque &&
-            part.kind != Expr::Kind::kLambdaSlot;
+            part.kind != Expr::Kind::kLambdaSlot && !part.Calls("struct_pack");
   });
   return plain && size <= kLongestValue;
 }
