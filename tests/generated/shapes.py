@@ -6,6 +6,7 @@ from generated.queries import Queries, listed, places
 
 # The shapes in which no rows meet. These may have rules and a key as well.
 ROW_WISE = {"rows", "union all", "unnest"}
+OVER_FULL_JOIN = {"rows", "unnest", "total", "grouping sets", "top groups"}
 WEIGHTS = {
     "rows": 7,
     "union all": 1.5,
@@ -20,12 +21,23 @@ WEIGHTS = {
 
 
 class ShapedQueries(Queries):
-    """Every FROM clause is a chain of joins on equalities, and may have IN or EXISTS after it."""
+    """Every FROM clause is a chain of joins on equalities, and may have IN or EXISTS after it.
+
+    Three cases may rebuild all the same: a join on an aggregate's value rather than its key, a
+    table that one part of a UNION ALL joins and another reads too, and a FULL JOIN that is beside
+    another join, or under a shape outside OVER_FULL_JOIN.
+    """
+
+    promised = True
 
     def shaped(self):
-        """The name of a shape, and a query that has it."""
+        """The name of a shape, and a query that has it. The name is None if it may rebuild."""
         [shape] = self.random.choices(list(WEIGHTS), list(WEIGHTS.values()))
-        return shape, getattr(self, "_" + shape.replace(" ", "_"))(0)
+        query = getattr(self, "_" + shape.replace(" ", "_"))(0)
+        if " FULL " in query.sql:
+            joins = sum(query.sql.count(word) for word in (" JOIN ", "EXISTS ", " IN (SELECT"))
+            self.promised &= joins == 1 and shape in OVER_FULL_JOIN
+        return shape if self.promised else None, query
 
     def _from(self, depth, bare=True):
         first = self.driver if not depth else self.random.choice(self.tables)
@@ -65,9 +77,16 @@ class ShapedQueries(Queries):
         columns = [Column(name, Kind.INT) for name in ("mark", "hits", "most")]
         return Relation(f"(SELECT {items} FROM {table.sql} GROUP BY 1)", columns)
 
+    def _key(self, scope, kind):
+        plain = [column for column in scope.columns if not column.sql.endswith((".hits", ".most"))]
+        if plain != scope.columns and self._chance(0.15):
+            self.promised = False
+            return scope.column(kind)
+        return Scope(self.random, plain).column(kind)
+
     def _equalities(self, left, right):
         kinds = self.random.choices(KEY_KINDS, k=self.random.choice([1, 1, 1, 1, 2]))
-        terms = [f"{left.column(kind)} = {right.column(kind)}" for kind in kinds]
+        terms = [f"{self._key(left, kind)} = {self._key(right, kind)}" for kind in kinds]
         if self._chance(0.2):
             terms.append(self.random.choice([left, right]).condition())
         return " AND ".join(terms)
@@ -77,7 +96,7 @@ class ShapedQueries(Queries):
         inner = Scope(self.random, qualified(alias, table.columns))
         source = f"FROM {table.sql} AS {alias}"
         if self._chance(0.35):
-            return f"{outer.column(Kind.INT)} IN (SELECT {inner.column(Kind.INT)} {source})"
+            return f"{self._key(outer, Kind.INT)} IN (SELECT {inner.column(Kind.INT)} {source})"
         negation = self.random.choice(["", "NOT "])
         return f"{negation}EXISTS (SELECT 1 {source} WHERE {self._equalities(outer, inner)})"
 
@@ -93,11 +112,16 @@ class ShapedQueries(Queries):
     def _union_all(self, depth):
         source, scope, fanout = self._from(depth)
         select, columns = self._select(self._values(scope, PLAIN)[:3], scope)
-        sql = f"SELECT {select} {source}"
+        sql, sources = f"SELECT {select} {source}", [source]
         for _ in range(self.random.choice([1, 1, 2])):
             source, scope, more = self._from(depth + 1)
             items = ", ".join(scope.expression(column.kind) for column in columns)
             sql, fanout = f"{sql} UNION ALL SELECT {items} {source}", max(fanout, more)
+            sources.append(source)
+        reads = [[table for table in self.tables if f"{table.sql} " in part] for part in sources]
+        joined = [table for part in reads if len(part) > 1 for table in part]
+        if any(sum(table in part for part in reads) > 1 for table in joined):
+            self.promised = False
         return Relation(sql, columns, fanout)
 
     def _partition(self, items):
