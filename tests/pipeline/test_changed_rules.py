@@ -229,13 +229,23 @@ def test_what_cannot_be_followed_rebuilds_and_says_why(shop):
     shop.run([LOW])
     for rules, why in [
         ([LOW, BIG], "so did its columns"),
-        ([rule("low", "n < 80"), BIG], "most of its rows"),
         ([rule("low", "n < 80 AND random() < 2"), BIG], "chance"),
         ([rule("low", "n < 79"), BIG], "chance"),
     ]:
         step = shop.run(rules)["silver.t"]
         assert step["action"] == "rebuild" and why in step["reason"]
         shop.check(step)
+
+
+def test_a_rule_that_moves_most_rows_rebuilds_only_a_large_table(shop):
+    shop.run([LOW])
+    step = shop.run([rule("low", "n < 80")])["silver.t"]
+    assert step["action"] == "update"
+    shop.check(step)
+    land(shop.project, 9, rows=150_000)
+    shop.run([rule("low", "n < 80")])
+    step = shop.run([LOW])["silver.t"]
+    assert step["action"] == "rebuild" and "most of its rows" in step["reason"]
 
 
 def test_a_query_that_picks_at_will_is_not_trusted_to_give_the_stored_rows(shop):

@@ -8,6 +8,7 @@
 #include "sql/compose.h"
 #include "table/provenance.h"
 #include "transform/incremental/rule_probe.h"
+#include "transform/incremental/ways.h"
 #include "transform/keys/key_range_filter.h"
 #include "transform/side_tables.h"
 
@@ -94,7 +95,7 @@ class Finder {
 
   bool AreMost(int64_t rows) const {
     const Ledger& total = work_.job().standing.total;
-    return 2 * rows > total.rows_in - total.superseded;
+    return rows > kRowsWorthRebuilding && 2 * rows > total.rows_in - total.superseded;
   }
 
   // The columns by which the rows are found again. Any would be right, as a row too many is judged
