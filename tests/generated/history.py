@@ -56,6 +56,8 @@ class History:
                 self._cupel("verify", "--deep")
             if self.seed % VERIFY_EVERY == 1:
                 self._land_in_other_batches()
+            if self.rebuilds:  # Last, so that it hides no wrong result.
+                raise Mismatch(self.rebuilds[0])
         finally:
             self.oracle.close()
 

@@ -1,5 +1,7 @@
 """Generated projects hold what plain DuckDB gives, after every step of a generated history.
 
+Those of their models that have a promised shape get there without a rebuild.
+
 CUPEL_SEEDS=first-last, or one number, picks the seeds of the long test:
 
     CUPEL_SEEDS=1234 ./dev test --long test_many_seeds
@@ -14,8 +16,9 @@ import pytest
 from support.project import Project
 
 from generated.history import History, Meaningless, Mismatch
+from generated.shapes import WEIGHTS
 
-QUICK_SEEDS = range(30)
+QUICK_SEEDS = [*range(30), 37, 68]  # The last two add grouping sets and UNION ALL.
 CHUNK = 50
 MOST_MEANINGLESS = 2  # Of a chunk's seeds, those that may give no project to compare.
 STRATEGIES = ["append the new rows", r"recompute \d+", "rebuild"]
@@ -56,11 +59,12 @@ def report(failures):
 
 
 def test_a_few_seeds_agree_and_reach_every_strategy(tmp_path):
-    failures, steps, _ = follow(tmp_path, QUICK_SEEDS)
+    failures, steps, followed = follow(tmp_path, QUICK_SEEDS)
     report(failures)
     done = [f"{s['action']} {s['reason']}" for s in steps if s["table"].startswith("gold")]
     for strategy in STRATEGIES:
         assert sum(bool(re.search(strategy, line)) for line in done) >= 3, strategy
+    assert set(followed) == {"from", *WEIGHTS}
 
 
 @pytest.mark.long
