@@ -1,9 +1,12 @@
 // Starts the planner and the engine on first use, so that a run with nothing to do needs neither.
 #pragma once
 
+#include <map>
 #include <memory>
+#include <tuple>
 
 #include "lakehouse/lakehouse.h"
+#include "transform/incremental/net_rows.h"
 #include "transform/model.h"
 
 namespace cupel {
@@ -21,6 +24,11 @@ class Engines {
   ModelOptions options() const { return {.engine = kind_, .method = method_}; }
   duck::Planner& planner();
   Engine& engine();
+
+  // The rows by which steps have changed their tables, where the engine holds them. The key is the
+  // table's content before and after.
+  using StagedChanges = std::map<std::tuple<TableName, SnapshotId, SnapshotId>, NetRows>;
+  StagedChanges& staged_changes() { return staged_changes_; }
 
   // Has the embedded engine's files for a remote warehouse sent in the background. The caller must
   // then Wait for the spool before publishing. Null when there is no use for one.
@@ -41,6 +49,7 @@ class Engines {
   std::unique_ptr<duck::Planner> planner_;
   std::unique_ptr<duck::Session> session_;
   std::unique_ptr<Engine> engine_;
+  StagedChanges staged_changes_;
 };
 
 }  // namespace cupel

@@ -109,6 +109,12 @@ class Stepper {
       Apply(names[i], *targets[i], std::move(result.changes[i]));
     }
 
+    if (result.staged) {
+      engines_
+          .staged_changes()[{name_, targets[0]->content_id(), tables_.Find(name_)->content_id()}] =
+          *result.staged;
+    }
+
     if (!rebuilds) {
       step_.reason += (step_.reason.empty() ? "" : "; then ") + WorkOf(standing, result);
     }
@@ -129,7 +135,14 @@ class Stepper {
     for (const TableName& name : ChangedInputs(*standing.before, standing.now)) {
       std::optional<ChangeSet> change = ChangeSince(
           standing.before->inputs.at(name), model_.inputs.at(name), tables_.Before(name).get());
-      if (change) changes.emplace(name, *std::move(change));
+      if (!change) continue;
+      const auto staged = engines_.staged_changes().find(
+          {name, standing.before->inputs.at(name).content, standing.now.inputs.at(name).content});
+      if (staged != engines_.staged_changes().end() &&
+          standing.before->inputs.at(name).content != standing.now.inputs.at(name).content) {
+        change->staged = staged->second;
+      }
+      changes.emplace(name, *std::move(change));
     }
     return changes;
   }

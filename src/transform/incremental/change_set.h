@@ -4,6 +4,7 @@
 
 #include <optional>
 
+#include "transform/incremental/net_rows.h"
 #include "transform/table_state.h"
 
 namespace cupel {
@@ -14,6 +15,8 @@ namespace cupel {
 struct ChangeSet {
   Scan inserted;
   Scan deleted;
+  // The very rows that went and came, as stored, if the step that changed them has staged them.
+  std::optional<NetRows> staged;
 };
 
 // REQUIRES: both are as PlanScan gave them, with one filter. Each part has its own side's schema.

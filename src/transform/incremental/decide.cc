@@ -144,7 +144,7 @@ bool CostsMoreThanRebuilding(const Model& model, const std::map<TableName, Chang
   int64_t gone = 0;
   for (const auto& [name, input] : model.inputs) all += RowsAbout(input);
   for (const auto& [name, change] : changes) {
-    gone += RowsOf(change.deleted);
+    gone += change.staged ? change.staged->gone_count : RowsOf(change.deleted);
   }
   return gone > kRowsWorthRebuilding && gone > all / 3 * 2;
 }

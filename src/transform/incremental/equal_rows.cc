@@ -82,10 +82,10 @@ RowsOfKeys FindRowsOfKeys(StepWork& work, size_t target, const std::vector<std::
   return found;
 }
 
-void ReplaceRowsOfKeys(StepWork& work, size_t target, const RowsOfKeys& stored,
-                       const std::string& came) {
+NetRows ReplaceRowsOfKeys(StepWork& work, size_t target, const RowsOfKeys& stored,
+                          const std::string& came) {
   const std::vector<Field>& columns = work.target(target).schema().fields;
-  const NetRows net = Net(stored.rows, came, columns, work.engine());
+  NetRows net = Net(stored.rows, came, columns, work.engine());
   RowEdit edit{.scan = stored.scan, .added = Added(net)};
   if (net.gone_count == stored.count) {
     edit.places = stored.rows;
@@ -93,6 +93,7 @@ void ReplaceRowsOfKeys(StepWork& work, size_t target, const RowsOfKeys& stored,
     edit.places = work.engine().Stage(RowsLike(stored.rows, net.gone, columns, PlaceNames()));
   }
   work.Edit(target, edit);
+  return net;
 }
 
 }  // namespace cupel

@@ -28,7 +28,7 @@ RowsOfKeys FindRowsOfKeys(StepWork& work, size_t target, const std::vector<std::
                           const std::string& keys, const std::string& also = {});
 
 // `came` is as above.
-void ReplaceRowsOfKeys(StepWork& work, size_t target, const RowsOfKeys& stored,
-                       const std::string& came);
+NetRows ReplaceRowsOfKeys(StepWork& work, size_t target, const RowsOfKeys& stored,
+                          const std::string& came);
 
 }  // namespace cupel

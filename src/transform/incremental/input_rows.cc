@@ -65,12 +65,17 @@ InputRows::InputRows(StepWork& work, const TableName& name, const std::set<std::
 std::string InputRows::Held(const Scan& scan) {
   if (scan.tasks.empty()) return {};
   work_.result().bytes_read += BytesOf(scan);
+  return HeldOf(RelationOf(work_.engine(), *input_.table, scan));
+}
+
+std::string InputRows::HeldOf(const std::string& stored) const {
+  if (stored.empty()) return {};
   std::vector<std::string> items;
   items.reserve(held_.size());
   for (size_t i = 0; i < held_.size(); ++i) {
     items.push_back(As(used_.empty() ? "0" : QuoteName(used_[i].name), held_[i].name));
   }
-  return "(" + Select(items, RelationOf(work_.engine(), *input_.table, scan) + " AS stored") +
+  return "(" + Select(items, stored + " AS stored") +
          (input_.skips_unreadable ? "\nWHERE stored." + QuoteName(kProblemColumn) + " IS NULL)"
                                   : ")");
 }
@@ -98,15 +103,18 @@ std::string InputRows::AsRead(const std::string& held) const {
 const NetRows& InputRows::change() {
   if (change_) return *change_;
   if (files_ == nullptr) return change_.emplace();
-  const std::string came = Held(files_->inserted);
-  if (files_->deleted.tasks.empty()) {
-    return change_.emplace(
-        NetRows{.came = came,
-                .came_count = came.empty() ? 0 : std::max<int64_t>(RowsOf(files_->inserted), 1)});
+  const std::optional<NetRows>& staged = files_->staged;
+  const std::string came =
+      staged ? HeldOf(OnlyIfAny(staged->came, staged->came_count)) : Held(files_->inserted);
+  std::string gone =
+      staged ? HeldOf(OnlyIfAny(staged->gone, staged->gone_count)) : Held(files_->deleted);
+  if (gone.empty()) {
+    const int64_t count =
+        staged ? staged->came_count : std::max<int64_t>(RowsOf(files_->inserted), 1);
+    return change_.emplace(NetRows{.came = came, .came_count = came.empty() ? 0 : count});
   }
-  const std::string gone = Held(files_->deleted);
-  const NetRows net = Net(came.empty() ? work_.engine().Stage("FROM " + gone + " AS gone") : gone,
-                          came, held_, work_.engine());
+  if (came.empty()) gone = work_.engine().Stage("FROM " + gone + " AS gone");
+  const NetRows net = Net(gone, came, held_, work_.engine());
   return change_.emplace(NetRows{OnlyIfAny(net.gone, net.gone_count),
                                  OnlyIfAny(net.came, net.came_count), net.gone_count,
                                  net.came_count});

@@ -61,6 +61,7 @@ class InputRows {
   std::string AsRead(const std::string& held) const;
 
  private:
+  std::string HeldOf(const std::string& stored) const;
   std::string Read(size_t place) const;
   std::string Tested(const std::string& rows, const std::vector<KeyTest>& tests,
                      bool passing) const;

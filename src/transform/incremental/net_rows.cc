@@ -95,13 +95,15 @@ std::vector<Field> Locators(const std::string& rows, std::vector<Field> columns,
   items.reserve(columns.size());
   for (const Field& field : columns)
     items.push_back("count(DISTINCT " + QuoteName(field.name) + ")");
+  items.emplace_back("count(*)");
   const Rows counts =
       engine.Fetch(Select(items, Named("FROM " + rows + " AS r LIMIT 4000", "some")));
   std::map<std::string, int64_t> distinct;
   for (size_t i = 0; i < columns.size(); ++i) distinct[columns[i].name] = counts.Integer(0, i);
   std::ranges::stable_sort(columns, std::greater(),
                            [&](const Field& field) { return distinct.at(field.name); });
-  columns.resize(kMostLocators);
+  const bool unique = distinct.at(columns[0].name) == counts.Integer(0, columns.size());
+  columns.resize(unique ? 1 : kMostLocators);
   return columns;
 }
 

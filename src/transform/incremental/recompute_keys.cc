@@ -60,7 +60,7 @@ class Recomputer {
     } else if (work_.model().rules) {
       ReplaceJudged(delta);
     } else {
-      ReplaceRowsOfKeys(
+      work_.result().staged = ReplaceRowsOfKeys(
           work_, 0, FindRowsOfKeys(work_, 0, KeyNames(), touched_),
           delta.came ? engine_.Stage(work_.AsStored({RowsOfTouched(), *delta.came})) : "");
     }
@@ -270,7 +270,7 @@ void Carry(const MergeGroups& merge, StepWork& work) {
     came = work.engine().Stage(Select(items, Both(old, fresh) + " AS parts") +
                                (group_by.empty() ? "" : "\nGROUP BY " + Join(group_by, ", ")));
   }
-  ReplaceRowsOfKeys(work, 0, stored, came);
+  work.result().staged = ReplaceRowsOfKeys(work, 0, stored, came);
 }
 
 }  // namespace cupel

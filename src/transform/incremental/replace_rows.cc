@@ -42,6 +42,7 @@ void Carry(const ReplaceRows& replace, StepWork& work) {
     return inputs ? work.engine().Stage(work.AsStored({model.query.sql, *inputs})) : "";
   };
   const NetRows net = ReplaceEqualRows(work, 0, stage(delta->gone), stage(delta->came));
+  work.result().staged = net;
   work.result().work = net.gone_count + net.came_count == 0
                            ? "the change reaches no row"
                            : fmt::format("remove {} and add {}", Counted(net.gone_count, "row"),

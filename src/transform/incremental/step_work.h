@@ -30,8 +30,9 @@ struct StepResult {
   // If set, the strategy turned out not to serve, nothing else counts, and the model must rebuild.
   std::optional<Rebuild> instead;
 
-  std::vector<Change> changes;  // For each target.
-  std::string work;             // As in "recompute 2 groups".
+  std::vector<Change> changes;    // For each target.
+  std::optional<NetRows> staged;  // Set if these rows are the whole change to the first target.
+  std::string work;               // As in "recompute 2 groups".
   int64_t bytes_read = 0;
   Ledger taken;  // Of the rows that it gave to the rules.
   Ledger moved;  // To add to the table's total as well, for the stored rows that it changed.
