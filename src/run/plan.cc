@@ -42,7 +42,9 @@ class Measurer {
       effect_.columns_added = ColumnsNotIn(after_->schema(), before_->schema());
       effect_.columns_removed = ColumnsNotIn(before_->schema(), after_->schema());
     }
-    const auto [added, removed] = ChangeBetween(std::move(then), std::move(now));
+    const ChangeSet files = ChangeBetween(std::move(then), std::move(now));
+    const Scan& added = files.inserted;
+    const Scan& removed = files.deleted;
     effect_.rows_added = RowsOf(added);
     effect_.rows_removed = RowsOf(removed);
     std::string gained = added.tasks.empty() ? "" : RelationOf(engines_.engine(), *after_, added);

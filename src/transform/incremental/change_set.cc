@@ -46,10 +46,8 @@ bool Compare(const Table& table, const Snapshot* from, ChangeSet& change) {
   const auto fits = [&](const DataFile& file) {
     return file.content != FileContent::kData || file.spec_id == table.spec().id;
   };
-  if (!std::ranges::all_of(files.added, fits) || !std::ranges::all_of(files.removed, fits)) {
-    return false;
-  }
-  if (!MayHaveDeletes(from, table) && !MayHaveDeletes(table.current_snapshot(), table)) {
+  if (std::ranges::all_of(files.added, fits) && std::ranges::all_of(files.removed, fits) &&
+      !MayHaveDeletes(from, table) && !MayHaveDeletes(table.current_snapshot(), table)) {
     AddTasks(std::move(files.added), table.spec(), change.inserted);
     AddTasks(std::move(files.removed), table.spec(), change.deleted);
     return true;

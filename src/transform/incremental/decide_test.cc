@@ -112,13 +112,13 @@ TEST_F(DecideTest, KeysAreWhatAllRowsThatMeetAgreeOn) {
   Expect(
       Happened::kDeletes,
       {{"SELECT year(t::DATE) y, hour(t) h, avg(v) a FROM s.f GROUP BY ALL", "recompute y h by t"},
-       {"SELECT name, sum(v) s FROM s.f JOIN s.l USING (k) GROUP BY ALL", "recompute name"},
+       {"SELECT name, sum(v) s FROM s.f JOIN s.l USING (k) GROUP BY ALL", "recompute name by name"},
        {"SELECT DISTINCT ON (x) x AS raw, lower(x) AS x FROM s.f", "recompute x"},
        {"SELECT k, x, rank() OVER (PARTITION BY k, x) a, sum(v) OVER (PARTITION BY x) b FROM s.f",
         "recompute x by x"},
        {"SELECT x COLLATE NOCASE AS x, count(*) c FROM s.f GROUP BY 1", spans},
        {"SELECT to_days(k) i, count(*) c FROM s.f GROUP BY 1", spans},
-       {"SELECT d::TEXT AS text, count(*) c FROM s.f GROUP BY d", spans},
+       {"SELECT d::TEXT AS text, count(*) c FROM s.f GROUP BY d", "replace slices of f"},
        {"SELECT (SELECT sum(f.v)) s FROM s.f", spans}});
 }
 
