@@ -242,9 +242,10 @@ def test_messages_say_what_happened(chain):
     chain.land("t.parquet", {"shop": [1] * 76})
     chain.run()
     chain.land("t.parquet", {"shop": [1] * 77})
-    assert ["silver.t", "153", "77", "0", "0", "0", "76"] in map(
-        str.split, chain.cupel("run").stdout.splitlines()
-    )
+    printed = chain.cupel("run").stdout
+    assert "replace 76 rows with 77, as a file of bronze.t was republished" in printed
+    assert ["silver.t", "77", "77", "0", "0", "0", "0"] in map(str.split, printed.splitlines())
+    assert chain.ledger("silver.t")["superseded"] == 76
     [row] = chain.cupel("trace", "gold.g", "--where", "town = 'Oslo'", "--json").json["rows"]
     behind = [(each["table"], each["rows"], each["exact"]) for each in row["behind"]]
     assert behind == [("silver.t", 77, True), ("silver.shops", 1, True)]

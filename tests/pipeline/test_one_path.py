@@ -4,6 +4,7 @@ import json
 import os
 import sqlite3
 from contextlib import closing
+from datetime import date
 
 import duckdb
 import pytest
@@ -61,11 +62,13 @@ def test_silver_with_its_own_sql_appends(shop):
 
 
 def test_a_value_that_fails_on_part_of_a_group_makes_a_rebuild(shop):
-    sql = "SELECT upper(shop) AS shop, ln(list_sum(list(n))) > 0 AS up FROM bronze.t GROUP BY 1"
+    sql = "SELECT year(sold) AS y, ln(median(n)) > 0 AS up FROM bronze.t GROUP BY y"
     shop.write("gold/logs.sql", sql)
-    land(shop, 1, (1, "a", 5))
-    assert "apart" in land(shop, 2, (2, "a", -2))["gold.logs"]
-    assert shop.rows("FROM gold.logs") == [("A", True)]
+    for id, n in enumerate([5, -2]):
+        shop.land(f"{id}.parquet", [{"id": id, "sold": date(2026, 3, 1), "n": n}])
+        done = work(shop)
+    assert "apart" in done["gold.logs"]
+    assert shop.rows("FROM gold.logs") == [(2026, True)]
 
 
 def test_a_subquery_in_select_runs_as_written(shop):

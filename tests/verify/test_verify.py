@@ -58,7 +58,7 @@ def test_a_sound_warehouse_passes_and_is_left_alone(built):
         "bronze.orders": common,
         "silver.orders": common | {"keys", "rebuild"},
         "silver.orders_quarantine": common | {"rebuild"},
-        "gold.sales": common | {"rebuild"},
+        "gold.sales": common | {"groups", "rebuild"},
     }
     assert (report["status"], report["failures"], report["notes"]) == ("ok", [], [])
     assert "all checks passed" in built.cupel("verify").stdout
