@@ -62,7 +62,7 @@ def test_silver_with_its_own_sql_appends(shop):
 
 
 def test_a_value_that_fails_on_part_of_a_group_makes_a_rebuild(shop):
-    sql = "SELECT year(sold) AS y, ln(median(n)) > 0 AS up FROM bronze.t GROUP BY y"
+    sql = "SELECT DISTINCT year(sold) AS y, ln(median(n)) > 0 AS up FROM bronze.t GROUP BY y"
     shop.write("gold/logs.sql", sql)
     for id, n in enumerate([5, -2]):
         shop.land(f"{id}.parquet", [{"id": id, "sold": date(2026, 3, 1), "n": n}])

@@ -75,8 +75,8 @@ RowsOfKeys FindRowsOfKeys(StepWork& work, size_t target, const std::vector<std::
   Engine& engine = work.engine();
   const std::string rows =
       engine.Stage("SELECT * FROM " + engine.Relation(found.scan, PlaceColumns()) + " AS r" +
-                   (key.empty() ? "" : WithKeyIn(keys, columns, engine)) +
-                   (also.empty() ? "" : "\nWHERE " + also));
+                   (key.empty() ? " WHERE true" : WithKeyIn(keys, columns, engine)) +
+                   (also.empty() ? "" : " AND " + also));
   found.count = work.Count(rows);
   if (found.count > 0) found.rows = rows;
   return found;

@@ -10,6 +10,7 @@
 #include "sql/print_expression.h"
 #include "table/provenance.h"
 #include "transform/keys/key_range_filter.h"
+#include "transform/keys/stored_rows.h"
 
 namespace cupel {
 namespace {
@@ -222,7 +223,14 @@ RowVersions InputRows::Having(const std::vector<KeyTest>& tests, const Predicate
     for (const KeyTest& test : tests) any.children.push_back(FilesOf(test));
     scan = RowsInForce(input_, {.op = Predicate::Op::kAnd, .children = {files, any}});
   }
-  const std::string passing = Tested(Held(scan), tests, /*passing=*/true);
+  std::string held = Held(scan);
+  if (const std::optional<Field>& field = tests.at(0).values.stored.at(0);
+      field && tests.size() == 1 && !held.empty()) {
+    const Field& column = held_.at(std::ranges::find(used_, field->id, &Field::id) - used_.begin());
+    held = fmt::format("(FROM {} AS r WHERE {})", held,
+                       WithinRangeOf(tests[0].keys, "k0", column, work_.engine()));
+  }
+  const std::string passing = Tested(held, tests, /*passing=*/true);
   RowVersions rows{.now = passing.empty() ? "" : work_.engine().Stage("FROM " + passing + " AS r")};
   rows.before = Both(rows.now, Tested(change().gone, tests, /*passing=*/true));
   if (change().came.empty() || rows.before.empty()) return rows;

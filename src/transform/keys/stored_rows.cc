@@ -17,22 +17,51 @@ std::vector<Field> FieldsNamed(const Schema& schema, const std::vector<std::stri
   return fields;
 }
 
+namespace {
+
+bool IsInteger(const Type& type) { return type.id == TypeId::kInt || type.id == TypeId::kLong; }
+
+// Select items: how many NULLs a column has, and if it is an integer, its least and greatest value.
+std::string Extent(const std::string& column, const Type& type) {
+  return fmt::format(fmt::runtime(IsInteger(type) ? "count(*) - count({0}), min({0}), max({0})"
+                                                  : "count(*) - count({0}), 0, 0"),
+                     QuoteName(column));
+}
+
+// `extent` are the cells of Extent. DuckDB passes over the row groups outside a literal range.
+std::string Within(const std::string& column, const Type& type, const Rows::Cell* extent) {
+  if (!IsInteger(type) || extent[0] != "0" || !extent[1] || !extent[2]) return "true";
+  return fmt::format("r.{} BETWEEN {} AND {}", QuoteName(column), *extent[1], *extent[2]);
+}
+
+}  // namespace
+
+std::string WithinRangeOf(const std::string& keys, const std::string& key, const Field& column,
+                          Engine& engine) {
+  if (!IsInteger(column.type)) return "true";
+  const Rows extent = engine.Fetch(Select({Extent(key, column.type)}, keys + " AS wanted"));
+  return Within(column.name, column.type, extent.cells.at(0).data());
+}
+
 std::string WithKeyIn(const std::string& keys, const std::vector<Field>& key, Engine& engine) {
-  std::vector<std::string> counts;
-  counts.reserve(key.size());
-  for (const Field& field : key)
-    counts.push_back("count(*) - count(" + QuoteName(field.name) + ")");
-  const Rows nulls = engine.Fetch(Select(counts, keys + " AS wanted"));
+  std::vector<std::string> items;
+  items.reserve(key.size());
+  for (const Field& field : key) items.push_back(Extent(field.name, field.type));
+  const Rows extents = engine.Fetch(Select(items, keys + " AS wanted"));
   std::vector<std::string> matches;
+  std::vector<std::string> ranges;
   for (size_t i = 0; i < key.size(); ++i) {
     const Type& type = key[i].type;
-    // Only from an = does DuckDB push the keys' range into the scan. On Trino, NaN = NaN is false.
-    const bool plain = nulls.Integer(0, i) == 0 && !type.nested() && type.id != TypeId::kFloat &&
+    const Rows::Cell* extent = &extents.cells.at(0).at(3 * i);
+    // An = is the faster. On Trino, NaN = NaN is false.
+    const bool plain = extent[0] == "0" && !type.nested() && type.id != TypeId::kFloat &&
                        type.id != TypeId::kDouble;
     matches.push_back(fmt::format("r.{0} {1} wanted.{0}", QuoteName(key[i].name),
                                   plain ? "=" : "IS NOT DISTINCT FROM"));
+    ranges.push_back(Within(key[i].name, type, extent));
   }
-  return fmt::format("\nSEMI JOIN {} AS wanted ON {}", keys, Join(matches, " AND "));
+  return fmt::format("\nSEMI JOIN {} AS wanted ON {}\nWHERE {}", keys, Join(matches, " AND "),
+                     Join(ranges, " AND "));
 }
 
 Scan WithinKeyRanges(const Table& table, Scan scan, const std::string& keys,

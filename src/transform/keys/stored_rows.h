@@ -12,8 +12,13 @@ namespace cupel {
 std::vector<Field> FieldsNamed(const Schema& schema, const std::vector<std::string>& names);
 
 // SQL for after "FROM … AS r", which keeps the rows whose key is in the relation `keys`. NULLs
-// equal each other. Where it can, it lets the engine pass over parts of files.
+// equal each other. Where it can, it lets the engine pass over parts of files. It ends in a WHERE.
 std::string WithKeyIn(const std::string& keys, const std::vector<Field>& key, Engine& engine);
+
+// A condition on the row `r`, which is true if its column has a value of the column `key` of
+// `keys`, and lets the engine pass over parts of files.
+std::string WithinRangeOf(const std::string& keys, const std::string& key, const Field& column,
+                          Engine& engine);
 
 // Leaves out the files whose ranges hold none of the keys.
 Scan WithinKeyRanges(const Table& table, Scan scan, const std::string& keys,
