@@ -9,6 +9,9 @@
 namespace cupel::sql {
 namespace {
 
+// Tables up to this size count as equal, or each new row could move the cut, which costs a rebuild.
+constexpr int64_t kSmallTable = 1000;
+
 using bound::Expr;
 using bound::Plan;
 using bound::Rel;
@@ -98,7 +101,7 @@ std::vector<RelId> MeasuringAggregates(const Plan& plan, const RowsOfTable& rows
     if (!tables.empty()) taken[id] = std::move(tables);
   }
   const auto largest = [&](RelId id) {
-    int64_t rows = 0;
+    int64_t rows = kSmallTable;
     for (const TableName& table : taken.at(id)) rows = std::max(rows, rows_of(table));
     return rows;
   };

@@ -20,7 +20,7 @@ class GroupStatesTest : public testing::Test {
 
   std::optional<sql::GroupSplit> Split(const std::string& query) {
     return sql::SplitAtGroups(session, query, bound::Bind(session, query),
-                              [](const TableName& table) { return table.name == "f" ? 60 : 3; });
+                              [](const TableName& table) { return table.name == "f" ? 60000 : 3; });
   }
 
   std::vector<std::vector<Rows::Cell>> Sorted(const std::string& query) {

@@ -10,6 +10,7 @@
 #include "transform/incremental/rule_probe.h"
 #include "transform/incremental/ways.h"
 #include "transform/keys/key_range_filter.h"
+#include "transform/keys/stored_rows.h"
 #include "transform/side_tables.h"
 
 namespace cupel {
@@ -204,23 +205,7 @@ class Finder {
       const TableInput& input = model_.inputs.at(*table_.from);
       rows = RelationOf(engine_, input, RowsInForce(input, FilesWith(found)));
     }
-    const std::vector<std::string> names = Quoted(Schema{.fields = locators_}.Names());
-    std::vector<std::string> items;
-    items.reserve(names.size());
-    for (const std::string& name : names) items.push_back("count(*) - count(" + name + ")");
-    const Rows nulls = engine_.Fetch(Select(items, found + " AS found"));
-    // Only an equals sign lets the engine skip row groups.
-    std::vector<std::string> matches;
-    matches.reserve(names.size());
-    for (size_t i = 0; i < names.size(); ++i) {
-      const TypeId type = locators_[i].type.id;
-      const bool equals =
-          nulls.Integer(0, i) == 0 && type != TypeId::kFloat && type != TypeId::kDouble;
-      matches.push_back(
-          fmt::format("r.{0} {1} found.{0}", names[i], equals ? "=" : "IS NOT DISTINCT FROM"));
-    }
-    rows.sql = fmt::format("SELECT r.* FROM {} AS r\nSEMI JOIN {} AS found ON {}", rows.sql, found,
-                           Join(matches, " AND "));
+    rows.sql = "SELECT r.* FROM " + rows.sql + " AS r" + WithKeyIn(found, locators_, engine_);
     return rows;
   }
 
