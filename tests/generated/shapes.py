@@ -23,7 +23,7 @@ WEIGHTS = {
 class ShapedQueries(Queries):
     """Every FROM clause is a chain of joins on equalities, and may have IN or EXISTS after it.
 
-    Three cases may rebuild all the same: a join on an aggregate's value rather than its key, a
+    Three cases may rebuild all the same: a join on an aggregate's value or an unnested element, a
     table that one part of a UNION ALL joins and another reads too, and a FULL JOIN that is beside
     another join, or under a shape outside OVER_FULL_JOIN.
     """
@@ -82,7 +82,9 @@ class ShapedQueries(Queries):
         if plain != scope.columns and self._chance(0.15):
             self.promised = False
             return scope.column(kind)
-        return Scope(self.random, plain).column(kind)
+        key = Scope(self.random, plain).column(kind)
+        self.promised &= ".item" not in key
+        return key
 
     def _equalities(self, left, right):
         kinds = self.random.choices(KEY_KINDS, k=self.random.choice([1, 1, 1, 1, 2]))
