@@ -53,7 +53,9 @@ class History:
             for _ in range(STEPS):
                 self._step()
             if self.seed % VERIFY_EVERY == 0:
-                self._cupel("verify", "--deep")
+                # Of values that a collation makes equal, a rebuild may show another.
+                collates = any("COLLATE" in str(model.definition()) for model in self.models)
+                self._cupel("verify", *([] if collates else ["--deep"]))
             if self.seed % VERIFY_EVERY == 1:
                 self._land_in_other_batches()
             if self.rebuilds:  # Last, so that it hides no wrong result.
