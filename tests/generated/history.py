@@ -54,7 +54,7 @@ class History:
                 self._step()
             if self.seed % VERIFY_EVERY == 0:
                 # Of values that a collation makes equal, a rebuild may show another.
-                collates = any("COLLATE" in str(model.definition()) for model in self.models)
+                collates = any("COLLATE" in str(model.definition()) for model in self.design.models)
                 self._cupel("verify", *([] if collates else ["--deep"]))
             if self.seed % VERIFY_EVERY == 1:
                 self._land_in_other_batches()
