@@ -29,8 +29,10 @@ class Slicer {
   std::optional<Slicing> From(const std::vector<Source>& seed) {
     for (bool grew = Cut(seed); grew;) {
       const size_t tables = slicing_.values.size();
-      if (KeepsSlicesApart()) return Finish();
+      const bool apart = KeepsSlicesApart();
+      // A table that was cut on the way has not been checked where it is read further down.
       grew = slicing_.values.size() > tables;
+      if (apart && !grew && HasOneType()) return Finish();
     }
     return std::nullopt;
   }
@@ -41,6 +43,12 @@ class Slicer {
       slicing_.values.try_emplace(*tree_.TableOf(source.read), source.value);
     }
     return !sources.empty();
+  }
+
+  bool HasOneType() const {
+    return std::ranges::all_of(slicing_.values, [&](const auto& each) {
+      return each.second.type == slicing_.values.begin()->second.type;
+    });
   }
 
   bool KeepsSlicesApart() {
