@@ -67,6 +67,11 @@ def test_a_few_seeds_agree_and_reach_every_strategy(tmp_path):
     assert set(followed) == {"from", *WEIGHTS}
 
 
+def test_a_union_does_not_slice_the_sides_of_a_join_by_two_values(tmp_path):
+    failures, _, _ = follow(tmp_path, [770])
+    report(failures)
+
+
 @pytest.mark.long
 @pytest.mark.parametrize("seeds", long_chunks(), ids=lambda seeds: f"{seeds[0]}-{seeds[-1]}")
 def test_many_seeds(tmp_path, seeds):
