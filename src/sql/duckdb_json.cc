@@ -521,6 +521,7 @@ Type ReadType(const Tree& json) {
   } else if (info.contains("child_type")) {
     type.members.push_back(ReadType(info["child_type"]));
   }
+  for (const Tree& label : Member(info, "values")) type.names.push_back(label);
   for (const Tree& member : Member(info, "child_types")) {
     type.names.push_back(TextOf(member, "first"));
     type.members.push_back(ReadType(member.at("second")));

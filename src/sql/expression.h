@@ -17,7 +17,7 @@ struct Type {
   int width = 0;   // A decimal's; an array's length.
   int scale = 0;
   std::string collation;
-  std::vector<std::string> names;  // Of a struct's members.
+  std::vector<std::string> names;  // Of a struct's members; an enum's labels.
   std::vector<Type> members;       // A struct's; a list's element; a map's key and value.
 
   bool operator==(const Type&) const = default;

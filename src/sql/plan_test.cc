@@ -111,11 +111,12 @@ TEST_F(SqlTest, AnExpressionIsPrintedOnlyIfItBindsToItself) {
   for (const char* expression :
        {"date_trunc('month', t)::DATE", "v - -2 + 1e3", "id > 0.05", "strftime(t, '%Y''s')", "p.q",
         "CASE WHEN id IN (1, 2) AND NOT x LIKE 'a%' THEN coalesce(x, '') END", "t + INTERVAL 1 DAY",
-        "id BETWEEN 1 AND 3 OR x IS NULL", "TRY_CAST(x AS DECIMAL(9, 2))", "(l[1] > 0) = true"}) {
+        "id BETWEEN 1 AND 3 OR x IS NULL", "TRY_CAST(x AS DECIMAL(9, 2))", "(l[1] > 0) = true",
+        "x::ENUM('b', 'a''s')::VARCHAR"}) {
     EXPECT_TRUE(Prints(expression)) << expression;
   }
-  for (const char* expression : {"{k: id}", "list_transform(l, lambda e: e + 1)",
-                                 "x COLLATE NOCASE = 'a'", "x::ENUM('a')"}) {
+  for (const char* expression :
+       {"{k: id}", "list_transform(l, lambda e: e + 1)", "x COLLATE NOCASE = 'a'"}) {
     EXPECT_FALSE(Prints(expression)) << expression;
   }
 }

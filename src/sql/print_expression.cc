@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <iterator>
 #include <map>
 #include <set>
 
@@ -19,8 +20,9 @@ namespace {
 std::string Spell(const Type& type) {
   if (type.id == "DECIMAL") return fmt::format("DECIMAL({}, {})", type.width, type.scale);
   if (type.list()) return Spell(type.members.at(0)) + "[]";
-  if (!type.nested()) return type.id;
+  if (!type.nested() && type.id != "ENUM") return type.id;
   std::vector<std::string> members;
+  if (type.id == "ENUM") std::ranges::transform(type.names, std::back_inserter(members), QuoteText);
   for (size_t i = 0; i < type.members.size(); ++i) {
     members.push_back((i < type.names.size() ? QuoteName(type.names[i]) + " " : "") +
                       Spell(type.members[i]));

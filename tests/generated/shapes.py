@@ -83,7 +83,8 @@ class ShapedQueries(Queries):
             self.promised = False
             return scope.column(kind)
         key = Scope(self.random, plain).column(kind)
-        self.promised &= ".item" not in key
+        # Where the scope has no column of that kind, the key may be made of constants alone.
+        self.promised &= ".item" not in key and any(column.sql in key for column in plain)
         return key
 
     def _equalities(self, left, right):

@@ -15,6 +15,12 @@ QUERIES = {
     "left": f"SELECT l.id, l.n, p.town FROM {L} LEFT JOIN {S} ON s.id = l.sale "
     f"LEFT JOIN {P} ON p.id = s.person AND p.town <> 'a'",
     "right": f"SELECT l.n, s.id FROM {L} RIGHT JOIN {S} ON s.id = l.sale",
+    "left_then_right": f"SELECT l.n, p.id FROM {L} LEFT JOIN {S} ON s.id = l.sale "
+    f"RIGHT JOIN {P} ON p.id = s.person",
+    "right_twice": f"SELECT l.n, p.id FROM {S} RIGHT JOIN {L} ON s.id = l.sale "
+    f"RIGHT JOIN {P} ON p.id = s.person",
+    "by_label": "SELECT DISTINCT if(n > 2, 'high', 'low')::ENUM('low', 'high')::VARCHAR AS size "
+    f"FROM {L}",
     "full": f"SELECT l.id AS line, s.person FROM {L} FULL JOIN {S} ON s.id = l.sale",
     "full_sums": f"SELECT * FROM {FLOAT_SUMS} a FULL JOIN "
     "(SELECT id AS sale, count(*) AS c FROM silver.sales GROUP BY id) b USING (sale)",

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "transform/incremental/idle_padding.h"
 #include "transform/incremental/plan_facts.h"
 
 namespace cupel {
@@ -37,8 +38,10 @@ ChangeAnalysis BySlices(const bound::Plan& plan, const Slicing& slicing) {
 std::vector<ChangeAnalysis> WaysToFollow(const bound::Plan& plan,
                                          const std::set<TableName>& changed, const Inputs& inputs) {
   std::vector<ChangeAnalysis> ways = {AnalyseChange(plan, changed)};
-  const std::optional<PlanTree> tree = plan.known() ? PlanTree::Of(plan) : std::nullopt;
-  if (!tree || (ways[0].obstacle.empty() && ways[0].drivers.empty())) return ways;
+  if (!plan.known() || (ways[0].obstacle.empty() && ways[0].drivers.empty())) return ways;
+  const bound::Plan simpler = WithoutIdlePadding(plan);
+  const std::optional<PlanTree> tree = PlanTree::Of(simpler);
+  if (!tree) return ways;
   std::vector<TableName> tables;
   for (const auto& [table, columns] : ColumnsUsed(plan)) tables.push_back(table);
   std::ranges::stable_sort(tables, std::greater(), [&](const TableName& table) {
