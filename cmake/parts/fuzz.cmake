@@ -5,6 +5,8 @@ if(NOT CUPEL_TESTS)
 endif()
 
 set(fuzzed_sources
+  engine/parquet/thrift engine/picker/chunk_reader engine/picker/footer engine/picker/page_cache
+  engine/picker/page_values
   base/compression base/encoding base/ids base/json base/quote base/text base/time
   storage/location
   table/partition table/schema table/value

@@ -202,4 +202,15 @@ size_t ZstdPacker::Store(std::string_view bytes, char* frame) {
   return out - frame;
 }
 
+ZstdFrameReader::ZstdFrameReader() : context_(ZSTD_createDCtx(), ZSTD_freeDCtx) {
+  if (!context_) throw std::bad_alloc();
+}
+
+void ZstdFrameReader::Unpack(std::string_view frame, std::span<char> bytes) {
+  const size_t size =
+      ZSTD_decompressDCtx(context_.get(), bytes.data(), bytes.size(), frame.data(), frame.size());
+  if (ZSTD_isError(size) != 0) CannotUnpack("zstd", ZSTD_getErrorName(size));
+  if (size != bytes.size()) CannotUnpack("zstd", "it is shorter than was said");
+}
+
 }  // namespace cupel

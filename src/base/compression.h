@@ -4,10 +4,12 @@
 
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
 struct ZSTD_CCtx_s;
+struct ZSTD_DCtx_s;
 
 namespace cupel {
 
@@ -59,6 +61,18 @@ class ZstdPacker {
 
  private:
   std::shared_ptr<ZSTD_CCtx_s> context_;
+};
+
+// Reads zstd frames whose size is known, and keeps its tables from one to the next.
+class ZstdFrameReader {
+ public:
+  ZstdFrameReader();
+
+  // Fills all of `bytes`.
+  void Unpack(std::string_view frame, std::span<char> bytes);
+
+ private:
+  std::shared_ptr<ZSTD_DCtx_s> context_;
 };
 
 }  // namespace cupel

@@ -24,6 +24,16 @@ struct ScanColumns {
   std::string file;  // The file's place in Scan::tasks, from 0.
 };
 
+// The few rows of a scan that a query is going to keep.
+struct RowSearch {
+  struct Keys {
+    std::string relation;
+    std::map<std::string, std::string> columns;  // For a column of the scan, that of the relation.
+  };
+  std::vector<std::string> columns;  // All that the query reads, keys included.
+  std::vector<Keys> any_of;          // It keeps rows that equal a row of one of these, NULLs too.
+};
+
 // What each table that a query names stands for: a relation that the same engine gave.
 using Relations = std::map<TableName, std::string>;
 
@@ -89,6 +99,11 @@ class Engine {
 
   // SQL that can stand after FROM, with an alias, and gives the scan's rows.
   virtual std::string Relation(const Scan& scan, const ScanColumns& columns) = 0;
+  // The same, but it may leave out the rows and columns that the search is not for.
+  virtual std::string Search(const Scan& scan, const ScanColumns& columns,
+                             const RowSearch& /*search*/) {
+    return Relation(scan, columns);
+  }
   virtual Rows Fetch(const Query& query) = 0;
   // Keeps a query's rows, and returns the relation that holds them.
   virtual std::string Stage(const Query& query) = 0;

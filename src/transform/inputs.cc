@@ -14,8 +14,12 @@ Scan RowsInForce(const TableInput& input, const Predicate& filter) {
   return scan;
 }
 
+ScanColumns AddedColumns(const Table& table) {
+  return {.row = NumbersRowsByPlace(table) ? kRowColumn : ""};
+}
+
 std::string RelationOf(Engine& engine, const Table& table, const Scan& scan) {
-  return engine.Relation(scan, {.row = NumbersRowsByPlace(table) ? kRowColumn : ""});
+  return engine.Relation(scan, AddedColumns(table));
 }
 
 std::string RelationOf(Engine& engine, const TableInput& input, const Scan& scan) {

@@ -24,7 +24,9 @@ using Inputs = std::map<TableName, TableInput>;
 
 // The files that hold its rows in force, and may match `filter`.
 Scan RowsInForce(const TableInput& input, const Predicate& filter = {});
-// SQL for after FROM, which gives a scan's rows: with _row if the table is bronze.
+// _row, if the table is bronze.
+ScanColumns AddedColumns(const Table& table);
+// SQL for after FROM, which gives a scan's rows, with those.
 std::string RelationOf(Engine& engine, const Table& table, const Scan& scan);
 // The same rows as a model is given them: with their own types, and no unreadable line.
 std::string RelationOf(Engine& engine, const TableInput& input, const Scan& scan);

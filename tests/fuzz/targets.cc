@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "engine/picker/chunk_reader.h"
 #include "eventlog/events.h"
 #include "eventlog/frame.h"
 #include "formats/csv_splitter.h"
@@ -234,6 +235,30 @@ void Values(std::string_view bytes) {
   bronze::ParseMomentAs(bytes, format, moment);
 }
 
+// A whole file as Cupel writes it, whose first three columns are a long, a string and a boolean.
+void OwnParquet(std::string_view bytes) {
+  const size_t size = bytes.size() < 8 ? 0 : parquet::Load<uint32_t>(bytes.end() - 8);
+  if (size + 8 > bytes.size()) throw Error(ErrorKind::kData, "no footer");
+  const parquet::Footer footer(bytes.substr(bytes.size() - 8 - size, size));
+  const parquet::SoughtValues sought({1, parquet::SoughtValues::OfText("1")}, /*with_null=*/true);
+  int id = 0;
+  for (const TypeId type : {TypeId::kLong, TypeId::kString, TypeId::kBoolean}) {
+    const auto column = footer.Find({.id = ++id, .type = {.id = type}});
+    if (!column || footer.groups().empty()) throw Error(ErrorKind::kData, "no such column");
+    const parquet::StoredGroup& group = footer.groups()[0];
+    const parquet::StoredChunk& chunk = group.chunks.at(column->leaf);
+    parquet::PageCache cache(1 << 20);
+    for (int pass = 0; pass < 2 && group.rows > 0; ++pass) {
+      parquet::ChunkReader reader(cache);
+      reader.Open(bytes.substr(std::min<size_t>(chunk.start, bytes.size()), chunk.size), {},
+                  *column, group.rows);
+      const std::vector<uint32_t> rows =
+          type == TypeId::kBoolean ? std::vector{group.rows - 1} : reader.Find(sought);
+      Require(reader.Pick(rows).definitions.size() == rows.size(), "each row is picked");
+    }
+  }
+}
+
 }  // namespace
 
 bool Run(std::string_view target, std::string_view bytes) {
@@ -250,6 +275,7 @@ bool Run(std::string_view target, std::string_view bytes) {
       {"grants", GrantStatements},
       {"values", Values},
       {"metadata", TableMetadata},
+      {"own_parquet", OwnParquet},
       {"statements", Statements},
       {"stream_log", StreamLog}};
   try {

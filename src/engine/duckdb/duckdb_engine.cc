@@ -87,6 +87,12 @@ class DuckDbEngine final : public Engine, public KeyHasher {
       : session_(session), file_sink_(storage), storage_(&storage) {}
   DuckDbEngine(Session& session, Spool& spool)
       : session_(session), file_sink_(spool), spool_(&spool) {}
+  DuckDbEngine(Session& session, const DuckDbEngine& other)
+      : session_(session),
+        file_sink_(other.file_sink_),
+        storage_(other.storage_),
+        spool_(other.spool_),
+        scans_(session, Stager(), &other.scans_) {}
 
   std::string Relation(const Scan& scan, const ScanColumns& columns) override {
     if (spool_ == nullptr) return ScanSql(session_, scan, columns, &scans_);
@@ -96,6 +102,12 @@ class DuckDbEngine final : public Engine, public KeyHasher {
       task.file.location = spool_->LocalCopy(task.file.location).value_or(task.file.location);
     }
     return ScanSql(session_, nearer, columns, &scans_);
+  }
+
+  std::string Search(const Scan& scan, const ScanColumns& columns,
+                     const RowSearch& search) override {
+    if (spool_ != nullptr) return Relation(scan, columns);
+    return SearchSql(session_, scan, columns, search, scans_);
   }
 
   Rows Fetch(const Query& query) override { return session_.Query(Prepare(query)); }
@@ -204,6 +216,10 @@ class DuckDbEngine final : public Engine, public KeyHasher {
     return table;
   }
 
+  ScanCache::Stage Stager() {
+    return [this](const std::string& sql) { return Qualified(CreateTable(sql)); };
+  }
+
   Destination ToTable(const std::string& sql, const std::vector<std::string>& columns,
                       std::string& relation) {
     const std::string table =
@@ -233,7 +249,7 @@ class DuckDbEngine final : public Engine, public KeyHasher {
   FileSink& file_sink_;
   Storage* storage_ = nullptr;
   Spool* spool_ = nullptr;
-  ScanCache scans_{session_};
+  ScanCache scans_{session_, Stager()};
   PrivateDatabase database_{session_, PrivateDatabase::Form::kView};
   int staged_ = 0;
   std::map<std::string, std::unique_ptr<TableWriter>> open_writers_;  // By folder.
@@ -248,6 +264,10 @@ std::unique_ptr<Engine> MakeEngine(Session& session, Storage& storage) {
 
 std::unique_ptr<Engine> MakeEngine(Session& session, Spool& spool) {
   return std::make_unique<DuckDbEngine>(session, spool);
+}
+
+std::unique_ptr<Engine> MakeEngineBeside(Session& session, const Engine& other) {
+  return std::make_unique<DuckDbEngine>(session, dynamic_cast<const DuckDbEngine&>(other));
 }
 
 std::string HashMaker() { return fmt::format("DuckDB {}", duckdb_library_version()); }

@@ -3,10 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
+#include <mutex>
+#include <optional>
 #include <set>
 
-#include "base/error.h"
-#include "base/ids.h"
 #include "base/lists.h"
 #include "base/quote.h"
 #include "engine/duckdb/file_layout.h"
@@ -15,6 +16,8 @@
 
 namespace cupel::duck {
 namespace {
+
+using parquet::RowMarks;
 
 // Files never change, so their names say which rows a task gives.
 std::string KeyOf(const ScanTask& task) {
@@ -35,36 +38,28 @@ std::string KeyOf(const Scan& scan) {
 
 }  // namespace
 
-// The rows of one file that a task gives: those that are marked if it selects, else the others.
-struct ScanCache::Marks {
-  void Set(int64_t row) {
-    const auto word = static_cast<size_t>(row) / 64;
-    if (word >= words.size()) words.resize(word + 1);
-    words[word] |= uint64_t{1} << (row % 64);
-  }
-
-  bool Gives(uint64_t row) const {
-    return (row / 64 < words.size() && ((words[row / 64] >> (row % 64)) & 1) != 0) == selects;
-  }
-
-  bool selects = false;
-  std::vector<uint64_t> words;
+struct ScanCache::Shared {
+  std::mutex
+      tables_mutex;  // Taken first, and held while rows are read, so that they are read once.
+  std::map<std::string, std::string> tables;
+  std::recursive_mutex mutex;                             // Guards what follows.
+  std::map<std::string, std::vector<int64_t>> positions;  // By delete file.
+  std::map<std::string, std::shared_ptr<const RowMarks>> marks;
+  std::optional<parquet::RowPicker> picker;
 };
 
-ScanCache::~ScanCache() {
-  try {
-    for (const auto& [key, table] : tables_) session_.Execute("DROP TABLE " + table);
-  } catch (const Error& error) {
-    session_.instance().context().log.Debug(error.what());  // They go with the session.
-  }
-}
+ScanCache::ScanCache(Session& session, Stage stage, const ScanCache* other)
+    : session_(session),
+      stage_(std::move(stage)),
+      shared_(other != nullptr ? other->shared_ : std::make_shared<Shared>()) {}
 
 void ScanCache::Load(const std::vector<const ScanTask*>& tasks) {
+  const std::scoped_lock lock(shared_->mutex);
   std::set<std::string> unread;
   for (const ScanTask* task : tasks) {
     for (const auto* files : {&task->deletes, &task->selected_by}) {
       for (const auto& file : *files) {
-        if (!positions_.contains(file->location)) unread.insert(file->location);
+        if (!shared_->positions.contains(file->location)) unread.insert(file->location);
       }
     }
   }
@@ -85,13 +80,15 @@ void ScanCache::Load(const std::vector<const ScanTask*>& tasks) {
                           for (idx_t i = 0; i < columns.rows; ++i)
                             read.at(files[i]).push_back(rows[i]);
                         });
-  for (size_t i = 0; i < locations.size(); ++i) positions_[locations[i]] = std::move(read[i]);
+  for (size_t i = 0; i < locations.size(); ++i)
+    shared_->positions[locations[i]] = std::move(read[i]);
 }
 
 std::vector<int64_t> ScanCache::Selected(const ScanTask& task) const {
+  const std::scoped_lock lock(shared_->mutex);
   const auto named = [&](const std::vector<std::shared_ptr<const DataFile>>& files) {
     std::vector<int64_t> rows;
-    for (const auto& file : files) Append(rows, positions_.at(file->location));
+    for (const auto& file : files) Append(rows, shared_->positions.at(file->location));
     std::ranges::sort(rows);
     rows.erase(std::ranges::unique(rows).begin(), rows.end());
     return rows;
@@ -102,10 +99,11 @@ std::vector<int64_t> ScanCache::Selected(const ScanTask& task) const {
   return rows;
 }
 
-std::shared_ptr<const ScanCache::Marks> ScanCache::MarksOf(const ScanTask& task) {
-  std::shared_ptr<const Marks>& known = marks_[KeyOf(task)];
+std::shared_ptr<const RowMarks> ScanCache::MarksOf(const ScanTask& task) {
+  const std::scoped_lock lock(shared_->mutex);
+  std::shared_ptr<const RowMarks>& known = shared_->marks[KeyOf(task)];
   if (known) return known;
-  Marks marks{.selects = !task.selected_by.empty()};
+  RowMarks marks{.selects = !task.selected_by.empty()};
   const auto mark = [&](const std::vector<int64_t>& rows) {
     for (const int64_t row : rows) {
       if (row < task.file.rows) marks.Set(row);
@@ -114,14 +112,14 @@ std::shared_ptr<const ScanCache::Marks> ScanCache::MarksOf(const ScanTask& task)
   if (marks.selects) {
     mark(Selected(task));
   } else {
-    for (const auto& file : task.deletes) mark(positions_.at(file->location));
+    for (const auto& file : task.deletes) mark(shared_->positions.at(file->location));
   }
-  return known = std::make_shared<const Marks>(std::move(marks));
+  return known = std::make_shared<const RowMarks>(std::move(marks));
 }
 
 std::string ScanCache::Gives(const std::vector<const ScanTask*>& tasks, const std::string& file,
                              const std::string& row) {
-  std::vector<std::shared_ptr<const Marks>> marks;
+  std::vector<std::shared_ptr<const RowMarks>> marks;
   marks.reserve(tasks.size());
   for (const ScanTask* task : tasks) marks.push_back(MarksOf(*task));
   const auto& test = tests_.emplace_back(
@@ -136,12 +134,17 @@ std::string ScanCache::Gives(const std::vector<const ScanTask*>& tasks, const st
   return test.TestSql(file + ", " + row);
 }
 
+parquet::RowPicker& ScanCache::picker() {
+  const std::scoped_lock lock(shared_->mutex);
+  if (!shared_->picker) shared_->picker.emplace(session_.instance().context());
+  return *shared_->picker;
+}
+
 std::string ScanCache::Keep(const Scan& scan, const std::function<std::string()>& query) {
-  std::string key = KeyOf(scan);
-  if (const auto known = tables_.find(key); known != tables_.end()) return known->second;
-  const std::string name = fmt::format("cupel_selected_{}", NewPositiveId());
-  session_.Execute(fmt::format("CREATE TEMP TABLE {} AS {}", name, query()));
-  return tables_[std::move(key)] = "temp.main." + name;
+  const std::scoped_lock lock(shared_->tables_mutex);
+  std::string& table = shared_->tables[KeyOf(scan)];
+  if (table.empty()) table = stage_(query());
+  return table;
 }
 
 }  // namespace cupel::duck

@@ -21,8 +21,10 @@
 #include "base/text.h"
 #include "engine/duckdb/file_layout.h"
 #include "engine/duckdb/position_joins.h"
+#include "engine/duckdb/row_search.h"
 #include "engine/duckdb/scan_cache.h"
 #include "engine/duckdb/types.h"
+#include "sql/compose.h"
 #include "storage/location.h"
 #include "table/live_rows.h"
 
@@ -267,6 +269,34 @@ std::vector<std::string> GroupQueries(Session& session, const Scan& scan, const 
   return queries;
 }
 
+Tasks AllOf(const Scan& scan) {
+  Tasks all;
+  all.reserve(scan.tasks.size());
+  for (const ScanTask& task : scan.tasks) all.push_back(&task);
+  return all;
+}
+
+// Empty text unless the rows of some tasks have been picked.
+std::string PickedRowsSql(Session& session, const Scan& scan, const ScanColumns& columns,
+                          const RowSearch& search, ScanCache& cache) {
+  Tasks rest = AllOf(scan);
+  const std::optional<Scan> picked = PickRows(session, scan, rest, search, cache);
+  if (!picked) return {};
+  std::vector<std::string> names = Quoted(picked->schema.Names());
+  names.resize(names.size() - 2);
+  std::vector<std::string> items = names;
+  for (const auto place : {&ScanColumns::row, &ScanColumns::file}) {
+    if ((columns.*place).empty()) continue;
+    names.push_back(QuoteName(columns.*place));
+    items.push_back(As(QuoteName(PickedPlaces().*place), columns.*place));
+  }
+  std::vector<std::string> queries = {Select(items, ScanSql(session, *picked) + " AS picked")};
+  for (const std::string& query : GroupQueries(session, scan, rest, columns, &cache)) {
+    queries.push_back(Select(names, Named(query, "rest")));
+  }
+  return Join(queries, "\nUNION ALL\n");
+}
+
 // The rows that tasks select are few, and may lie in every row group, so the cache keeps them.
 std::string KeptRowsSql(Session& session, const Scan& scan, const Tasks& tasks,
                         const ScanColumns& columns, ScanCache& cache) {
@@ -278,9 +308,10 @@ std::string KeptRowsSql(Session& session, const Scan& scan, const Tasks& tasks,
     places.push_back(std::to_string(task - scan.tasks.data()));
   }
   const std::string table = cache.Keep(part, [&] {
-    Tasks all;
-    for (const ScanTask& task : part.tasks) all.push_back(&task);
-    return Join(GroupQueries(session, part, all, kept, &cache), "\nUNION ALL\n");
+    std::string picked =
+        PickedRowsSql(session, part, kept, {.columns = part.schema.Names()}, cache);
+    if (!picked.empty()) return picked;
+    return Join(GroupQueries(session, part, AllOf(part), kept, &cache), "\nUNION ALL\n");
   });
   std::string select = QuoteNames(scan.schema.Names());
   if (!columns.row.empty()) {
@@ -309,6 +340,14 @@ std::string ScanSql(Session& session, const Scan& scan, const ScanColumns& colum
     queries.push_back(KeptRowsSql(session, scan, kept, columns, *cache));
   }
   return "(" + Join(queries, "\nUNION ALL\n") + ")";
+}
+
+std::string SearchSql(Session& session, const Scan& scan, const ScanColumns& columns,
+                      const RowSearch& search, ScanCache& cache) {
+  const bool local = std::ranges::all_of(
+      scan.tasks, [](const ScanTask& task) { return IsLocal(task.file.location); });
+  const std::string picked = local ? PickedRowsSql(session, scan, columns, search, cache) : "";
+  return picked.empty() ? ScanSql(session, scan, columns, &cache) : "(" + picked + ")";
 }
 
 }  // namespace cupel::duck

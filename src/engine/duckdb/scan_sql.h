@@ -16,4 +16,8 @@ class ScanCache;
 std::string ScanSql(Session& session, const Scan& scan, const ScanColumns& columns = {},
                     ScanCache* cache = nullptr);
 
+// The same for Engine::Search.
+std::string SearchSql(Session& session, const Scan& scan, const ScanColumns& columns,
+                      const RowSearch& search, ScanCache& cache);
+
 }  // namespace cupel::duck

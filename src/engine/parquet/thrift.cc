@@ -32,6 +32,11 @@ uint64_t ThriftReader::TakeVarint() {
   return value;
 }
 
+int64_t ThriftReader::TakeInteger() {
+  const uint64_t folded = TakeVarint();
+  return static_cast<int64_t>((folded >> 1) ^ (0 - (folded & 1)));
+}
+
 Kind ThriftReader::TakeFieldHeader() {
   const unsigned header = TakeByte();
   if (header != 0 && header >> 4 == 0) TakeVarint();  // The id, in full.
@@ -40,7 +45,20 @@ Kind ThriftReader::TakeFieldHeader() {
 
 uint64_t ThriftReader::TakeListSize() {
   const unsigned size = TakeByte() >> 4;
-  return size == Thrift::kLongList ? TakeVarint() : size;
+  const uint64_t count = size == Thrift::kLongList ? TakeVarint() : size;
+  if (count > rest_.size()) Damaged();
+  return count;
+}
+
+void ThriftReader::TakeStruct(const std::function<void(int, Kind)>& take) {
+  int16_t id = 0;
+  for (unsigned header = TakeByte(); header != 0; header = TakeByte()) {
+    id = static_cast<int16_t>(header >> 4 == 0 ? TakeInteger() : id + (header >> 4));
+    const auto kind = static_cast<Kind>(header & 0xF);
+    const size_t left = rest_.size();
+    take(id, kind);
+    if (rest_.size() == left) Skip(kind);
+  }
 }
 
 void ThriftReader::Skip(Kind kind, int depth) {
@@ -49,7 +67,12 @@ void ThriftReader::Skip(Kind kind, int depth) {
   } else if (kind == Kind::kI16 || kind == Kind::kI32 || kind == Kind::kI64) {
     TakeVarint();
   } else if (kind == Kind::kBinary) {
-    Take(TakeVarint());
+    TakeBinary();
+  } else if (kind == Kind::kList && depth < kMaxDepth) {
+    const auto item = static_cast<Kind>(ThriftReader(rest_).TakeByte() & 0xF);
+    const bool truths = item == Kind::kTrue || item == Kind::kFalse;
+    for (uint64_t left = TakeListSize(); left > 0; --left)
+      Skip(truths ? Kind::kByte : item, depth + 1);
   } else if (kind == Kind::kStruct && depth < kMaxDepth) {
     for (Kind field = TakeFieldHeader(); field != Kind::kStop; field = TakeFieldHeader()) {
       Skip(field, depth + 1);

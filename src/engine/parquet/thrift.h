@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string_view>
 
 #include "engine/parquet/buffer.h"
@@ -74,23 +75,26 @@ class Thrift {
   int last_id_ = 0;
 };
 
-// Passes over values, so that a footer can be cut between them. Throws kData for a damaged one.
+// Reads values or passes over them. Throws kData for a damaged one.
 class ThriftReader {
  public:
   explicit ThriftReader(std::string_view bytes) : rest_(bytes) {}
 
   std::string_view rest() const { return rest_; }
 
+  std::string_view Take(size_t count);
   unsigned TakeByte();
   uint64_t TakeVarint();
+  int64_t TakeInteger();
+  std::string_view TakeBinary() { return Take(TakeVarint()); }
   Thrift::Kind TakeFieldHeader();
   uint64_t TakeListSize();
-  // Knows the kinds that a schema element has: all but doubles and collections.
+  // Calls `take` with the id and kind of each field. A value that it leaves is passed over.
+  void TakeStruct(const std::function<void(int, Thrift::Kind)>& take);
+  // Knows all kinds but doubles, sets and maps.
   void Skip(Thrift::Kind kind, int depth = 0);
 
  private:
-  std::string_view Take(size_t count);
-
   std::string_view rest_;
 };
 

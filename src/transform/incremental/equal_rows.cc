@@ -36,13 +36,15 @@ bool Find(StepWork& work, const Table& table, const NetRows& net, RowEdit& edit)
   const std::vector<Field>& columns = table.schema().fields;
   const std::vector<Field> locators = Locators(net.gone, columns, engine);
   edit.scan = FilesOf(work, table, net.gone, {columns, locators});
-  const std::string stored = engine.Relation(edit.scan, PlaceColumns());
 
   // Where as many stored rows have their locators as have gone, the other columns are not read.
   if (!locators.empty()) {
-    edit.places = engine.Stage(PlacesOf(stored + " AS r" + WithKeyIn(net.gone, locators, engine)));
+    edit.places =
+        engine.Stage(PlacesOf(StoredWithKeyIn(edit.scan, {}, net.gone, locators, engine)));
     if (work.Count(edit.places) == net.gone_count) return true;
   }
+  const std::string stored = engine.Search(edit.scan, PlaceColumns(),
+                                           SearchFor(net.gone, locators, table.schema().Names()));
   edit.places = engine.Stage(RowsLike(stored, net.gone, columns, PlaceNames()));
   return work.Count(edit.places) == net.gone_count;
 }
@@ -73,10 +75,11 @@ RowsOfKeys FindRowsOfKeys(StepWork& work, size_t target, const std::vector<std::
   RowsOfKeys found{.scan = FilesOf(work, table, keys, {columns})};
   if (found.scan.tasks.empty()) return found;
   Engine& engine = work.engine();
+  const std::string from =
+      key.empty() ? engine.Relation(found.scan, PlaceColumns()) + " AS r WHERE true"
+                  : StoredWithKeyIn(found.scan, table.schema().Names(), keys, columns, engine);
   const std::string rows =
-      engine.Stage("SELECT * FROM " + engine.Relation(found.scan, PlaceColumns()) + " AS r" +
-                   (key.empty() ? " WHERE true" : WithKeyIn(keys, columns, engine)) +
-                   (also.empty() ? "" : " AND " + also));
+      engine.Stage("SELECT * FROM " + from + (also.empty() ? "" : " AND " + also));
   found.count = work.Count(rows);
   if (found.count > 0) found.rows = rows;
   return found;

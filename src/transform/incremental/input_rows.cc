@@ -216,6 +216,22 @@ Predicate InputRows::FilesOf(const KeyTest& test) const {
   return KeyRangeFilter(work_.engine(), Select(items, test.keys + " AS k"), columns);
 }
 
+std::string InputRows::Candidates(const Scan& scan, const std::vector<KeyTest>& tests) {
+  if (scan.tasks.empty()) return {};
+  work_.result().bytes_read += BytesOf(scan);
+  RowSearch search{.columns = Schema{.fields = used_}.Names()};
+  if (input_.skips_unreadable) search.columns.emplace_back(kProblemColumn);
+  for (const KeyTest& test : tests) {
+    RowSearch::Keys& keys = search.any_of.emplace_back(RowSearch::Keys{.relation = test.keys});
+    for (size_t i = 0; i < test.values.stored.size(); ++i) {
+      if (const std::optional<Field>& field = test.values.stored[i]) {
+        keys.columns[field->name] = fmt::format("k{}", i);
+      }
+    }
+  }
+  return HeldOf(work_.engine().Search(scan, AddedColumns(*input_.table), search));
+}
+
 RowVersions InputRows::Having(const std::vector<KeyTest>& tests, const Predicate& files) {
   Scan scan = RowsInForce(input_, files);
   if (scan.tasks.size() > 1) {
@@ -223,7 +239,7 @@ RowVersions InputRows::Having(const std::vector<KeyTest>& tests, const Predicate
     for (const KeyTest& test : tests) any.children.push_back(FilesOf(test));
     scan = RowsInForce(input_, {.op = Predicate::Op::kAnd, .children = {files, any}});
   }
-  std::string held = Held(scan);
+  std::string held = Candidates(scan, tests);
   if (const std::optional<Field>& field = tests.at(0).values.stored.at(0);
       field && tests.size() == 1 && !held.empty()) {
     const Field& column = held_.at(std::ranges::find(used_, field->id, &Field::id) - used_.begin());

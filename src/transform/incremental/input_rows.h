@@ -66,6 +66,8 @@ class InputRows {
   std::string Tested(const std::string& rows, const std::vector<KeyTest>& tests,
                      bool passing) const;
   Predicate FilesOf(const KeyTest& test) const;
+  // As Held, but it may leave out rows that pass no test.
+  std::string Candidates(const Scan& scan, const std::vector<KeyTest>& tests);
 
   StepWork& work_;
   const TableInput& input_;

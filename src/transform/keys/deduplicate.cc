@@ -15,8 +15,9 @@ Rivals RivalsOf(const Deduplication& job, KeyedTable& keyed, Engine& engine) {
   if (keyed.stored.tasks.empty()) return {};
   // Where values break ties, every column is read.
   if (!job.has_arrival) return {RowsWithKeys(keyed.stored, job.candidates, key, engine)};
-  return {"(SELECT * FROM " + engine.Relation(keyed.stored, PlaceColumns()) + " AS r" +
-          WithKeyIn(job.candidates, key, engine) + ")"};
+  const std::vector<std::string> deciding = DecidingColumns({job.unique, job.query});
+  return {"(SELECT * FROM " + StoredWithKeyIn(keyed.stored, deciding, job.candidates, key, engine) +
+          ")"};
 }
 
 }  // namespace

@@ -165,6 +165,14 @@ std::string VersionsSql(const Ranking& ranking, const std::string& field, bool w
 
 }  // namespace
 
+std::vector<std::string> DecidingColumns(const Ranking& ranking) {
+  std::vector<std::string> names = Content(ranking);
+  Append(names, {kLoadIdColumn, kRowColumn});
+  for (const SortKey& term : ranking.query.order) names.push_back(term.column);
+  if (ranking.unique.history) names.emplace_back(kValidToColumn);
+  return names;
+}
+
 Standings::Standings(const Ranking& ranking, std::string candidates,
                      const std::vector<Rivals>& sides, Engine& engine)
     : ranking_(ranking),

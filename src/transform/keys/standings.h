@@ -17,6 +17,9 @@ struct Ranking {
   bool has_arrival = false;
 };
 
+// The columns, besides the key, by which rows that have an arrival are ranked.
+std::vector<std::string> DecidingColumns(const Ranking& ranking);
+
 // One side's stored rows that share a key with a new row.
 struct Rivals {
   std::string rows;  // A relation with PlaceColumns. Empty for none.

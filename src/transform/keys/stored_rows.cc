@@ -64,6 +64,23 @@ std::string WithKeyIn(const std::string& keys, const std::vector<Field>& key, En
                      Join(ranges, " AND "));
 }
 
+RowSearch SearchFor(const std::string& keys, const std::vector<Field>& key,
+                    std::vector<std::string> also) {
+  RowSearch search{.columns = std::move(also), .any_of = {{.relation = keys}}};
+  for (const Field& field : key) {
+    search.any_of[0].columns[field.name] = field.name;
+    search.columns.push_back(field.name);
+  }
+  return search;
+}
+
+std::string StoredWithKeyIn(const Scan& scan, std::vector<std::string> also,
+                            const std::string& keys, const std::vector<Field>& key,
+                            Engine& engine) {
+  return engine.Search(scan, PlaceColumns(), SearchFor(keys, key, std::move(also))) + " AS r" +
+         WithKeyIn(keys, key, engine);
+}
+
 Scan WithinKeyRanges(const Table& table, Scan scan, const std::string& keys,
                      const std::vector<Field>& key, Engine& engine) {
   if (scan.tasks.size() < 2) return scan;
@@ -105,8 +122,7 @@ std::string RowsAt(const Scan& scan, const std::string& places, Engine& engine) 
 std::string RowsWithKeys(const Scan& scan, const std::string& keys, const std::vector<Field>& key,
                          Engine& engine) {
   if (scan.tasks.empty()) return {};
-  const std::string places = engine.Stage(
-      PlacesOf(engine.Relation(scan, PlaceColumns()) + " AS r" + WithKeyIn(keys, key, engine)));
+  const std::string places = engine.Stage(PlacesOf(StoredWithKeyIn(scan, {}, keys, key, engine)));
   return RowsAt(scan, places, engine);
 }
 

@@ -15,6 +15,15 @@ std::vector<Field> FieldsNamed(const Schema& schema, const std::vector<std::stri
 // equal each other. Where it can, it lets the engine pass over parts of files. It ends in a WHERE.
 std::string WithKeyIn(const std::string& keys, const std::vector<Field>& key, Engine& engine);
 
+// For the rows whose key is in the relation `keys`. It asks for the key's columns and `also`.
+RowSearch SearchFor(const std::string& keys, const std::vector<Field>& key,
+                    std::vector<std::string> also);
+
+// SQL for after FROM: the scan's rows whose key is in `keys`, as `r`, with PlaceColumns. Of the
+// table's columns it may have only the key and `also`. It ends in a WHERE.
+std::string StoredWithKeyIn(const Scan& scan, std::vector<std::string> also,
+                            const std::string& keys, const std::vector<Field>& key, Engine& engine);
+
 // A condition on the row `r`, which is true if its column has a value of the column `key` of
 // `keys`, and lets the engine pass over parts of files.
 std::string WithinRangeOf(const std::string& keys, const std::string& key, const Field& column,
