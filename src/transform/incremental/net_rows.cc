@@ -74,12 +74,17 @@ NetRows Net(const std::string& gone, const std::string& came, const std::vector<
       "SELECT coalesce(sum(greatest(-{0}, 0)), 0), coalesce(sum(greatest({0}, 0)), 0),\n"
       "  coalesce(max(abs({0})), 0)\nFROM {1} AS net",
       weight, net));
-  const auto side = [&](const std::string& rows, const char* test) {
-    const std::string kinds = fmt::format("(FROM {} AS net WHERE {} {} 0)", net, weight, test);
-    if (counts.Integer(0, 2) <= 1) return "(" + Select(Quoted(names), kinds + " AS side") + ")";
-    return engine.Stage(Copies(rows, kinds, fmt::format("max(abs(r.{}))", weight), columns, names));
+  const auto side = [&](const std::string& rows, int sign) {
+    const auto kinds = [&](const char* compared) {
+      return fmt::format("(FROM {} AS net WHERE {} * {} {} 1)", net, weight, sign, compared);
+    };
+    const std::string single = Select(Quoted(names), kinds("=") + " AS side");
+    if (counts.Integer(0, 2) <= 1) return "(" + single + ")";
+    const std::string repeated = engine.Stage(
+        Copies(rows, kinds(">"), fmt::format("max(abs(r.{}))", weight), columns, names));
+    return fmt::format("({}\nUNION ALL\nFROM {} AS repeated)", single, repeated);
   };
-  return {side(gone, "<"), side(came, ">"), counts.Integer(0, 0), counts.Integer(0, 1)};
+  return {side(gone, -1), side(came, 1), counts.Integer(0, 0), counts.Integer(0, 1)};
 }
 
 std::string RowsLike(const std::string& rows, const std::string& like,
