@@ -9,6 +9,7 @@
 #include "project/yaml.h"
 #include "run/doubtful_order.h"
 #include "run/outside_files.h"
+#include "run/schedule.h"
 #include "run/step.h"
 #include "run/warnings.h"
 #include "table/row_view.h"
@@ -53,8 +54,15 @@ void RequireIncremental(const Model& model, const TableState& state) {
 
 class Deriver {
  public:
-  Deriver(const DeriveOptions& options, DraftTables& tables, Engines& engines, Derived& derived)
-      : options_(options), tables_(tables), engines_(engines), derived_(derived) {}
+  // It adds to `derived`. `built` has the facts of the run's models so far.
+  Deriver(const DeriveOptions& options, DraftTables& tables, Engines& engines, Turn& turn,
+          Derived& derived, std::map<TableName, Derived::Facts>& built)
+      : options_(options),
+        tables_(tables),
+        engines_(engines),
+        turn_(turn),
+        derived_(derived),
+        built_(built) {}
 
   // Names the table in a failure that came from the engine.
   void Derive(const TableNode& node) {
@@ -89,8 +97,8 @@ class Deriver {
     if (engines_.options().method != Method::kProof) return facts;
     for (const TableName& input : node.inputs) {
       const DerivedTable* producer = ProducerOf(tables_.project(), StoredName(input));
-      if (producer == nullptr || !derived_.built.contains(producer->name)) continue;
-      const Derived::Facts& upstream = derived_.built.at(producer->name);
+      if (producer == nullptr || !built_.contains(producer->name)) continue;
+      const Derived::Facts& upstream = built_.at(producer->name);
       Append(facts.volatile_columns, upstream.volatile_columns);
       facts.volatile_rows = facts.volatile_rows || upstream.volatile_rows;
     }
@@ -116,7 +124,9 @@ class Deriver {
     const Derived::Facts upstream = Upstream(node);
     ModelOptions options = engines_.options();
     options.volatile_inputs = upstream.volatile_columns;
-    const Model model = BindModel(table, inputs, options, engines_.planner());
+    duck::Planner& planner = engines_.planner();
+    const Model model =
+        turn_.Compute(Weight::kLight, [&] { return BindModel(table, inputs, options, planner); });
     if (table.refresh == Refresh::kIncremental) RequireIncremental(model, standing.now);
     if (outdated && WhyStartOver(standing).empty()) {
       standing.void_reason = WhyDoubted(model, *tables_.LastStep(table.name), engines_.planner());
@@ -127,12 +137,12 @@ class Deriver {
 
     RunStep step =
         TakeStep(model, standing, options_.full ? OldFiles::kDistrusted : OldFiles::kMayStay,
-                 tables_, engines_);
+                 tables_, engines_, turn_);
     if (options_.run != 0) Warn(model, standing);
-    step.started_at = started_at;
+    step.started_at = started_at + turn_.waited();
     step.state = StateText(standing.now);
-    derived_.built[table.name] = {model.volatile_columns,
-                                  model.volatile_rows || upstream.volatile_rows, step.total};
+    built_[table.name] = {model.volatile_columns, model.volatile_rows || upstream.volatile_rows,
+                          step.total};
     if (!model.unmapped.empty()) derived_.unmapped[table.name] = model.unmapped;
     AddSteps(table, std::move(step));
   }
@@ -187,17 +197,45 @@ class Deriver {
   const DeriveOptions& options_;
   DraftTables& tables_;
   Engines& engines_;
+  Turn& turn_;
   Derived& derived_;
+  std::map<TableName, Derived::Facts>& built_;
 };
+
+// For each model, the places of those whose tables it reads.
+std::vector<std::vector<size_t>> NeedsOf(const Graph& graph) {
+  std::map<TableName, size_t> places;
+  std::vector<std::vector<size_t>> needs(graph.derived.size());
+  for (size_t i = 0; i < needs.size(); ++i) {
+    const TableNode& node = graph.derived[i];
+    for (const TableName& input : node.inputs) {
+      const auto place = places.find(StoredName(input));
+      if (place != places.end()) needs[i].push_back(place->second);
+    }
+    for (const TableName& name : TablesOf(*node.table)) places[name] = i;
+  }
+  return needs;
+}
 
 }  // namespace
 
 void DeriveTables(const Graph& graph, const DeriveOptions& options, DraftTables& tables,
                   Engines& engines, Derived& derived) {
-  Deriver deriver(options, tables, engines, derived);
-  for (const TableNode& node : graph.derived) {
-    Blaming(node.table->name, [&] { deriver.Derive(node); });
+  std::vector<Derived> parts(graph.derived.size());
+  const ScheduleEnd end =
+      RunSideBySide(NeedsOf(graph), options.lanes, [&](size_t job, size_t lane, Turn& turn) {
+        const TableNode& node = graph.derived[job];
+        Deriver deriver(options, tables, engines.InLane(lane), turn, parts[job], derived.built);
+        Blaming(node.table->name, [&] { deriver.Derive(node); });
+      });
+  parts.resize(end.finished);
+  for (Derived& part : parts) {
+    Append(derived.steps, part.steps);
+    derived.unmapped.merge(part.unmapped);
+    Append(derived.notices, part.notices);
+    Append(derived.warnings, part.warnings);
   }
+  if (end.failure) std::rethrow_exception(end.failure);
 }
 
 std::string WhyBehind(const TableNode& node, DraftTables& tables, Engines& engines) {

@@ -1,4 +1,5 @@
-// Brings a project's models up to date in order, each only if something about it has changed.
+// Brings a project's models up to date, each after those that it reads, and only if something about
+// it has changed.
 #pragma once
 
 #include <map>
@@ -17,6 +18,7 @@ struct DeriveOptions {
   bool loaded = false;        // The run has taken in new rows.
   bool polling = false;       // With no new rows, it then leaves alone what it cannot see change.
   std::map<LoadId, Micros> modified;  // As in IngestResult.
+  int lanes = 1;                      // How many steps may compute at once.
 };
 
 struct Derived {
@@ -34,7 +36,7 @@ struct Derived {
   std::vector<Warning> warnings;
 };
 
-// Adds to `derived` as it goes, so that a failure leaves what came before it.
+// Adds to `derived` in the graph's order. A failure leaves there what came before it.
 void DeriveTables(const Graph& graph, const DeriveOptions& options, DraftTables& tables,
                   Engines& engines, Derived& derived);
 

@@ -31,7 +31,7 @@ class Attempt {
         run_(run),
         record_(run.report.record) {}
 
-  void Make(EngineKind engine, RunUse use) {
+  void Make(EngineKind engine, RunUse use, int threads) {
     preview_ = use == RunUse::kPreview;
     Begin();
     run_.engines = std::make_unique<Engines>(lakehouse_, engine);
@@ -49,7 +49,8 @@ class Attempt {
                     .out_of_order = out_of_order_,
                     .loaded = loaded,
                     .polling = options_.polling,
-                    .modified = modified_},
+                    .modified = modified_,
+                    .lanes = std::min(threads, engines().MostLanes())},
                    tables(), engines(), derived_);
       TakeSteps();
       run_.idle_fingerprint =
@@ -244,7 +245,7 @@ DraftRun PrepareRun(Lakehouse& lakehouse, const RunOptions& options, RunUse use)
     DraftRun run{.report = {.record = record}};
     Attempt attempt(lakehouse, options, decoding, run);
     try {
-      attempt.Make(engine, use);
+      attempt.Make(engine, use, threads);
     } catch (const std::exception& thrown) {
       const Error error = CurrentError();
       // Each thread holds a row group of its input, which cannot be spilled.

@@ -1,5 +1,7 @@
 #include "run/engines.h"
 
+#include <algorithm>
+
 #include "base/quote.h"
 #include "engine/duckdb/duckdb_engine.h"
 #include "engine/trino/trino_engine.h"
@@ -37,7 +39,9 @@ Engine& Engines::engine() {
   if (engine_) return *engine_;
   session_ = std::make_unique<duck::Session>(instance());
   LookInProject(*session_);
-  if (kind_ == EngineKind::kTrino) {
+  if (first_ != this) {
+    engine_ = duck::MakeEngineBeside(*session_, first_->engine());
+  } else if (kind_ == EngineKind::kTrino) {
     const TrinoSettings& trino = lakehouse_.project().trino.value();
     engine_ = trino::MakeEngine(
         {trino.url, trino.user, trino.password, trino.token, trino.catalog, trino.ca_file},
@@ -48,6 +52,20 @@ Engine& Engines::engine() {
     engine_ = duck::MakeEngine(*session_, lakehouse_.storage());
   }
   return *engine_;
+}
+
+int Engines::MostLanes() {
+  constexpr int64_t kMost = 8;
+  constexpr int64_t kBytesForLane = int64_t{2} << 30;
+  if (kind_ != EngineKind::kDuckDb || method_ != Method::kFastest || spool_) return 1;
+  const int64_t afforded = std::clamp<int64_t>(context().memory_bytes / kBytesForLane, 1, kMost);
+  return std::min(context().threads, static_cast<int>(afforded));
+}
+
+Engines& Engines::InLane(size_t lane) {
+  if (lane == 0) return *this;
+  while (lanes_.size() < lane) lanes_.emplace_back(lakehouse_, kind_, method_).first_ = this;
+  return *std::next(lanes_.begin(), static_cast<ptrdiff_t>(lane - 1));
 }
 
 void Engines::Discard(const std::string& location) {

@@ -1,6 +1,7 @@
 // Starts the planner and the engine on first use, so that a run with nothing to do needs neither.
 #pragma once
 
+#include <list>
 #include <map>
 #include <memory>
 #include <tuple>
@@ -25,10 +26,15 @@ class Engines {
   duck::Planner& planner();
   Engine& engine();
 
+  // How many steps may compute at once.
+  int MostLanes();
+  // What the step in a lane uses; for lane 0, these very ones. They last as long as these do.
+  Engines& InLane(size_t lane);
+
   // The rows by which steps have changed their tables, where the engine holds them. The key is the
   // table's content before and after.
   using StagedChanges = std::map<std::tuple<TableName, SnapshotId, SnapshotId>, NetRows>;
-  StagedChanges& staged_changes() { return staged_changes_; }
+  StagedChanges& staged_changes() { return first_->staged_changes_; }
 
   // Has the embedded engine's files for a remote warehouse sent in the background. The caller must
   // then Wait for the spool before publishing. Null when there is no use for one.
@@ -50,6 +56,8 @@ class Engines {
   std::unique_ptr<duck::Session> session_;
   std::unique_ptr<Engine> engine_;
   StagedChanges staged_changes_;
+  Engines* first_ = this;
+  std::list<Engines> lanes_;  // From 1 on.
 };
 
 }  // namespace cupel

@@ -6,6 +6,7 @@
 #include "run/new_rows.h"
 #include "transform/incremental/execute.h"
 #include "transform/incremental/same_rows.h"
+#include "transform/incremental/ways.h"
 #include "transform/rules/apply_rules.h"
 #include "transform/side_tables.h"
 
@@ -23,16 +24,31 @@ std::string WorkOf(const Standing& standing, const StepResult& result) {
   return described ? "no row changes, as only its words or its checks changed" : "no row changes";
 }
 
+Weight WeightOf(const Strategy& strategy, const StepJob& job) {
+  constexpr int64_t kHeavyRows = 1'000'000;
+  if (std::holds_alternative<Skip>(strategy)) return Weight::kLight;
+  int64_t rows = 0;
+  if (std::holds_alternative<Rebuild>(strategy) || job.changes.empty()) {
+    if (!job.standing.now.outside.files.empty()) return Weight::kHeavy;
+    for (const auto& [name, input] : job.model.inputs) rows += RowsAbout(input);
+  }
+  for (const auto& [name, change] : job.changes) {
+    rows += RowsOf(change.inserted) + RowsOf(change.deleted);
+  }
+  return rows > kHeavyRows ? Weight::kHeavy : Weight::kLight;
+}
+
 class Stepper {
  public:
   Stepper(const Model& model, Standing& standing, OldFiles old_files, DraftTables& tables,
-          Engines& engines)
+          Engines& engines, Turn& turn)
       : model_(model),
         name_(model.definition->name),
         standing_(standing),
         old_files_(old_files),
         tables_(tables),
         engines_(engines),
+        turn_(turn),
         total_(standing.total),
         held_deletes_(standing.before ? standing.before->held_deletes : 0) {}
 
@@ -56,7 +72,7 @@ class Stepper {
   }
 
  private:
-  // Each of these three returns a rebuild if that turns out to be needed.
+  // Each of these three returns a rebuild if that turn out to be needed.
   std::optional<Rebuild> FollowInputs() {
     changes_ = KnownChanges(standing_);
     const Strategy strategy = Decide(model_, standing_, changes_);
@@ -101,9 +117,15 @@ class Stepper {
       targets.push_back(rebuilds ? tables_.DefineAnew(name, definition)
                                  : tables_.draft().Define(name, definition));
     }
-    const StepJob job{model, standing, changes, targets,
-                      [&](const DataFile& file) { tables_.draft().Own(file.location); }};
-    StepResult result = Execute(strategy, job, engines_.engine(), engines_.planner());
+    const auto own = [&](const DataFile& file) {
+      const std::unique_lock lock = turn_.TakeBack();
+      tables_.draft().Own(file.location);
+    };
+    const StepJob job{model, standing, changes, targets, own};
+    Engine& engine = engines_.engine();
+    duck::Planner& planner = engines_.planner();
+    StepResult result = turn_.Compute(WeightOf(strategy, job),
+                                      [&] { return Execute(strategy, job, engine, planner); });
     if (result.instead) return result.instead;
     for (size_t i = 0; i < names.size(); ++i) {
       Apply(names[i], *targets[i], std::move(result.changes[i]));
@@ -193,6 +215,7 @@ class Stepper {
   const OldFiles old_files_;
   DraftTables& tables_;
   Engines& engines_;
+  Turn& turn_;
   Changes changes_;
 
   // As the strategies so far have left them.
@@ -208,8 +231,8 @@ class Stepper {
 }  // namespace
 
 RunStep TakeStep(const Model& model, Standing& standing, OldFiles old_files, DraftTables& tables,
-                 Engines& engines) {
-  return Stepper(model, standing, old_files, tables, engines).Take();
+                 Engines& engines, Turn& turn) {
+  return Stepper(model, standing, old_files, tables, engines, turn).Take();
 }
 
 }  // namespace cupel

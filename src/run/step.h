@@ -3,6 +3,7 @@
 
 #include "run/draft_tables.h"
 #include "run/engines.h"
+#include "run/turns.h"
 #include "transform/incremental/decide.h"
 
 namespace cupel {
@@ -13,6 +14,6 @@ enum class OldFiles { kMayStay, kDistrusted };
 // Changes the model's tables in the draft. Returns the step's action, reason, ledgers and bytes
 // read, and completes `standing.now`. REQUIRES: the model was the last to be bound in the planner.
 RunStep TakeStep(const Model& model, Standing& standing, OldFiles old_files, DraftTables& tables,
-                 Engines& engines);
+                 Engines& engines, Turn& turn);
 
 }  // namespace cupel
