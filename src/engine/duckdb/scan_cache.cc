@@ -39,8 +39,8 @@ std::string KeyOf(const Scan& scan) {
 }  // namespace
 
 struct ScanCache::Shared {
-  std::mutex
-      tables_mutex;  // Taken first, and held while rows are read, so that they are read once.
+  // Taken first, and held while rows are read, so that they are read once.
+  std::mutex tables_mutex;
   std::map<std::string, std::string> tables;
   std::recursive_mutex mutex;                             // Guards what follows.
   std::map<std::string, std::vector<int64_t>> positions;  // By delete file.
