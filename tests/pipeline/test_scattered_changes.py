@@ -19,7 +19,8 @@ QUERIES = {
     "totals": "SELECT sale, count(*) AS c, median(amount) AS m FROM silver.lines GROUP BY sale",
     "ranks": "SELECT id, person, rank() OVER (PARTITION BY person ORDER BY id) AS r "
     "FROM silver.sales",
-    "unsold": "SELECT id FROM silver.sales s WHERE NOT EXISTS (FROM silver.lines WHERE sale = s.id)",
+    "unsold": "SELECT id FROM silver.sales s "
+    "WHERE NOT EXISTS (FROM silver.lines WHERE sale = s.id)",
     "paid": "SELECT paid, year, sum(amount)::BIGINT AS total FROM gold.joined GROUP BY ALL",
 }
 
