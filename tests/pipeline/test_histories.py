@@ -100,7 +100,12 @@ class History:
 
     def land_a_copy(self):
         name = f"copy{self.random.getrandbits(32)}.parquet"
-        self.project.land(name, self.random.choice(self.contents))
+        twin = self.random.randrange(len(self.contents))
+        self.project.land(name, self.contents[twin])
+        in_force = {file: self.contents[load] for load, (file, _) in enumerate(self.versions)}
+        if self.supersede and self.contents[twin] not in in_force.values():  # So it is loaded.
+            self.versions.append((name, self.versions[twin][1]))
+            self.contents.append(self.contents[twin])
 
     def republish(self):
         # A copy that is still there would be loaded once its twin is superseded.
