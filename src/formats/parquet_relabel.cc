@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <fstream>
 #include <map>
+#include <utility>
 #include <vector>
 
 #include "base/error.h"
@@ -39,15 +40,13 @@ bool Has(const Element& element, uint64_t id, int value) {
 
 Element TakeElement(parquet::ThriftReader& cursor) {
   Element element;
-  uint64_t id = 0;
-  for (unsigned header = cursor.TakeByte(); header != 0; header = cursor.TakeByte()) {
-    id = header >> 4 == 0 ? cursor.TakeVarint() / 2 : id + (header >> 4);
-    const auto kind = static_cast<Kind>(header & 0xF);
+  cursor.TakeStruct([&](int id, Kind kind) {
     const char* start = cursor.rest().data();
     cursor.Skip(kind);
     // Later versions of the format may add fields, which DuckDB would pass over.
-    if (id > 0 && id <= kLogicalType) element[id] = {kind, {start, cursor.rest().data()}};
-  }
+    if (id > 0 && std::cmp_less_equal(id, kLogicalType))
+      element[id] = {kind, {start, cursor.rest().data()}};
+  });
   return element;
 }
 
