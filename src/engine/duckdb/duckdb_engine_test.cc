@@ -10,25 +10,17 @@
 #include "base/quote.h"
 #include "base/scratch_folder.h"
 #include "base/text.h"
+#include "engine/duckdb/engine_fixture.h"
 #include "engine/duckdb/types.h"
 #include "engine/duckdb/visit.h"
 
 namespace cupel::duck {
 namespace {
 
-void Number(std::vector<Field>& fields, int& last) {
-  for (Field& field : fields) {
-    field.id = ++last;
-    Number(field.type.fields, last);
-  }
-}
-
-class EngineTest : public testing::Test {
+class EngineTest : public EngineFixture {
  protected:
   WriteSpec SpecOf(const std::string& sql, const std::vector<std::string>& partition_by = {}) {
-    WriteSpec spec{.folder = folder_.path(), .schema = DescribeStorable(session_, sql).schema};
-    int last = 0;
-    Number(spec.schema.fields, last);
+    WriteSpec spec{.folder = folder_.path(), .schema = SchemaOf(sql)};
     for (const std::string& text : partition_by) {
       const PartitionTerm term = ParsePartitionTerm(text);
       spec.spec.fields.push_back({.source_id = spec.schema.Find(term.column)->id,
@@ -52,13 +44,6 @@ class EngineTest : public testing::Test {
     EXPECT_EQ(Count(fmt::format("({}) EXCEPT ALL ({})", sql, Read(files))), 0);
     EXPECT_EQ(Count(Read(files)), Count(sql));
   }
-
-  Context context_;
-  ScratchFolder folder_;
-  std::shared_ptr<Storage> storage_ = OpenStorage(context_);
-  Instance instance_{context_};
-  Session session_{instance_};
-  std::unique_ptr<Engine> engine_ = MakeEngine(session_, *storage_);
 };
 
 constexpr const char* kEveryType = R"(

@@ -6,8 +6,7 @@
 #include <fstream>
 
 #include "base/error.h"
-#include "engine/duckdb/duckdb_engine.h"
-#include "engine/duckdb/types.h"
+#include "engine/duckdb/engine_fixture.h"
 #include "sql/compose.h"
 
 namespace cupel::duck {
@@ -26,12 +25,10 @@ constexpr const char* kRows = R"(
       (i % 5)::VARCHAR::BLOB AS bytes, NULL::VARCHAR AS nothing, 7 AS same
     FROM range(280000) t(i))";
 
-class RowSearchTest : public testing::Test {
+class RowSearchTest : public EngineFixture {
  protected:
   RowSearchTest() {
-    scan_.schema = DescribeStorable(session_, kRows).schema;
-    int last = 0;
-    Number(scan_.schema.fields, last);
+    scan_.schema = SchemaOf(kRows);
     for (const Field& field : scan_.schema.fields) {
       if (!field.type.nested()) flat_.push_back(field.name);
     }
@@ -41,13 +38,6 @@ class RowSearchTest : public testing::Test {
            engine_->Write(sql, {.folder = folder_.path(), .schema = scan_.schema})) {
         scan_.tasks.push_back({.file = std::move(file)});
       }
-    }
-  }
-
-  static void Number(std::vector<Field>& fields, int& last) {
-    for (Field& field : fields) {
-      field.id = ++last;
-      Number(field.type.fields, last);
     }
   }
 
@@ -91,12 +81,6 @@ class RowSearchTest : public testing::Test {
     return session_.Query("SELECT count(*) FROM " + found).Integer(0, 0);
   }
 
-  Context context_;
-  ScratchFolder folder_;
-  std::shared_ptr<Storage> storage_ = OpenStorage(context_);
-  Instance instance_{context_};
-  Session session_{instance_};
-  std::unique_ptr<Engine> engine_ = MakeEngine(session_, *storage_);
   Scan scan_;
   std::vector<std::string> flat_;
 };
