@@ -106,8 +106,8 @@ class DuckDbEngine final : public Engine, public KeyHasher {
 
   std::string Search(const Scan& scan, const ScanColumns& columns,
                      const RowSearch& search) override {
-    if (spool_ != nullptr) return Relation(scan, columns);
-    return SearchSql(session_, scan, columns, search, scans_);
+    const std::string picked = PickedRowsSql(session_, scan, columns, search, scans_);
+    return picked.empty() ? Relation(scan, columns) : picked;
   }
 
   Rows Fetch(const Query& query) override { return session_.Query(Prepare(query)); }

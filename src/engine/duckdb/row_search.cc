@@ -101,27 +101,21 @@ int64_t RowsIn(const Tasks& tasks) {
 
 }  // namespace
 
-ScanColumns PickedPlaces() { return {.row = "cupel$picked_row", .file = "cupel$picked_file"}; }
-
 std::optional<Scan> PickRows(Session& session, const Scan& scan, Tasks& tasks,
-                             const RowSearch& search, ScanCache& cache) {
-  PickJob job{.places = PickedPlaces()};
+                             const ScanColumns& places, const RowSearch& search, ScanCache& cache) {
+  PickJob job{.places = places};
   if (scan.lookup != ColumnLookup::kFieldId || RowsIn(tasks) < kFewestRows ||
       !NameTests(scan.schema, search, job)) {
     return std::nullopt;
   }
   std::ranges::copy_if(scan.schema.fields, std::back_inserter(job.columns),
                        [&](const Field& field) { return HasName(search.columns, field.name); });
-  std::vector<Field> fields = job.columns;
-  for (const std::vector<PickJob::Test>& tests : job.any_of) {
-    for (const PickJob::Test& test : tests) fields.push_back(test.field);
-  }
   Tasks taken;
   Tasks rest;
   for (const ScanTask* task : tasks) {
-    const bool fit = HasOnlyOwnPositions(*task) && HoldsItsConstants(*task, fields) &&
+    const bool fit = HasOnlyOwnPositions(*task) && HoldsItsConstants(*task, job.columns) &&
                      (!job.any_of.empty() || !task->selected_by.empty()) &&
-                     cache.picker().CanRead(task->file, fields);
+                     cache.picker().CanRead(task->file, job.columns);
     (fit ? taken : rest).push_back(task);
   }
   if (RowsIn(taken) < kFewestRows || !FetchValues(session, search, RowsIn(taken), job)) {

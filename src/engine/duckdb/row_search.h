@@ -10,14 +10,10 @@
 
 namespace cupel::duck {
 
-// The names under which picked rows have their places.
-ScanColumns PickedPlaces();
-
 // Takes out of `tasks`, which are the scan's, those that it has read. With no keys in the search,
-// it takes only tasks that select rows. Empty if it has taken none. The last two columns are the
-// places.
+// it takes only tasks that select rows. Empty if it has taken none.
 std::optional<Scan> PickRows(Session& session, const Scan& scan,
-                             std::vector<const ScanTask*>& tasks, const RowSearch& search,
-                             ScanCache& cache);
+                             std::vector<const ScanTask*>& tasks, const ScanColumns& places,
+                             const RowSearch& search, ScanCache& cache);
 
 }  // namespace cupel::duck

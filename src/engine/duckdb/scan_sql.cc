@@ -276,27 +276,6 @@ Tasks AllOf(const Scan& scan) {
   return all;
 }
 
-// Empty text unless the rows of some tasks have been picked.
-std::string PickedRowsSql(Session& session, const Scan& scan, const ScanColumns& columns,
-                          const RowSearch& search, ScanCache& cache) {
-  Tasks rest = AllOf(scan);
-  const std::optional<Scan> picked = PickRows(session, scan, rest, search, cache);
-  if (!picked) return {};
-  std::vector<std::string> names = Quoted(picked->schema.Names());
-  names.resize(names.size() - 2);
-  std::vector<std::string> items = names;
-  for (const auto place : {&ScanColumns::row, &ScanColumns::file}) {
-    if ((columns.*place).empty()) continue;
-    names.push_back(QuoteName(columns.*place));
-    items.push_back(As(QuoteName(PickedPlaces().*place), columns.*place));
-  }
-  std::vector<std::string> queries = {Select(items, ScanSql(session, *picked) + " AS picked")};
-  for (const std::string& query : GroupQueries(session, scan, rest, columns, &cache)) {
-    queries.push_back(Select(names, Named(query, "rest")));
-  }
-  return Join(queries, "\nUNION ALL\n");
-}
-
 // The rows that tasks select are few, and may lie in every row group, so the cache keeps them.
 std::string KeptRowsSql(Session& session, const Scan& scan, const Tasks& tasks,
                         const ScanColumns& columns, ScanCache& cache) {
@@ -342,12 +321,18 @@ std::string ScanSql(Session& session, const Scan& scan, const ScanColumns& colum
   return "(" + Join(queries, "\nUNION ALL\n") + ")";
 }
 
-std::string SearchSql(Session& session, const Scan& scan, const ScanColumns& columns,
-                      const RowSearch& search, ScanCache& cache) {
-  const bool local = std::ranges::all_of(
-      scan.tasks, [](const ScanTask& task) { return IsLocal(task.file.location); });
-  const std::string picked = local ? PickedRowsSql(session, scan, columns, search, cache) : "";
-  return picked.empty() ? ScanSql(session, scan, columns, &cache) : "(" + picked + ")";
+std::string PickedRowsSql(Session& session, const Scan& scan, const ScanColumns& columns,
+                          const RowSearch& search, ScanCache& cache) {
+  const auto is_local = [](const ScanTask& task) { return IsLocal(task.file.location); };
+  if (!std::ranges::all_of(scan.tasks, is_local)) return {};
+  Tasks rest = AllOf(scan);
+  const std::optional<Scan> picked = PickRows(session, scan, rest, columns, search, cache);
+  if (!picked) return {};
+  std::vector<std::string> queries = {ScanSql(session, *picked)};
+  for (const std::string& query : GroupQueries(session, scan, rest, columns, &cache)) {
+    queries.push_back(Select(Quoted(picked->schema.Names()), Named(query, "rest")));
+  }
+  return "(" + Join(queries, "\nUNION ALL\n") + ")";
 }
 
 }  // namespace cupel::duck

@@ -16,8 +16,9 @@ class ScanCache;
 std::string ScanSql(Session& session, const Scan& scan, const ScanColumns& columns = {},
                     ScanCache* cache = nullptr);
 
-// The same for Engine::Search.
-std::string SearchSql(Session& session, const Scan& scan, const ScanColumns& columns,
-                      const RowSearch& search, ScanCache& cache);
+// The same for Engine::Search, if the rows of some of the scan's files can be picked; else empty
+// text.
+std::string PickedRowsSql(Session& session, const Scan& scan, const ScanColumns& columns,
+                          const RowSearch& search, ScanCache& cache);
 
 }  // namespace cupel::duck

@@ -32,10 +32,13 @@ struct Part {
   const std::map<int, StoredColumn>* columns;
 };
 
-void Add(int64_t number, PickedValues& to) {
-  to.definitions.push_back(1);
-  ++to.count;
-  to.bytes.Put(number);
+// A column of longs, with one for each row.
+template <typename NumberOf>
+PickedValues Numbers(const RowList& rows, const NumberOf& number_of) {
+  PickedValues values{.definitions = std::vector<char>(rows.size(), 1),
+                      .count = static_cast<uint32_t>(rows.size())};
+  for (const uint32_t row : rows) values.bytes.Put(int64_t{number_of(row)});
+  return values;
 }
 
 Batch BatchOf(size_t rows, const std::vector<PickedValues>& columns) {
@@ -75,14 +78,16 @@ class PartReader {
   }
 
   Batch Pick(const Part& part, const RowList& rows) {
-    std::vector<PickedValues> columns(job_.columns.size() + 2);
-    auto column = columns.begin();
+    std::vector<PickedValues> columns;
     for (const Field& field : job_.columns) {
-      *column++ = Open(part, field, chunks_.contains(field.id) ? field.id : kSharedSlot).Pick(rows);
+      const int slot = chunks_.contains(field.id) ? field.id : kSharedSlot;
+      columns.push_back(Open(part, field, slot).Pick(rows));
     }
-    for (const uint32_t row : rows) {
-      Add(part.group->first_row + row, column[0]);
-      Add(part.file->number, column[1]);
+    if (!job_.places.row.empty()) {
+      columns.push_back(Numbers(rows, [&](uint32_t row) { return part.group->first_row + row; }));
+    }
+    if (!job_.places.file.empty()) {
+      columns.push_back(Numbers(rows, [&](uint32_t /*row*/) { return part.file->number; }));
     }
     return BatchOf(rows.size(), columns);
   }
@@ -143,18 +148,15 @@ Schema SchemaOf(const PickJob& job) {
         {.id = static_cast<int>(schema.fields.size()) + 1, .name = name, .type = type});
   };
   for (const Field& field : job.columns) add(field.name, field.type);
-  add(job.places.row, {.id = TypeId::kLong});
-  add(job.places.file, {.id = TypeId::kLong});
+  for (const std::string& name : {job.places.row, job.places.file}) {
+    if (!name.empty()) add(name, {.id = TypeId::kLong});
+  }
   return schema;
 }
 
 std::map<int, StoredColumn> ColumnsOf(const PickJob& job, const Footer& footer) {
   std::map<int, StoredColumn> columns;
   for (const Field& field : job.columns) columns[field.id] = footer.Find(field).value();
-  for (const std::vector<PickJob::Test>& tests : job.any_of) {
-    for (const PickJob::Test& test : tests)
-      columns[test.field.id] = footer.Find(test.field).value();
-  }
   return columns;
 }
 

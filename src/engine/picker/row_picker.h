@@ -31,13 +31,13 @@ struct PickJob {
     std::shared_ptr<const RowMarks> marks;
   };
   struct Test {
-    Field field;  // An int, a long or a string.
+    Field field;  // One of `columns`: an int, a long or a string.
     std::shared_ptr<const SoughtValues> values;
   };
 
   std::vector<File> files;
   std::vector<Field> columns;
-  ScanColumns places;  // They follow the columns, and both must have a name.
+  ScanColumns places;  // They follow the columns.
   // A row must pass all the tests of one of these. With none, the files' marks select the rows.
   std::vector<std::vector<Test>> any_of;
 };
@@ -48,8 +48,7 @@ class RowPicker {
 
   bool CanRead(const DataFile& file, const std::vector<Field>& fields);
   // The rows, for as long as this lives. Empty if they turn out to be many, or a file is damaged:
-  // the engine then reads the files itself. REQUIRES: CanRead, of each file and all the job's
-  // fields.
+  // the engine then reads the files itself. REQUIRES: CanRead, of each file and the job's columns.
   std::optional<Scan> Pick(const PickJob& job);
 
  private:
