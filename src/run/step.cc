@@ -72,7 +72,7 @@ class Stepper {
   }
 
  private:
-  // Each of these three returns a rebuild if that turn out to be needed.
+  // Each of these three returns a rebuild if that turns out to be needed.
   std::optional<Rebuild> FollowInputs() {
     changes_ = KnownChanges(standing_);
     const Strategy strategy = Decide(model_, standing_, changes_);
