@@ -147,7 +147,7 @@ def main() -> None:
     parser = harness.options(__doc__)
     parser.add_argument("--rows", type=int, nargs="+", default=[5_000_000])
     parser.add_argument(
-        "--examples", nargs="+", choices=["rides", "taxi"], default=["rides", "taxi"]
+        "--examples", nargs="+", choices=["rides", "taxi", "text"], default=["rides", "taxi"]
     )
     parser.add_argument("--peers", nargs="*", choices=[*PEERS, "all"], default=PEERS[:4])
     parser.add_argument("--chart", type=Path, help="write the first table as an SVG file")
@@ -168,7 +168,7 @@ def main() -> None:
                 entered = {name: known[name] for name in names}
                 raced = race(Workload.of(example, rows), entered, options.repeat, options.threads)
                 outcomes = {known[name].title: outcome for name, outcome in raced.items()}
-                title = f"examples/{example}, {rows:,} synthetic rows, {options.threads} threads"
+                title = f"{example}, {rows:,} synthetic rows, {options.threads} threads"
                 report(title, outcomes)
                 if options.chart:
                     options.chart.write_text(chart(title, outcomes))

@@ -22,9 +22,10 @@ find_library(ICONV_LIBRARY iconv REQUIRED)
 
 add_library(cupel_dependencies INTERFACE)
 target_include_directories(cupel_dependencies SYSTEM INTERFACE ${DUCKDB_INCLUDE_DIR})
-target_link_libraries(cupel_dependencies INTERFACE
+# DuckDB comes first, as the loader looks for each of its many symbols in the libraries before it.
+target_link_libraries(cupel_dependencies INTERFACE ${DUCKDB_LIBRARY}
   Threads::Threads OpenSSL::SSL OpenSSL::Crypto fmt::fmt nlohmann_json::nlohmann_json
   yaml-cpp::yaml-cpp roaring::roaring simdjson::simdjson Snappy::snappy hwy::hwy httplib::httplib
-  CLI11::CLI11 aws-cpp-sdk-s3 aws-cpp-sdk-core PkgConfig::C_LIBRARIES ${DUCKDB_LIBRARY}
+  CLI11::CLI11 aws-cpp-sdk-s3 aws-cpp-sdk-core PkgConfig::C_LIBRARIES
   ${EXPAT_LIBRARY} ${MINIZIP_LIBRARY} ${ICONV_LIBRARY} ${CMAKE_DL_LIBS})
 target_link_options(cupel_dependencies INTERFACE LINKER:--as-needed)

@@ -14,6 +14,7 @@ from bench.harness.workspace import (
     example,
     generated,
     options,
+    project_of,
     python_of,
     scratch,
 )
@@ -34,6 +35,7 @@ __all__ = [
     "options",
     "print_table",
     "process_usage",
+    "project_of",
     "python_of",
     "ratio",
     "scratch",

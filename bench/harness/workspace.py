@@ -59,11 +59,17 @@ def generated(kind: str, rows: int, month: str = "2026-01") -> Path:
     return cached(f"{kind}-{rows}-{month}", lambda out: cupel(out.parent, *command, out.name))
 
 
+def project_of(name: str) -> Path:
+    """An example, or else a project that only a benchmark uses."""
+    example = REPOSITORY / "examples" / name
+    return example if example.exists() else REPOSITORY / "bench" / name
+
+
 def example(name: str, folder: Path, landing: Path | None = None) -> Path:
     """Makes `folder` a fresh copy of an example project, with links to the files in `landing`."""
     shutil.rmtree(folder, ignore_errors=True)
     skipped = shutil.ignore_patterns("warehouse", "landing")
-    shutil.copytree(REPOSITORY / "examples" / name, folder, ignore=skipped)
+    shutil.copytree(project_of(name), folder, ignore=skipped)
     if landing:
         shutil.copytree(landing, folder / "landing", copy_function=os.link)
     return folder

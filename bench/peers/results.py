@@ -21,12 +21,16 @@ _GROUPS = {
     "vendor_id",
     "payment",
     "zone_id",
+    "host",
+    "os",
+    "tag",
 }
 
 
 def _files(folder: Path, table: str) -> str:
     path = folder / table.replace(".", "/")
-    files = [str(each) for each in path.rglob("*.parquet") if "_delta_log" not in each.parts]
+    others = {"_delta_log", "_cupel"}
+    files = [str(each) for each in path.rglob("*.parquet") if others.isdisjoint(each.parts)]
     return f"read_parquet({files}, hive_partitioning = false)"
 
 
@@ -45,7 +49,7 @@ class Results:
             number = f"{column}::DOUBLE"
             if kind.startswith("TIMESTAMP"):
                 number = f"epoch({column}) % 86400"
-            elif kind == "VARCHAR":
+            elif "VARCHAR" in kind:
                 number = f"hash({column}) % 1000"
             queries[column.lower()] = f"SELECT count({column}), sum({number})::DOUBLE FROM {silver}"
         if work.rules("quarantine"):
@@ -83,11 +87,10 @@ def _close(a: object, b: object, tolerance: float) -> bool:
 def query_seconds(work: Workload, folder: Path, threads: int) -> float:
     """DuckDB's best of five times to decode all of silver, sum it by day and look a row up."""
     silver = _files(folder, f"silver.{work.table}")
-    pickup = work.silver["unique"]["key"][1]
     script = (
         f"SELECT first(COLUMNS(*)) FROM (SELECT {work.kept()} FROM {silver});"
         f"{next(iter(work.gold.values())).replace(f'silver.{work.table}', silver)};"
-        f"SELECT {work.kept()} FROM {silver} WHERE {pickup} = '2026-01-15 12:00:00'"
+        f"SELECT {work.kept()} FROM {silver} WHERE {work.moment} = '2026-01-15 12:00:00'"
     )
     times = []
     for _ in range(5):

@@ -9,6 +9,7 @@ import pyarrow.parquet
 import yaml  # type: ignore[import-untyped]
 
 from bench import harness
+from bench.peers.page_views import page_views
 
 # The id that the usual script gives each row of bronze.
 _RIDE_ID = (
@@ -28,15 +29,16 @@ class Workload:
 
     @staticmethod
     def of(name: str, rows: int) -> "Workload":
-        folder = harness.REPOSITORY / "examples" / name
-        table = {"rides": "rides", "taxi": "trips"}[name]
+        folder = harness.project_of(name)
+        table = {"rides": "rides", "taxi": "trips", "text": "views"}[name]
+        landing = page_views(rows) if name == "text" else harness.generated(name, rows)
         gold = {
             path.stem: yaml.safe_load(path.read_text())["sql"] for path in folder.glob("gold/*")
         }
         return Workload(
             name,
             rows,
-            next(harness.generated(name, rows).glob("*.parquet")),
+            next(landing.glob("*.parquet")),
             table,
             yaml.safe_load((folder / "silver" / f"{table}.yml").read_text()),
             dict(sorted(gold.items(), key=lambda item: ("gold." in item[1], item[0]))),
@@ -51,10 +53,15 @@ class Workload:
         return ", ".join(self.silver["unique"]["key"])
 
     @property
+    def moment(self) -> str:
+        """The column by which silver is partitioned."""
+        return str(self.silver["partition_by"][0].rstrip(")").split("(")[1])
+
+    @property
     def partition(self) -> str:
         """The date that stands for a hidden partition, where there is no table format."""
-        unit, column = self.silver["partition_by"][0].rstrip(")").split("(")
-        return f"CAST(date_trunc('{unit}', {column}) AS DATE)"
+        unit = self.silver["partition_by"][0].split("(")[0]
+        return f"CAST(date_trunc('{unit}', {self.moment}) AS DATE)"
 
     @property
     def provenance(self) -> str:

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "base/parallel.h"
 #include "catalog/draft_state.h"
 #include "catalog/post_commit.h"
 #include "catalog/table_lock.h"
@@ -18,6 +19,9 @@ std::optional<std::string> PointerOf(const TablePtr& table) {
   if (!table) return std::nullopt;
   return table->metadata_location();
 }
+
+// For the files of so many tables. The threads mostly wait for the disk, and share its flushes.
+int ThreadsFor(size_t tables) { return static_cast<int>(std::min<size_t>(tables / 4, 16)); }
 
 Error Moved(const TableName& name) {
   return {ErrorKind::kConflict,
@@ -54,11 +58,13 @@ void Warehouse::Swap(Draft& draft, const std::function<void()>& also) {
     changed.push_back(&entry);
   }
   for (const auto* entry : changed) {
-    if (!entry->current) continue;
-    draft.Own(entry->current->metadata_location());
-    storage().Write(entry->current->metadata_location(),
-                    iceberg::FormatMetadata(entry->current->metadata()));
+    if (entry->current) draft.Own(entry->current->metadata_location());
   }
+  ParallelFor(changed.size(), ThreadsFor(changed.size()), [&](size_t i) {
+    if (const TablePtr& table = changed[i]->current) {
+      storage().Write(table->metadata_location(), iceberg::FormatMetadata(table->metadata()));
+    }
+  });
   storage().Sync();
   state_->context.cancellation.Check();
 
@@ -78,10 +84,15 @@ void Warehouse::Swap(Draft& draft, const std::function<void()>& also) {
 
 void Warehouse::Finish(Draft draft) {
   draft.state_->lock.reset();
+  std::vector<TableName> names;
+  for (const auto& [key, entry] : draft.state_->entries) {
+    if (entry.changed()) state_->Remember(names.emplace_back(entry.name), entry.current);
+  }
+  ParallelFor(names.size(), ThreadsFor(names.size()), [&](size_t i) {
+    PostCommit(*this, state_->parquet, state_->context).Settle(names[i]);
+  });
   for (const auto& [key, entry] : draft.state_->entries) {
     if (!entry.changed()) continue;
-    state_->Remember(entry.name, entry.current);
-    PostCommit(*this, state_->parquet, state_->context).Settle(entry.name);
     if (!entry.base || !entry.current || !InOwnFolder(*entry.current)) continue;
     for (const std::string& location : OutdatedMetadata(*entry.base, *entry.current)) {
       draft.Own(location);  // To go with the draft.

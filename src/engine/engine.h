@@ -89,6 +89,7 @@ struct RouteResult {
 // hashes, so it may hold a few keys too many, never one too few.
 struct RepeatedKeys {
   int64_t count = 0;
+  int64_t among_new = 0;  // At least this many of them repeat among the new rows alone.
   // A condition that is true of a row with such a key. It reads the key's columns by name.
   std::string condition;
 };
@@ -114,6 +115,12 @@ class Engine {
   // equal each other. Keys that repeat only among stored rows do not count.
   virtual RepeatedKeys FindRepeatedKeys(const Query& fresh, const std::string& stored,
                                         const std::vector<std::string>& key) = 0;
+  // A quick condition that the BIGINT `value` is among those that a query gives. None is NULL or
+  // negative. Empty if the engine has no such test.
+  virtual std::optional<std::string> IsAmong(const std::string& /*value*/,
+                                             const Query& /*values*/) {
+    return std::nullopt;
+  }
 };
 
 }  // namespace cupel

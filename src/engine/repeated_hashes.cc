@@ -57,8 +57,8 @@ class Seen {
   size_t size_ = 0;
 };
 
-std::vector<uint64_t> RepeatsIn(size_t bucket, const HashBuckets& fresh,
-                                const HashBuckets& stored) {
+std::vector<uint64_t> RepeatsIn(size_t bucket, const HashBuckets& fresh, const HashBuckets& stored,
+                                int64_t& fresh_twice) {
   // One hot key fills a bucket with few distinct hashes, so the count is only a hint.
   Seen seen(std::min<size_t>(2 * fresh.SizeOf(bucket), size_t{1} << 20));
   std::vector<uint64_t> repeated;
@@ -69,6 +69,7 @@ std::vector<uint64_t> RepeatsIn(size_t bucket, const HashBuckets& fresh,
         if (seen.Repeats(hash, enter)) repeated.push_back(hash);
       }
     });
+    if (side == &fresh) fresh_twice = std::ssize(repeated);
   }
   return repeated;
 }
@@ -80,8 +81,8 @@ HashFilter::HashFilter(const HashBuckets& fresh, const HashBuckets& stored, Cont
   const size_t most_words = std::max<size_t>(1, memory_bytes / kHashBuckets / sizeof(uint64_t));
   ParallelFor(kHashBuckets, context.threads, [&](size_t i) {
     context.cancellation.Check();
-    const std::vector<uint64_t> repeated = RepeatsIn(i, fresh, stored);
     Bucket& bucket = buckets_[i];
+    const std::vector<uint64_t> repeated = RepeatsIn(i, fresh, stored, bucket.fresh_twice);
     bucket.count = std::ssize(repeated);
     bucket.words.resize(std::min(repeated.size() + 1, most_words));
     for (const uint64_t hash : repeated) {
@@ -106,6 +107,12 @@ void HashFilter::MayHave(std::span<const uint64_t> hashes, bool* results) const 
 int64_t HashFilter::count() const {
   int64_t count = 0;
   for (const Bucket& bucket : buckets_) count += bucket.count;
+  return count;
+}
+
+int64_t HashFilter::fresh_twice() const {
+  int64_t count = 0;
+  for (const Bucket& bucket : buckets_) count += bucket.fresh_twice;
   return count;
 }
 

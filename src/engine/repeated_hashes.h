@@ -25,11 +25,13 @@ class HashFilter {
   // It spreads these itself.
   void MayHave(std::span<const uint64_t> hashes, bool* results) const;
   int64_t count() const;
+  int64_t fresh_twice() const;
 
  private:
   struct Bucket {
     std::vector<uint64_t> words = {0};
     int64_t count = 0;
+    int64_t fresh_twice = 0;
   };
   std::array<Bucket, kHashBuckets> buckets_;
 };

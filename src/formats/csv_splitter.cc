@@ -1,6 +1,7 @@
 #include "formats/csv_splitter.h"
 
 #include <fmt/format.h>
+#include <hwy/highway.h>
 
 #include <algorithm>
 #include <bit>
@@ -31,6 +32,22 @@ size_t FindStop(std::string_view text, size_t at, char other) {
   return at;
 }
 
+constexpr size_t kStretch = 64;
+
+// A bit for each byte of a stretch that is a line end, a delimiter or a quote.
+uint64_t StopsIn(const char* text, char delimiter, char quote) {
+  namespace hn = hwy::HWY_NAMESPACE;
+  const hn::FixedTag<uint8_t, 16> tag;
+  uint64_t stops = 0;
+  for (size_t at = 0; at < kStretch; at += hn::Lanes(tag)) {
+    const auto bytes = hn::LoadU(tag, reinterpret_cast<const uint8_t*>(text + at));
+    const auto is = [&](char c) { return hn::Eq(bytes, hn::Set(tag, static_cast<uint8_t>(c))); };
+    const auto found = hn::Or(hn::Or(is(delimiter), is(quote)), hn::Or(is('\n'), is('\r')));
+    stops |= hn::BitsFromMask(tag, found) << at;
+  }
+  return stops;
+}
+
 // Ctrl-Z ends files from DOS.
 bool IsBlank(const CsvField& field) {
   return std::ranges::all_of(field.text,
@@ -42,8 +59,9 @@ bool IsBlank(const CsvField& field) {
 size_t FindLineEnd(std::string_view text, size_t at) { return FindStop(text, at, '\n'); }
 
 CsvSplitter::Outcome CsvSplitter::Split(size_t start) {
-  fields_.clear();
   multiline_ = false;
+  if (SplitUsual(start)) return Outcome::kRecord;
+  fields_.clear();
   Outcome outcome = SplitFields(start);
   const size_t reach = outcome == Outcome::kIncomplete ? text_.size() : end_;
   if (outcome != Outcome::kBad && multiline_ &&
@@ -59,6 +77,44 @@ CsvSplitter::Outcome CsvSplitter::Split(size_t start) {
     RefuseLongLine();
   }
   return outcome;
+}
+
+// Most records are one line, with quotes only around whole fields. It gives up on any other.
+bool CsvSplitter::SplitUsual(size_t start) {
+  if (dialect_.delimiter.size() != 1 || dialect_.quote == 0 || dialect_.backslash ||
+      dialect_.padded || dialect_.width == 0) {
+    return false;
+  }
+  const char delimiter = dialect_.delimiter[0];
+  const char quote = dialect_.quote;
+  const char* const text = text_.data();
+  fields_.resize(dialect_.width);
+  CsvField* field = fields_.data();
+  const CsvField* const last = &fields_.back();
+  size_t from = start;
+  size_t quotes = 0;  // In this field.
+  const size_t limit = std::min(text_.size(), start + kMaxLineBytes);
+  for (size_t base = start; base + kStretch <= limit; base += kStretch) {
+    for (uint64_t stops = StopsIn(text + base, delimiter, quote); stops != 0; stops &= stops - 1) {
+      const size_t stop = base + std::countr_zero(stops);
+      const char c = text[stop];
+      if (c == quote) {
+        if (++quotes > 2 || text[from] != quote) return false;
+        continue;
+      }
+      if (quotes == 1 && c == delimiter) continue;
+      if (quotes == 1 || (quotes == 2 && text[stop - 1] != quote)) return false;
+      *field = {{text + from + (quotes / 2), stop - from - quotes}, quotes > 0};
+      if (c != delimiter || field == last) {
+        end_ = stop;
+        return c != delimiter && field == last;
+      }
+      ++field;
+      from = stop + 1;
+      quotes = 0;
+    }
+  }
+  return false;
 }
 
 CsvSplitter::Outcome CsvSplitter::SplitFields(size_t at) {

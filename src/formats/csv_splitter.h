@@ -50,6 +50,7 @@ class CsvSplitter {
   std::string Unescape(std::string_view text) const;
 
  private:
+  bool SplitUsual(size_t start);
   Outcome SplitFields(size_t at);
   size_t FindFieldEnd(size_t at) const;
   size_t SkipSpaces(size_t at) const;

@@ -70,7 +70,8 @@ class ParquetFile final : public SourceFile {
       // Nor does Delta let a file's type be narrower than its table's.
       if (!SameType(type, field.type)) return std::nullopt;
 
-      const ParquetFooter::Leaf& leaf = footer_.leaves[i];
+      if (type.nested()) continue;
+      const ParquetFooter::Leaf& leaf = footer_.leaves.at(footer_.first_leaves.at(i));
       ColumnStats& stats = file.stats[field.id];
       stats.values = footer_.rows;
       stats.nulls = leaf.nulls;

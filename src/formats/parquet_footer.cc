@@ -55,29 +55,57 @@ bool IsGeoParquet(duck::Session& session, const std::string& file) {
               .empty();
 }
 
+// A group of the schema whose children are still to come.
+struct OpenGroup {
+  int64_t unread = 0;
+  std::string kind;  // LIST, MAP, the name of the repeated group in either, or empty for a struct.
+};
+
+// Whether an element is where and what Iceberg has it, so that every engine finds it by name.
+bool IsInPlace(const OpenGroup& parent, const std::string& name, const std::string& repetition,
+               int64_t children) {
+  const bool repeated = repetition == "REPEATED";
+  if (parent.kind == "LIST") return repeated && name == "list" && children == 1;
+  if (parent.kind == "MAP") return repeated && name == "key_value" && children == 2;
+  if (parent.kind == "list") return !repeated && name == "element";
+  if (parent.kind != "key_value") return !repeated;
+  return parent.unread == 2 ? name == "key" && repetition == "REQUIRED" && children == 0
+                            : name == "value" && !repeated;
+}
+
 void ReadSchema(duck::Session& session, const std::string& file, ParquetFooter& footer) {
   const Rows elements = session.Query(fmt::format(
       "SELECT name, num_children, type, converted_type, logical_type, field_id, repetition_type, "
       "precision FROM parquet_schema({})",
       file));
   bool has_bytes = false;
-  std::vector<int64_t> unread = {elements.Integer(0, 1)};  // Children of each open group.
+  std::vector<OpenGroup> open = {{elements.Integer(0, 1)}};
   for (size_t row = 1; row < elements.size(); ++row) {
-    while (unread.size() > 1 && unread.back() == 0) unread.pop_back();
-    if (unread.size() == 1) footer.names.push_back(elements.Text(row, 0));
-    --unread.back();
-    if (elements.cells[row][5]) footer.portable = false;
+    while (open.size() > 1 && open.back().unread == 0) open.pop_back();
+    const std::string name = elements.Text(row, 0);
+    const int64_t children = elements.Integer(row, 1);
+    const bool repeated = elements.Text(row, 6) == "REPEATED";
+    if (open.size() == 1) {
+      footer.names.push_back(name);
+      footer.first_leaves.push_back(footer.leaves.size());
+    }
+    if (elements.cells[row][5] || !IsInPlace(open.back(), name, elements.Text(row, 6), children)) {
+      footer.portable = false;
+    }
+    --open.back().unread;
 
-    if (const int64_t children = elements.Integer(row, 1); children > 0) {
-      unread.push_back(children);
+    if (children > 0) {
+      open.push_back({children, repeated ? name : elements.Text(row, 3)});
+      const bool annotated = !elements.Text(row, 3).empty() || !elements.Text(row, 4).empty();
+      if (!repeated && annotated && (children > 1 || !HasName({"LIST", "MAP"}, open.back().kind))) {
+        footer.portable = false;
+      }
       // A list takes two levels in Parquet.
-      if (unread.size() > size_t{2} * kMaxNesting) RefuseDeepNesting();
+      if (open.size() > size_t{2} * kMaxNesting) RefuseDeepNesting();
       continue;
     }
     Leaf leaf = DescribeLeaf(elements.Text(row, 2), elements.Text(row, 3), elements.Text(row, 4));
-    if (unread.size() > 1 || elements.Text(row, 6) == "REPEATED") leaf.standard = false;
-    leaf.int96 = elements.Text(row, 2) == "INT96" && unread.size() == 1 &&
-                 elements.Text(row, 6) != "REPEATED";
+    leaf.int96 = elements.Text(row, 2) == "INT96" && open.size() == 1 && !repeated;
     if (leaf.int96 || (leaf.zoned && Contains(elements.Text(row, 4), "NanoSeconds"))) {
       footer.to_relabel.insert(row);
     }

@@ -24,13 +24,15 @@ struct ParquetFooter {
     std::optional<int64_t> lower;
     std::optional<int64_t> upper;
   };
-  std::vector<std::string> names;  // Of the top-level columns.
-  std::vector<Leaf> leaves;        // Depth first.
+  std::vector<std::string> names;    // Of the top-level columns.
+  std::vector<Leaf> leaves;          // Depth first.
+  std::vector<size_t> first_leaves;  // Of each top-level column.
   // The schema elements that DuckDB would cut digits from, or take for geometry.
   std::set<size_t> to_relabel;
   bool geometry = false;
   int64_t rows = 0;
-  // It has no field ids of its own, and no codec or encoding that some engine lacks.
+  // It has no field ids of its own, and no codec, encoding or form of nesting that some engine
+  // lacks.
   bool portable = true;
 };
 

@@ -64,6 +64,8 @@ Kind CellReader::ReadAnyForm(const Cell& cell, Reading& reading) const {
   for (const std::string* format : {&settings_.timestamp_format, &settings_.date_format}) {
     if (!format->empty() && ParseMomentAs(text, *format, reading.moment)) return Kind::kMoment;
   }
+  reading.boolean = text == "true";
+  if (reading.boolean || text == "false") return Kind::kBoolean;
   if (ParseMoment(text, year_first_, reading.moment)) return Kind::kMoment;
   if (const Kind kind = ReadNumber(text, cell.form, reading); kind != Kind::kText) return kind;
 

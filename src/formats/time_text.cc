@@ -193,6 +193,23 @@ std::optional<Micros> TakeTime(Scanner& scanner, Moment& moment) {
   return ahead ? std::optional(time - *ahead) : std::nullopt;
 }
 
+// 2026-01-31 14:05:09, or with a T: as programs write them, and so most of all.
+bool ParseUsualTimestamp(std::string_view text, Moment& moment) {
+  constexpr std::string_view kForm = "0000-00-00 00:00:00";
+  if (text.size() != kForm.size()) return false;
+  bool fits = true;
+  for (size_t i = 0; i < kForm.size(); ++i) {
+    fits &= kForm[i] == '0' ? IsDigit(text[i]) : text[i] == kForm[i] || (i == 10 && text[i] == 'T');
+  }
+  const auto pair = [&](size_t at) { return ((text[at] - '0') * 10) + (text[at + 1] - '0'); };
+  if (!fits || pair(11) > 23 || pair(14) > 59 || pair(17) > 59) return false;
+  const std::optional<Micros> midnight = Midnight((pair(0) * 100) + pair(2), pair(5), pair(8));
+  if (!midnight) return false;
+  const Micros time = *midnight + (pair(11) * kHour) + (pair(14) * kMinute) + (pair(17) * kSecond);
+  moment = {.day_first = time, .month_first = time, .has_time = true};
+  return true;
+}
+
 bool HasAny(const std::string& format, std::initializer_list<std::string_view> parts) {
   return std::ranges::any_of(parts, [&](auto part) { return format.find(part) != format.npos; });
 }
@@ -203,6 +220,7 @@ bool ParseMoment(std::string_view text, bool year_first, Moment& moment) {
   constexpr size_t kShortest = 6;
   constexpr size_t kLongest = 64;
   if (text.size() < kShortest || text.size() > kLongest) return false;
+  if (ParseUsualTimestamp(text, moment)) return true;
   moment = {};
   Scanner scanner(text);
   TakeDate(scanner, year_first, moment);

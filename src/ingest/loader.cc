@@ -275,13 +275,16 @@ class Loader {
     }
   }
 
+  bool AreMapped(const std::vector<Field>& fields) const {
+    return std::ranges::all_of(fields, [&](const Field& field) {
+      return mapped_.contains(field.id) && AreMapped(field.type.fields);
+    });
+  }
+
   void Write(Entry& entry) {
     const Schema schema = entry.target.schema();
     entry.written = {};
-    if (std::ranges::all_of(schema.fields,
-                            [&](const Field& f) { return mapped_.contains(f.id); })) {
-      entry.written.file = entry.file->AsDataFile(schema);
-    }
+    if (AreMapped(schema.fields)) entry.written.file = entry.file->AsDataFile(schema);
     entry.adopted = entry.written.file.has_value();
     if (!entry.adopted) {
       if (entry.file->profile().format == "parquet" && !entry.earlier) Examine(entry);

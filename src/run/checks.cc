@@ -7,6 +7,7 @@
 #include "base/json.h"
 #include "catalog/ledger.h"
 #include "project/yaml.h"
+#include "run/schedule.h"
 #include "sql/compose.h"
 #include "sql/references.h"
 #include "table/row_view.h"
@@ -23,12 +24,25 @@ std::string Percent(double fraction) { return fmt::format("{:.4g}%", 100 * fract
 // What is wrong, or "" if nothing is. Empty when the run gave no cause to try the check.
 using Finding = std::optional<std::string>;
 
+// `found` is a relation. Empty text if it has no rows.
+std::string RowsFound(const Query& found, Engine& engine) {
+  const Rows first =
+      engine.Fetch({fmt::format("FROM {} LIMIT {}", found.sql, kRowsShown), found.inputs});
+  if (first.empty()) return "";
+  const int64_t rows =
+      engine.Fetch({"SELECT count(*) FROM " + found.sql, found.inputs}).Integer(0, 0);
+  std::vector<std::string> shown;
+  for (const Json& row : RowsAsJson(first)) shown.push_back(DumpJson(row));
+  return fmt::format("its query returns {}, such as {}", Counted(rows, "row"), Join(shown, ", "));
+}
+
 struct Examiner {
   const TableName& name;
   const Check& check;
   const std::vector<RunStep>& steps;
   DraftTables& tables;
   Engines& engines;
+  Turn& turn;
 
   const RunStep* StepOf(const TableName& table) const {
     const auto step = std::ranges::find(steps, table, &RunStep::table);
@@ -39,7 +53,8 @@ struct Examiner {
     if (steps.empty()) return {};
     const std::string what = fmt::format("check \"{}\"", check.name);
     duck::Session& session = engines.planner().session();
-    const Snippet query = ParseUserQuery(session, test.sql, what);
+    const Snippet query =
+        turn.Compute(Weight::kLight, [&] { return ParseUserQuery(session, test.sql, what); });
     sql::References references;
     AddReferences(session, query.tree, references);
     std::vector<TableName>& read = references.tables;
@@ -51,21 +66,25 @@ struct Examiner {
     std::erase_if(read, [&](const TableName& table) { return !tables.Find(table); });
     Inputs inputs = tables.InputsFor(read);
     SkipUnreadable(query.text, inputs);
+    duck::Planner& planner = engines.planner();
+    Engine& engine = engines.engine();
     try {
-      const std::string sql = engines.options().engine == EngineKind::kTrino && test.sql.trino
-                                  ? "FROM cupel_native_query(" + QuoteText(*test.sql.trino) + ")"
-                                  : BindCheck(query.text, inputs, engines.planner());
-      Engine& engine = engines.engine();
-      const Relations relations = RelationsOf(engine, inputs);
-      const Rows first = engine.Fetch(
-          {fmt::format("FROM {} LIMIT {}", Named(sql, "found"), kRowsShown), relations});
-      if (first.empty()) return "";
-      const int64_t rows =
-          engine.Fetch({"SELECT count(*) FROM " + Named(sql, "found"), relations}).Integer(0, 0);
-      std::vector<std::string> shown;
-      for (const Json& row : RowsAsJson(first)) shown.push_back(DumpJson(row));
-      return fmt::format("its query returns {}, such as {}", Counted(rows, "row"),
-                         Join(shown, ", "));
+      return turn.Compute(Weight::kLight, [&] {
+        const auto run = [&](const std::string& sql) {
+          return RowsFound({Named(sql, "found"), RelationsOf(engine, inputs)}, engine);
+        };
+        if (engines.options().engine == EngineKind::kTrino) {
+          return run(test.sql.trino ? "FROM cupel_native_query(" + QuoteText(*test.sql.trino) + ")"
+                                    : BindCheck(query.text, inputs, planner));
+        }
+        // Binding first costs as much as a small check, and is seldom needed.
+        try {
+          if (!HaveJson(inputs)) return run(query.text);
+        } catch (const Error& error) {
+          if (error.kind() != ErrorKind::kSql && error.kind() != ErrorKind::kData) throw;
+        }
+        return run(BindCheck(query.text, inputs, planner));
+      });
     } catch (const Error& error) {
       FailInSql(error, test.sql, what);
     }
@@ -120,35 +139,45 @@ struct Examiner {
 }  // namespace
 
 CheckResults TryChecks(const Graph& graph, const std::vector<RunStep>& steps, DraftTables& tables,
-                       Engines& engines) {
-  CheckResults results;
-  const auto try_all = [&](const TableName& name, const std::vector<Check>& checks) {
-    if (checks.empty() || !tables.Exists(name)) return;
-    for (const Check& check : checks) {
-      const Examiner examiner{name, check, steps, tables, engines};
-      const Finding wrong = Blaming(name, [&] { return std::visit(examiner, check.test); });
-      if (!wrong) continue;
-      if (wrong->empty()) {
-        results.others.push_back({name, check.name, ""});
-        continue;
-      }
-      const std::string message =
-          fmt::format("{}: check \"{}\" fails on {}: {}", check.origin.ToString(), check.name,
-                      name.ToString(), *wrong);
-      const bool merely_stale =
-          std::holds_alternative<Check::Freshness>(check.test) && examiner.StepOf(name) == nullptr;
-      if (check.blocks && !merely_stale) {
-        results.blocking.emplace_back(
-            name,
-            Error(ErrorKind::kData, message,
-                  "nothing is published; mend the data, or let it through with `then: warn`"));
-      } else {
-        results.others.push_back({name, check.name, message});
-      }
-    }
+                       Engines& engines, int lanes) {
+  struct Trial {
+    const TableName& name;
+    const Check& check;
+    Finding wrong;
   };
-  for (const BronzeTable* table : graph.bronze) try_all(table->name, table->checks);
-  for (const TableNode& node : graph.derived) try_all(node.table->name, node.table->checks);
+  std::vector<Trial> trials;
+  const auto add = [&](const TableName& name, const std::vector<Check>& checks) {
+    if (checks.empty() || !tables.Exists(name)) return;
+    for (const Check& check : checks) trials.push_back({name, check});
+  };
+  for (const BronzeTable* table : graph.bronze) add(table->name, table->checks);
+  for (const TableNode& node : graph.derived) add(node.table->name, node.table->checks);
+  const ScheduleEnd end = RunSideBySide(
+      std::vector<std::vector<size_t>>(trials.size()), lanes,
+      [&](size_t i, size_t lane, Turn& turn) {
+        Trial& trial = trials[i];
+        const Examiner examiner{trial.name, trial.check, steps, tables, engines.InLane(lane), turn};
+        trial.wrong = Blaming(trial.name, [&] { return std::visit(examiner, trial.check.test); });
+      });
+  if (end.failure) std::rethrow_exception(end.failure);
+
+  CheckResults results;
+  for (const auto& [name, check, wrong] : trials) {
+    if (!wrong) continue;
+    const std::string message =
+        wrong->empty() ? ""
+                       : fmt::format("{}: check \"{}\" fails on {}: {}", check.origin.ToString(),
+                                     check.name, name.ToString(), *wrong);
+    const bool merely_stale = std::holds_alternative<Check::Freshness>(check.test) &&
+                              std::ranges::count(steps, name, &RunStep::table) == 0;
+    if (!message.empty() && check.blocks && !merely_stale) {
+      results.blocking.emplace_back(
+          name, Error(ErrorKind::kData, message,
+                      "nothing is published; mend the data, or let it through with `then: warn`"));
+    } else {
+      results.others.push_back({name, check.name, message});
+    }
+  }
   return results;
 }
 

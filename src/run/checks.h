@@ -16,6 +16,6 @@ struct CheckResults {
 // Tries the checks of each table that the run changed, and those whose SQL reads one. On a table
 // that the run left alone there is nothing to block, and only freshness is looked at.
 CheckResults TryChecks(const Graph& graph, const std::vector<RunStep>& steps, DraftTables& tables,
-                       Engines& engines);
+                       Engines& engines, int lanes = 1);
 
 }  // namespace cupel

@@ -41,6 +41,7 @@ class Attempt {
         options_.polling && !DefinitionsChanged(lakehouse_.project(), lakehouse_.catalog());
     NoteLeftOut();
     for (const BronzeTable* table : graph_.bronze) Blaming(table->name, [&] { Ingest(*table); });
+    const int lanes = std::min(threads, engines().MostLanes());
     const bool loaded = !record_.steps.empty();
     if (options_.full || loaded || preview_ || !IsIdle(graph_, lakehouse_)) {
       DeriveTables(graph_,
@@ -50,13 +51,13 @@ class Attempt {
                     .loaded = loaded,
                     .polling = options_.polling,
                     .modified = modified_,
-                    .lanes = std::min(threads, engines().MostLanes())},
+                    .lanes = lanes},
                    tables(), engines(), derived_);
       TakeSteps();
       run_.idle_fingerprint =
           IdleFingerprint(graph_, record_.id - (record_.steps.empty() ? 1 : 0), tables());
     }
-    const CheckResults checks = TryChecks(graph_, record_.steps, tables(), engines());
+    const CheckResults checks = TryChecks(graph_, record_.steps, tables(), engines(), lanes);
     run_.report.checks = checks.others;
     run_.report.faults = checks.blocking;
     for (const CheckOutcome& check : checks.others) {
@@ -68,6 +69,7 @@ class Attempt {
       if (!run_.report.failure) run_.report.failure = error;
     }
     if (spool_ != nullptr && !run_.report.failure) spool_->Wait();
+    tables().AwaitSync();
   }
 
   void TakeSteps() {

@@ -17,6 +17,8 @@
 namespace cupel {
 namespace {
 
+constexpr int64_t kBytesWorthSyncing = int64_t{16} << 20;
+
 bool SameColumns(const Schema& a, const Schema& b) {
   return std::ranges::equal(a.fields, b.fields, [](const Field& x, const Field& y) {
     return x.name == y.name && SameType(x.type, y.type);
@@ -199,6 +201,15 @@ void DraftTables::CloseStep(const TableName& name, RunStep& step) {
       step.bytes_written += ParseInteger(added->second).value_or(0);
     snapshot = snapshot->parent ? table->FindSnapshot(*snapshot->parent) : nullptr;
   }
+  if (step.bytes_written < kBytesWorthSyncing) return;
+  syncing_ = std::async(std::launch::async, [this, earlier = std::move(syncing_)]() mutable {
+    if (earlier.valid()) earlier.get();
+    lakehouse_.storage().Sync();
+  });
+}
+
+void DraftTables::AwaitSync() {
+  if (syncing_.valid()) syncing_.get();
 }
 
 void DraftTables::RequireOwnName(const TableName& name, const Origin& origin) {

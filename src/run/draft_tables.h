@@ -2,6 +2,7 @@
 // of how they came to be.
 #pragma once
 
+#include <future>
 #include <map>
 #include <set>
 #include <vector>
@@ -55,6 +56,9 @@ class DraftTables {
   void Apply(const TableName& name, Change change);
   // Fills in a step's table, snapshot, end and bytes written, from what the draft now holds.
   void CloseStep(const TableName& name, RunStep& step);
+  // A step that has written much starts a sync, so that the disk works while later steps compute.
+  // This waits for it, and throws its failure, which a second sync might not report.
+  void AwaitSync();
   // Throws kProject if the name is taken by a table that was made by hand.
   void RequireOwnName(const TableName& name, const Origin& origin);
 
@@ -71,6 +75,7 @@ class DraftTables {
   std::set<TableName> existing_;  // Known to the catalog, whether opened or not.
   std::vector<Load> new_loads_;
   std::map<TableName, std::set<LoadId>> superseded_;
+  std::future<void> syncing_;
 };
 
 }  // namespace cupel

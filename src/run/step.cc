@@ -24,8 +24,9 @@ std::string WorkOf(const Standing& standing, const StepResult& result) {
   return described ? "no row changes, as only its words or its checks changed" : "no row changes";
 }
 
-Weight WeightOf(const Strategy& strategy, const StepJob& job) {
-  constexpr int64_t kHeavyRows = 1'000'000;
+// A step is heavy if its rows might not fit a lane's share of the memory.
+Weight WeightOf(const Strategy& strategy, const StepJob& job, int64_t lane_bytes) {
+  constexpr int64_t kBytesForRow = 400;
   if (std::holds_alternative<Skip>(strategy)) return Weight::kLight;
   int64_t rows = 0;
   if (std::holds_alternative<Rebuild>(strategy) || job.changes.empty()) {
@@ -35,7 +36,7 @@ Weight WeightOf(const Strategy& strategy, const StepJob& job) {
   for (const auto& [name, change] : job.changes) {
     rows += RowsOf(change.inserted) + RowsOf(change.deleted);
   }
-  return rows > kHeavyRows ? Weight::kHeavy : Weight::kLight;
+  return rows > lane_bytes / kBytesForRow ? Weight::kHeavy : Weight::kLight;
 }
 
 class Stepper {
@@ -124,7 +125,8 @@ class Stepper {
     const StepJob job{model, standing, changes, targets, own};
     Engine& engine = engines_.engine();
     duck::Planner& planner = engines_.planner();
-    StepResult result = turn_.Compute(WeightOf(strategy, job),
+    const int64_t lane_bytes = engines_.context().memory_bytes / engines_.MostLanes();
+    StepResult result = turn_.Compute(WeightOf(strategy, job, lane_bytes),
                                       [&] { return Execute(strategy, job, engine, planner); });
     if (result.instead) return result.instead;
     for (size_t i = 0; i < names.size(); ++i) {

@@ -9,7 +9,7 @@
 
 namespace cupel {
 
-// A heavy step keeps every core busy and may need all the memory, so no other computes beside it.
+// A heavy step may need all the memory, so no other computes beside it.
 enum class Weight { kLight, kHeavy };
 
 struct Turns {

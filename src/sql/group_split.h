@@ -62,6 +62,8 @@ struct GroupSplit {
 };
 
 std::string GroupKey(size_t place);
+// The columns that the measures read are named with this and a number.
+inline constexpr const char* kGroupValue = "cupel:value";
 // REQUIRES: it is the type of a key or a measure, or of a value that is not only counted.
 std::string TypeSql(const bound::Type& type);
 

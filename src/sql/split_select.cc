@@ -142,7 +142,7 @@ class Splitter {
     for (size_t i = 0; i < lower_.size(); ++i) {
       if (Alike(*lower_[i].second, *value)) return i;
     }
-    lower_.emplace_back(fmt::format("cupel:value{}", lower_.size()), value);
+    lower_.emplace_back(fmt::format("{}{}", kGroupValue, lower_.size()), value);
     return lower_.size() - 1;
   }
 

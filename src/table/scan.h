@@ -42,6 +42,9 @@ struct Scan {
   std::vector<ScanTask> tasks;
   std::vector<Field> dropped_columns;  // Those that equality deletes name and `schema` lacks.
   int64_t files_total = 0;             // Before pruning.
+  // Its rows are read once, in any order, and joined to nothing. Threads may then share a row
+  // group.
+  bool divisible = false;
 };
 
 }  // namespace cupel

@@ -243,6 +243,11 @@ Model BindModel(const DerivedTable& definition, Inputs inputs, const ModelOption
   });
 }
 
+bool HaveJson(const Inputs& inputs) {
+  return std::ranges::any_of(
+      inputs, [](const auto& input) { return !JsonColumnsOf(input.second).empty(); });
+}
+
 std::string BindCheck(const std::string& query, Inputs& inputs, duck::Planner& planner) {
   return WithTypesThatBind(inputs, query, {}, [&] {
     std::string sql = WithMembers(query, inputs, planner);

@@ -75,6 +75,8 @@ struct Model {
 Model BindModel(const DerivedTable& definition, Inputs inputs, const ModelOptions& options,
                 duck::Planner& planner);
 
+// Whether dots after a column of theirs may name members of JSON.
+bool HaveJson(const Inputs& inputs);
 // A check's query, bound in the same way. It may change how `inputs` are read.
 std::string BindCheck(const std::string& query, Inputs& inputs, duck::Planner& planner);
 

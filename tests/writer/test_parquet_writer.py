@@ -189,6 +189,19 @@ def test_pages_that_do_not_shrink_are_stored_and_every_reader_takes_them(project
     assert trino.rows(total)[0][0] == project.value("SELECT sum(n % 1000003)::BIGINT FROM s.t")
 
 
+def test_every_reader_takes_the_frames_of_rising_numbers(project, readers, trino):
+    rng = random.Random(3)
+    rising = [n for n in range(-70_000, 130_000) if rng.random() < 0.95]
+    gaps = pa.array([None if n % 997 == 0 else n for n in rising], pa.int32())
+    _, [file] = write(project, pa.table({"p": [0] * len(rising), "n": rising, "gaps": gaps}))
+    for matches in (b"\x54\x01\x00\x04\x01", b"\x54\x01\x00\x00\x01"):
+        assert file.read_bytes().count(matches) > 500
+    assert sorted(duckdb.sql(f"SELECT n FROM '{file}'").fetchnumpy()["n"]) == rising
+    assert readers.assert_agree("s.t") == len(rising)
+    total = f"SELECT sum(n * gaps) FROM {trino.iceberg(project.table_path('s.t'))}"
+    assert trino.value(total) == sum(n * n for n in rising if n % 997 != 0)
+
+
 def test_values_larger_than_a_page_survive(project):
     rng = random.Random(1)
     blobs = [rng.randbytes(size) for size in (9_000_000, 0, 9_000_000, 600_000)]

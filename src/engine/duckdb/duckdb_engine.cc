@@ -7,6 +7,7 @@
 #include "base/ids.h"
 #include "base/quote.h"
 #include "base/text.h"
+#include "engine/duckdb/number_set.h"
 #include "engine/duckdb/private_database.h"
 #include "engine/duckdb/route.h"
 #include "engine/duckdb/scan_cache.h"
@@ -190,13 +191,20 @@ class DuckDbEngine final : public Engine, public KeyHasher {
                        const std::vector<std::string>& key) override {
     HashFilter filter(fresh, stored, context(), Share(context(), kHashPercent) / 2);
     const int64_t count = filter.count();
+    const int64_t among_new = filter.fresh_twice();
     if (count == 0) return {.count = 0, .condition = "false"};
     const auto& test = tests_.emplace_back(
         session_.instance().functions(),
         [filter = std::move(filter)](const Columns& columns, bool* results) {
           filter.MayHave({DataOf<uint64_t>(columns.vectors.at(0)), columns.rows}, results);
         });
-    return {.count = count, .condition = test.TestSql(HashSql(key))};
+    return {.count = count, .among_new = among_new, .condition = test.TestSql(HashSql(key))};
+  }
+
+  std::optional<std::string> IsAmong(const std::string& value, const Query& values) override {
+    const auto& test =
+        tests_.emplace_back(session_.instance().functions(), MemberTest(session_, Prepare(values)));
+    return test.TestSql(fmt::format("CAST({} AS BIGINT)", value));
   }
 
  private:

@@ -43,8 +43,10 @@ void PrivateDatabase::Show(const std::map<TableName, std::string>& definitions) 
   }
   for (const auto& [table, definition] : definitions) {
     if (shown_.contains(table)) continue;
-    session_.Execute(fmt::format("CREATE SCHEMA IF NOT EXISTS {0}.{1};\nCREATE {2} {0}.{1}.{3} {4}",
-                                 name(), QuoteName(table.schema), kind, QuoteName(table.name),
+    const std::string schema = name() + "." + QuoteName(table.schema);
+    if (!schemas_.contains(schema)) session_.Execute("CREATE SCHEMA IF NOT EXISTS " + schema);
+    schemas_.insert(schema);
+    session_.Execute(fmt::format("CREATE {} {}.{} {}", kind, schema, QuoteName(table.name),
                                  (form_ == Form::kView ? "AS " : "") + definition));
     shown_[table] = definition;
   }

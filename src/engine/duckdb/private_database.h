@@ -3,6 +3,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 
 #include "engine/duckdb/session.h"
@@ -30,6 +31,7 @@ class PrivateDatabase {
   Form form_;
   std::string name_;
   std::string former_;
+  std::set<std::string> schemas_;
   std::map<TableName, std::string> shown_;
 };
 

@@ -32,6 +32,7 @@ namespace cupel::duck {
 namespace {
 
 constexpr int64_t kLargeFileRows = 100'000;
+constexpr int64_t kFewestInPiece = 60'000;
 constexpr size_t kMostListedRows = 1000;
 constexpr int kGuessedFilterRatio = 5;  // DuckDB's planner expects a filter to keep a fifth.
 
@@ -42,6 +43,7 @@ struct Shape {
   bool selects = false;
   bool cached = false;  // The cache tells which rows they give, so they need no join.
   std::string row_filter;
+  bool piece = false;  // The filter gives one of the pieces into which a file is divided.
   bool position_deletes = false;
   std::map<std::vector<int>, std::vector<std::string>> equality_deletes;  // Files, by their key.
 
@@ -225,6 +227,8 @@ class GroupQuery {
       rows *= kGuessedFilterRatio;
     }
     if (shape_.cached && !shape_.selects) rows *= kGuessedFilterRatio;
+    // DuckDB runs the parts of a union side by side only if it takes them to be small.
+    if (shape_.piece) rows = kFewestInPiece / 2;
     return ReadParquet(locations, read_, shape_.layout,
                        fmt::format(", explicit_cardinality = {}, can_have_nan = {}", rows, nan));
   }
@@ -247,6 +251,23 @@ std::string NoRowsSql(const Schema& schema, const ScanColumns& columns) {
   return fmt::format("(SELECT {} WHERE false)", Join(select, ", "));
 }
 
+// A row group is read by one thread. So a lone file is divided among them, lest its last row group,
+// or its only one, leave the others idle.
+std::vector<Shape> Pieces(const Shape& shape, const Scan& scan, int threads) {
+  if (!scan.divisible || scan.tasks.size() != 1 || !scan.tasks[0].whole()) return {shape};
+  const int64_t rows = scan.tasks[0].file.rows;
+  const int64_t count = std::min<int64_t>(threads, rows / kFewestInPiece);
+  if (count < 2) return {shape};
+  std::vector<Shape> pieces(count, shape);
+  for (int64_t i = 0; i < count; ++i) {
+    pieces[i].piece = true;
+    // The last is open, so that no row is lost to a wrong count.
+    pieces[i].row_filter = fmt::format("t.file_row_number BETWEEN {} AND {}", rows * i / count,
+                                       i + 1 == count ? INT64_MAX : (rows * (i + 1) / count) - 1);
+  }
+  return pieces;
+}
+
 // A query for each shape among some of the scan's tasks.
 std::vector<std::string> GroupQueries(Session& session, const Scan& scan, const Tasks& tasks,
                                       const ScanColumns& columns, ScanCache* cache) {
@@ -264,7 +285,9 @@ std::vector<std::string> GroupQueries(Session& session, const Scan& scan, const 
   std::vector<std::string> queries;
   queries.reserve(groups.size());
   for (const auto& [shape, alike] : groups) {
-    queries.push_back(GroupQuery(scan, shape, alike).Sql(columns, cache));
+    for (const Shape& piece : Pieces(shape, scan, session.instance().context().threads)) {
+      queries.push_back(GroupQuery(scan, piece, alike).Sql(columns, cache));
+    }
   }
   return queries;
 }

@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "engine/parquet/hybrid.h"
+#include "engine/parquet/rising_numbers.h"
 #include "engine/parquet/statistics.h"
 #include "engine/parquet/thrift.h"
 
@@ -19,6 +20,10 @@ size_t Sum(std::span<const Slice> slices, uint32_t Slice::* count) {
   size_t sum = 0;
   for (const Slice& slice : slices) sum += slice.*count;
   return sum;
+}
+
+bool IsInteger(const Leaf& leaf) {
+  return leaf.physical == Physical::kInt32 || leaf.physical == Physical::kInt64;
 }
 
 // A page is made of whole slices, and so of whole rows.
@@ -58,7 +63,9 @@ void Encoder::EncodeChunk(const Leaf& leaf, Habits& habits) {
   } else {
     const Slice entries = dictionary_.entries();
     chunk.stats = Measure(leaf, slices_, {&entries, 1});
-    AddPage(PageType::kDictionary, entries.values, {entries.data, entries.bytes}, habits.entries);
+    const std::string_view page(entries.data, entries.bytes);
+    AddPage(PageType::kDictionary, entries.values, page,
+            compressor_.Compress(page, habits.entries));
   }
   chunk.data_start = group_.bytes.size();
   size_t values_done = 0;
@@ -68,6 +75,7 @@ void Encoder::EncodeChunk(const Leaf& leaf, Habits& habits) {
     page_.Clear();
     PutLevels(slices, &Slice::repetitions, leaf.max_repetition);
     PutLevels(slices, &Slice::definitions, leaf.max_definition);
+    const size_t values_start = page_.size();
     if (plain) {
       PutPlain(leaf, slices);
     } else {
@@ -75,8 +83,12 @@ void Encoder::EncodeChunk(const Leaf& leaf, Habits& habits) {
       PutIndices(dictionary_.indices().subspan(values_done, values));
       values_done += values;
     }
-    AddPage(PageType::kData, Sum(slices, &Slice::levels), page_.view(),
-            plain ? habits.plain : habits.indices);
+    const std::string_view page = page_.view();
+    const bool rises = plain && IsInteger(leaf) &&
+                       PackRisingNumbers(page, page.substr(values_start), leaf.width, frame_);
+    AddPage(
+        PageType::kData, Sum(slices, &Slice::levels), page,
+        rises ? frame_.view() : compressor_.Compress(page, plain ? habits.plain : habits.indices));
   }
   chunk.size = group_.bytes.size() - chunk.start;
 }
@@ -137,10 +149,8 @@ void Encoder::PutIndices(std::span<const uint32_t> indices) {
   PutHybrid(indices, static_cast<int>(width), page_);
 }
 
-void Encoder::AddPage(PageType type, size_t count, std::string_view body,
-                      Compressor::Habit& habit) {
+void Encoder::AddPage(PageType type, size_t count, std::string_view body, std::string_view frame) {
   ColumnChunk& chunk = group_.chunks.back();
-  const std::string_view frame = compressor_.Compress(body, habit);
   const size_t start = group_.bytes.size();
   Thrift header(group_.bytes);
   header.I32(1, type).I32(2, body.size()).I32(3, frame.size());

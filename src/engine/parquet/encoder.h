@@ -56,7 +56,7 @@ class Encoder {
   void PutLevels(std::span<const Slice> slices, char* Slice::* levels, int max_level);
   void PutPlain(const Leaf& leaf, std::span<const Slice> slices);
   void PutIndices(std::span<const uint32_t> indices);
-  void AddPage(PageType type, size_t count, std::string_view body, Compressor::Habit& habit);
+  void AddPage(PageType type, size_t count, std::string_view body, std::string_view frame);
 
   const Layout& layout_;
   std::vector<Habits> habits_;
@@ -65,6 +65,7 @@ class Encoder {
   std::vector<Slice> slices_;  // Of the leaf under way.
   std::vector<uint8_t> narrow_;
   Buffer page_;
+  Buffer frame_;
   RowGroup group_;
 };
 

@@ -137,8 +137,9 @@ class TrinoEngine : public Engine {
                                   hashes, stored.empty() ? "" : " AND max(fresh) = 1"),
                       fresh.inputs}),
              "");
-    if (repeated.rows == 0) return {0, "false"};
-    return {repeated.rows, fmt::format("({} IN (SELECT hash FROM {}))", hash, repeated.relation)};
+    if (repeated.rows == 0) return {.count = 0, .condition = "false"};
+    return {.count = repeated.rows,
+            .condition = fmt::format("({} IN (SELECT hash FROM {}))", hash, repeated.relation)};
   }
 
  private:

@@ -50,30 +50,6 @@ int64_t RowsIn(const Model& model, const TableName& table) {
   return RowsOf(RowsInForce(model.inputs.at(table)));
 }
 
-// About how many values these columns have, by how many of those in one stretch of rows come again
-// in the next. If none do, each stretch has its own.
-int64_t EstimateValues(StepWork& work, const TableName& table,
-                       const std::vector<std::string>& columns) {
-  const TableInput& input = work.model().inputs.at(table);
-  const Scan scan = RowsInForce(input);
-  const std::string some =
-      Select(Quoted(columns), RelationOf(work.engine(), *input.table, scan) + " AS stored") +
-      fmt::format("\nLIMIT {}", kSampledRows);
-  const std::string early = QuoteName("cupel:early");
-  const std::string numbered =
-      Select({"*", fmt::format("row_number() OVER () <= {} AS {}", kSampledRows / 2, early)},
-             Named(some, "sampled"));
-  const std::string values =
-      Select({fmt::format("bool_or({0}) AS early, bool_or(NOT {0}) AS late", early)},
-             Named(numbered, "numbered")) +
-      "\nGROUP BY " + QuoteNames(columns);
-  const Rows counts = work.engine().Fetch(
-      Select({"count_if(early), count_if(late), count_if(early AND late)"}, Named(values, "seen")));
-  const int64_t first = counts.Integer(0, 0);
-  return std::min(first * counts.Integer(0, 1) / std::max<int64_t>(counts.Integer(0, 2) - 1, 1),
-                  first * std::max<int64_t>(RowsOf(scan) * 2 / kSampledRows, 1));
-}
-
 }  // namespace
 
 Scans FilesOfGroups(StepWork& work, const sql::SplitAggregate& aggregate,
@@ -122,6 +98,41 @@ bool AreTooMany(const Model& model, int64_t groups) {
   return !other.keys.empty() && (other.shows_every_key || other.rows);
 }
 
+// It goes by how many of those in one stretch of rows come again in the next. If none do, each
+// stretch has its own.
+int64_t EstimateValues(StepWork& work, const TableName& table,
+                       const std::vector<std::string>& terms) {
+  const TableInput& input = work.model().inputs.at(table);
+  const Scan scan = RowsInForce(input);
+  // Each thread would begin on a file of its own.
+  Scan first_files = scan;
+  first_files.tasks.clear();
+  while (first_files.tasks.size() < scan.tasks.size() && RowsOf(first_files) < kSampledRows) {
+    first_files.tasks.push_back(scan.tasks[first_files.tasks.size()]);
+  }
+  std::vector<std::string> items;
+  std::vector<std::string> columns;
+  for (const std::string& term : terms) {
+    items.push_back(As(term, columns.emplace_back(fmt::format("t{}", items.size()))));
+  }
+  const std::string some =
+      Select(items, RelationOf(work.engine(), input, first_files) + " AS stored") +
+      fmt::format("\nLIMIT {}", kSampledRows);
+  const std::string early = QuoteName("cupel:early");
+  const std::string numbered =
+      Select({"*", fmt::format("row_number() OVER () <= {} AS {}", kSampledRows / 2, early)},
+             Named(some, "sampled"));
+  const std::string values =
+      Select({fmt::format("bool_or({0}) AS early, bool_or(NOT {0}) AS late", early)},
+             Named(numbered, "numbered")) +
+      "\nGROUP BY " + QuoteNames(columns);
+  const Rows counts = work.engine().Fetch(
+      Select({"count_if(early), count_if(late), count_if(early AND late)"}, Named(values, "seen")));
+  const int64_t first = counts.Integer(0, 0);
+  return std::min(first * counts.Integer(0, 1) / std::max<int64_t>(counts.Integer(0, 2) - 1, 1),
+                  first * std::max<int64_t>(RowsOf(scan) * 2 / kSampledRows, 1));
+}
+
 bool SeemTooMany(StepWork& work) {
   const Model& model = work.model();
   int64_t groups = 0;
@@ -135,7 +146,7 @@ bool SeemTooMany(StepWork& work) {
       }
       const int64_t rows = columns.empty() ? 0 : RowsIn(model, table);
       if (rows > kSampledRows && AreTooMany(model, rows)) {
-        groups = std::max(groups, EstimateValues(work, table, columns));
+        groups = std::max(groups, EstimateValues(work, table, Quoted(columns)));
       }
     }
   }

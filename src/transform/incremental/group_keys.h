@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "sql/group_split.h"
 #include "transform/incremental/step_work.h"
@@ -19,5 +20,8 @@ Scans FilesOfGroups(StepWork& work, const sql::SplitAggregate& aggregate,
 bool AreTooMany(const Model& model, int64_t groups);
 // The same, before they are known. It may read the first rows of the inputs.
 bool SeemTooMany(StepWork& work);
+// About how many values these expressions take together, over the rows of an input.
+int64_t EstimateValues(StepWork& work, const TableName& table,
+                       const std::vector<std::string>& terms);
 
 }  // namespace cupel

@@ -89,7 +89,7 @@ std::string GroupStates::FromStored(const std::string& stored) const {
   return Select(items, stored + " AS stored");
 }
 
-std::string GroupStates::Gather(const std::string& only, bool to_take) const {
+std::vector<std::string> GroupStates::GivenKeys() const {
   std::vector<std::string> given;
   for (size_t i = 0; i < aggregate_.keys.size(); ++i) {
     const std::string key = QuoteName(sql::GroupKey(i));
@@ -97,8 +97,20 @@ std::string GroupStates::Gather(const std::string& only, bool to_take) const {
     if (!aggregate_.keys[i].type.floating()) continue;
     given.push_back(As(fmt::format("{0} = 0 AND atan2({0}, -1) < 0", key), Key(i) + "_sign"));
   }
-  for (size_t i = 0; i < values_.size(); ++i)
-    given.push_back(As(values_[i], fmt::format("v{}", i)));
+  return given;
+}
+
+std::vector<std::string> GroupStates::ValueItems() const {
+  std::vector<std::string> items;
+  items.reserve(values_.size());
+  for (const std::string& value : values_)
+    items.push_back(As(value, fmt::format("v{}", items.size())));
+  return items;
+}
+
+std::string GroupStates::Gather(const std::string& only, bool to_take) const {
+  std::vector<std::string> given = GivenKeys();
+  Append(given, ValueItems());
   if (given.empty()) given.emplace_back("1");
   std::string rows = Named(Select(given, Named(aggregate_.rows, "given")), "r");
   if (!only.empty() && !keys_.empty()) {
@@ -119,6 +131,26 @@ std::string GroupStates::Gathered(const std::string& only) const {
 }
 
 std::string GroupStates::GatheredToTake() const { return Gather("", /*to_take=*/true); }
+
+std::string GroupStates::PartialStates() const {
+  std::vector<std::string> members;
+  members.reserve(states_.size());
+  for (const State& state : states_) members.push_back(state.name + " := " + state.gathered);
+  return "struct_pack(" + Join(members, ", ") + ")";
+}
+
+std::string GroupStates::FromPartial(const std::string& rows, const std::string& partial) const {
+  std::vector<std::string> given = GivenKeys();
+  std::vector<std::string> items = keys_;
+  for (const State& state : states_) {
+    given.push_back(As(partial + "." + state.name, state.name));
+    const std::string& value = state.pooled.empty() ? state.gathered : state.pooled;
+    items.push_back(
+        As(Cast(state.nullable ? value : "coalesce(" + value + ", 0)", state.type), state.name));
+  }
+  return Select(items, Named(Select(given, Named(rows, "given")), "r")) +
+         (keys_.empty() ? "\nHAVING count(*) > 0" : GroupBy(keys_));
+}
 
 std::string GroupStates::Merged(const std::string& groups, const std::string& gone,
                                 const std::string& came) const {

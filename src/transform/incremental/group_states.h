@@ -38,7 +38,15 @@ class GroupStates {
 
   // Of the rows of the model's inputs. If `only` is given, just the groups that it has the keys of.
   std::string Gathered(const std::string& only = {}) const;
-  // The same, of rows that are to be taken away.
+  // Whether groups can be gathered in two stages, by the next three.
+  bool divisible() const { return centres_.empty(); }
+  // Select items over the aggregate's rows, which give the values that the states are of.
+  std::vector<std::string> ValueItems() const;
+  // An expression that gathers the states from those, as one struct.
+  std::string PartialStates() const;
+  // The groups, from a query with the aggregate's keys and such a struct, which `partial` names.
+  std::string FromPartial(const std::string& rows, const std::string& partial) const;
+  // As Gathered, of rows that are to be taken away.
   std::string GatheredToTake() const;
   // The groups that `gone` or `came` has, one of which may be empty text. A group may be left with
   // no rows, or with kDoubt TRUE, which makes its states worthless.
@@ -75,6 +83,7 @@ class GroupStates {
   std::string Spread(const std::string& value);
   std::string Extreme(const std::string& value, const bound::Type& type, bool least);
   std::string Finish(const sql::Measure& measure);
+  std::vector<std::string> GivenKeys() const;
   std::string Gather(const std::string& only, bool to_take) const;
   std::string Pooled(const std::string& groups) const;
   std::vector<std::vector<int>> Sets() const;

@@ -20,7 +20,10 @@ Relations StepWork::Over(const Scans& scans) {
   Relations relations;
   for (const auto& [name, input] : model().inputs) {
     if (const auto scan = scans.find(name); scan != scans.end()) {
-      relations[name] = RelationOf(engine_, input, scan->second);
+      Scan files = scan->second;
+      files.divisible = name == model().definition->from && model().row_inputs.empty() &&
+                        model().options.method == Method::kFastest;
+      relations[name] = RelationOf(engine_, input, files);
       if (!model().definition->from || name == model().definition->from) {
         result_.bytes_read += BytesOf(scan->second);
       }

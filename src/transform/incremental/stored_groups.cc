@@ -8,6 +8,7 @@
 #include "catalog/ledger.h"
 #include "sql/compose.h"
 #include "transform/incremental/decide.h"
+#include "transform/incremental/early_groups.h"
 #include "transform/incremental/equal_rows.h"
 #include "transform/incremental/group_files.h"
 #include "transform/incremental/group_keys.h"
@@ -225,7 +226,10 @@ Query RowsKeepingGroups(StepWork& work, const Relations& inputs) {
     std::vector<std::string> groups;
     int64_t count = 0;
     for (const GroupStates& each : states) {
-      count += work.Count(groups.emplace_back(work.engine().Stage({each.Gathered(), inputs})));
+      const Query gathered =
+          GatheredEarly(work, model.query.split->aggregates[groups.size()], each, inputs)
+              .value_or(Query(each.Gathered(), inputs));
+      count += work.Count(groups.emplace_back(work.engine().Stage(gathered)));
     }
     const std::string result = work.engine().Stage({ResultOver(model, states, groups), inputs});
     if (!AreTooMany(model, count)) {

@@ -121,6 +121,7 @@ RoutedRows ApplyRules(const RuleJob& job, const Destinations& destinations, Engi
     routed = RouteRows({.table = table,
                         .query = rules,
                         .rows = rows,
+                        .count = job.count,
                         .has_arrival = model.source.is_bronze,
                         .compares_every_key = model.options.method == Method::kProof},
                        destinations, engine);

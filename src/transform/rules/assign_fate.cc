@@ -77,7 +77,9 @@ void AssignFate(const TriedRows& rows, duck::Session& session, RowLayers& layers
     items.push_back(As(duck::SqlLiteral({}, field.type), Inner("only " + field.name)));
     bronze_names.push_back(field.name);
   }
-  items.push_back(As("string_split(" + layers.Names(Leads(Outcome::kQuarantine)) + ", '|')",
+  items.push_back(As(fmt::format("CASE WHEN {} THEN string_split({}, '|') END",
+                                 layers.Any(Leads(Outcome::kQuarantine)),
+                                 layers.Names(Leads(Outcome::kQuarantine))),
                      Inner(kReasonsColumn)));
   bronze_names.emplace_back(kReasonsColumn);
   Append(items, Quoted(query.masks));

@@ -9,6 +9,7 @@
 #include "sql/compose.h"
 #include "table/provenance.h"
 #include "transform/keys/deduplicate.h"
+#include "transform/keys/first_copies.h"
 #include "transform/keys/key_search.h"
 #include "transform/layout.h"
 #include "transform/side_tables.h"
@@ -96,9 +97,17 @@ std::vector<TablePtr> Reachable(const RowQuery& query, std::vector<TablePtr> tab
   return tables;
 }
 
-// The branches are numbered as the fates are; the rows whose key repeats go to one more.
+// What becomes of the rows whose key may repeat.
+struct Repeats {
+  RepeatedKeys keys;
+  std::optional<std::string> first_copies;  // If set, the others are duplicates at once.
+  bool staged = false;                      // Those that are left go on to Deduplicate.
+};
+
+// The branches are numbered as the fates are; staged rows go to one more. The last tally column
+// marks the rows that are duplicates at once.
 RouteJob PlanRoute(const RoutingJob& job, const std::vector<TablePtr>& tables,
-                   const RepeatedKeys& repeated) {
+                   const Repeats& repeats) {
   const RowQuery& query = job.query;
   RouteJob route{.query = {query.Over(job.rows.sql), job.rows.inputs},
                  .route_column = RowQuery::FateColumn(),
@@ -110,16 +119,26 @@ RouteJob PlanRoute(const RoutingJob& job, const std::vector<TablePtr>& tables,
                                   ? ColumnsFor(*table, query.quarantine, query.quarantine_columns)
                                   : ColumnsFor(*table, query.kept, query.kept.Names())});
   }
-  if (repeated.count == 0) return route;
+  if (repeats.keys.count == 0) return route;
   const std::string fate = QuoteName(RowQuery::FateColumn());
+  std::string place = repeats.staged ? std::to_string(route.branches.size()) : fate;
+  if (repeats.first_copies) {
+    place = fmt::format("CASE WHEN {} THEN {} ELSE {} END", *repeats.first_copies, place,
+                        +RowQuery::kDropped);
+  }
   route.route_column = Inner("route");
+  route.query.sql = Select({"*", As(fmt::format("CASE WHEN {} THEN {} ELSE {} END",
+                                                MayRepeat(repeats.keys), place, fate),
+                                    route.route_column)},
+                           Named(route.query.sql, "stored_forms"));
+  if (repeats.first_copies) {
+    const std::string beaten = fmt::format(
+        "{0} = {2} AND {1} <> {2}", QuoteName(route.route_column), fate, +RowQuery::kDropped);
+    route.query.sql = Select({"*", As(beaten, route.tally_columns.emplace_back(Inner("beaten")))},
+                             Named(route.query.sql, "routed"));
+  }
+  if (!repeats.staged) return route;
   route.branches[RowQuery::kKept].keep_open = true;
-  route.query.sql =
-      Select({"*", As(fmt::format("CASE WHEN {0} IN ({1}, {2}) AND ({3}) THEN {4} ELSE {0} END",
-                                  fate, +RowQuery::kKept, +RowQuery::kDeleted, repeated.condition,
-                                  route.branches.size()),
-                      route.route_column)},
-             Named(route.query.sql, "stored_forms"));
   route.branches.push_back({.columns = query.kept.Names()});
   route.branches.back().columns.push_back(RowQuery::FateColumn());
   return route;
@@ -170,9 +189,15 @@ RoutedRows RouteRows(const RoutingJob& job, const Destinations& destinations, En
   std::vector<KeyedTable> keyed = {{.table = tables[RowQuery::kKept]}};
   if (tables.size() > RowQuery::kDeleted) keyed.push_back({.table = tables[RowQuery::kDeleted]});
   KeySearch search = SearchFor(job, destinations, engine);
-  const RepeatedKeys repeated =
-      job.table.unique ? FindRepeats(job, destinations.stored, keyed, search) : RepeatedKeys();
-  const RouteResult result = engine.Route(PlanRoute(job, tables, repeated));
+  Repeats repeats;
+  if (job.table.unique) {
+    repeats.keys = FindRepeats(job, destinations.stored, keyed, search);
+    repeats.first_copies = FirstCopies(job, repeats.keys, engine);
+    const auto has_rivals = [](const KeyedTable& each) { return !each.stored.tasks.empty(); };
+    repeats.staged =
+        repeats.keys.count > 0 && (!repeats.first_copies || std::ranges::any_of(keyed, has_rivals));
+  }
+  const RouteResult result = engine.Route(PlanRoute(job, tables, repeats));
 
   RoutedRows routed{.ledger = LedgerOf(job.table, job.query, result.tally),
                     .changes = std::vector<Change>(tables.size())};
@@ -183,6 +208,7 @@ RoutedRows RouteRows(const RoutingJob& job, const Destinations& destinations, En
   for (const auto& [masks, rows] : result.tally) {
     const std::vector<const Condition*> met = ConditionsMet(job.query, masks);
     if (Deletes(met) && FateOf(met) == &Ledger::quarantined) routed.held_deletes += rows;
+    if (repeats.first_copies && masks.back() != 0) routed.ledger.duplicates += rows;
   }
   const auto written = [&](size_t fate) {
     return fate < tables.size() ? result.branches[fate].rows : 0;
@@ -192,7 +218,7 @@ RoutedRows RouteRows(const RoutingJob& job, const Destinations& destinations, En
   ledger.quarantined = written(RowQuery::kQuarantined);
   // A change that deletes its key is dropped: it leaves no row in the table.
   ledger.dropped += written(RowQuery::kDeleted);
-  if (repeated.count > 0) {
+  if (repeats.staged) {
     Deduplicate({*job.table.unique, job.query, result.branches.back().relation, job.has_arrival,
                  destinations.written},
                 keyed, engine);

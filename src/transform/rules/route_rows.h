@@ -4,6 +4,7 @@
 
 #include <functional>
 #include <map>
+#include <optional>
 #include <vector>
 
 #include "table/table.h"
@@ -22,8 +23,9 @@ struct Destinations {
 struct RoutingJob {
   const DerivedTable& table;
   const RowQuery& query;
-  Query rows;                // Its SQL is a relation: it can stand after FROM.
-  bool has_arrival = false;  // See Deduplication.
+  Query rows;                    // Its SQL is a relation: it can stand after FROM.
+  std::optional<int64_t> count;  // How many there are, if that is known beforehand.
+  bool has_arrival = false;      // See Deduplication.
   // Otherwise keys are hashed first, and only the rows whose hash repeats are compared.
   bool compares_every_key = false;
 };
