@@ -3,12 +3,14 @@
 #include <fmt/format.h>
 
 #include <array>
+#include <utility>
 
 #include "base/error.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "catalog/load_search.h"
 #include "catalog/record_json.h"
+#include "catalog/renames.h"
 
 namespace cupel {
 namespace {
@@ -227,6 +229,7 @@ void Catalog::AddRun(const RunRecord& run) {
           "VALUES (?, ?, ?, ?, ?, ?)",
           {name_, run.id, static_cast<int64_t>(i), run.steps[i].table.ToString(), published,
            DumpJson(steps[i])});
+      if (const auto& old = run.steps[i].renamed_from) NoteRename(*this, {run.id, *old, run.steps[i].table});
     }
   });
 }
@@ -267,16 +270,28 @@ std::map<TableName, RunStep> Catalog::StepsAsOf(std::optional<RunId> run) {
     const RunStep step = ParseStep(row.Text(0));
     if (step.snapshot || step.action != StepAction::kRestore) steps[step.table] = step;
   }
+  if (!run) return steps;
+  for (const PastRename& rename : PastRenames(*this)) {
+    auto entry = rename.run > *run ? steps.extract(rename.from) : decltype(steps)::node_type();
+    if (!entry) continue;
+    entry.mapped().table = entry.key() = rename.to;
+    steps.insert(std::move(entry));
+  }
   return steps;
 }
 
 std::map<RunId, RunStep> Catalog::StepsOf(const TableName& table, int64_t limit) {
   std::map<RunId, RunStep> steps;
-  for (const DbRow& row : database_->Query(
-           "SELECT run_id, record FROM cupel_steps WHERE catalog_name = ? AND table_name = ? "
-           "AND published = 1 ORDER BY run_id DESC, place DESC LIMIT ?",
-           {name_, table.ToString(), limit})) {
-    steps.emplace(row.Integer(0), ParseStep(row.Text(1)));
+  for (std::optional<TableName> name = table; name && std::ssize(steps) < limit;) {
+    const RunId before = steps.empty() ? INT64_MAX : steps.begin()->first;
+    const std::string text = std::exchange(name, std::nullopt)->ToString();
+    for (const DbRow& row : database_->Query(
+             "SELECT run_id, record FROM cupel_steps WHERE catalog_name = ? AND table_name = ? "
+             "AND published = 1 AND run_id < ? ORDER BY run_id DESC, place DESC LIMIT ?",
+             {name_, text, before, limit - std::ssize(steps)})) {
+      name = steps.emplace(row.Integer(0), ParseStep(row.Text(1))).first->second.renamed_from;
+      if (name) break;
+    }
   }
   return steps;
 }

@@ -85,11 +85,12 @@ bool OnlyLoadsEvents(Catalog& catalog, const RunRecord& run, LoadId after) {
 }
 
 bool RemakesBronze(const RunStep& step) {
-  return step.table.layer() == Layer::kBronze && step.action == StepAction::kRebuild;
+  return step.table.layer() == Layer::kBronze &&
+         (step.action == StepAction::kRebuild || step.renamed_from);
 }
 
 // A load that is already there is changed only by a rollback, by the runs that take up what it
-// undid, and by one that makes a dropped table again.
+// undid, and by one that renames its table or makes a dropped one again.
 Entry NextEntry(Catalog& catalog, RunRecord run, const Entry& before) {
   const bool only_adds =
       run.kind == RunKind::kRun && std::ranges::none_of(run.steps, RemakesBronze);
@@ -102,7 +103,10 @@ Entry NextEntry(Catalog& catalog, RunRecord run, const Entry& before) {
     if (is_new && load.run > entry.run.id && !load.undone) continue;
     if (load.undone) entry.undone.insert(load.id);
     entry.last_load = std::max(entry.last_load, load.id);
-    if (is_new || load.undone != before.undone.contains(load.id) || load.run >= entry.run.id) {
+    const bool moved = std::ranges::any_of(entry.run.steps, [&](const RunStep& step) {
+      return step.renamed_from && step.table == load.table;
+    });
+    if (is_new || moved || load.undone != before.undone.contains(load.id) || load.run >= entry.run.id) {
       entry.loads.push_back(std::move(load));
     }
   }

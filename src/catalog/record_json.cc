@@ -79,6 +79,7 @@ void List(Fields& fields, RunStep& step) {
   fields("moved_to_silver", step.moved_to_silver);
   fields("moved_to_quarantine", step.moved_to_quarantine);
   fields("state", step.state);
+  fields("renamed_from", step.renamed_from);
 }
 
 template <typename Fields>

@@ -56,7 +56,7 @@ enum class StepAction { kLoad, kUpdate, kRebuild, kRestore };
 enum class RunKind { kRun, kRollback };
 enum class RunStatus {
   kOk,
-  kPartial,  // A file was set aside.
+  kPartial,  // A file was set aside, or the run went on without a table that failed.
   kFailed,   // Nothing was published.
 };
 
@@ -80,6 +80,7 @@ struct RunStep {
   int64_t moved_to_silver = 0;   // Rows that a rebuild let out of quarantine, and put into it.
   int64_t moved_to_quarantine = 0;
   std::string state;  // JSON: what the table was built from, for the next run.
+  std::optional<TableName> renamed_from;  // Its earlier steps are under that name.
 };
 
 struct RunRecord {

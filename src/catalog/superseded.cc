@@ -13,8 +13,27 @@ int64_t KnownBytes(const Load& load) {
   return ParseJson(load.detail, "a load's detail").value(kKnownBytesKey, int64_t{0});
 }
 
-std::set<LoadId> SupersededLoads(const std::vector<Load>& loads) {
-  std::set<LoadId> superseded;
+std::set<LoadId> RemovedLoads(const std::string& state) {
+  if (state.empty()) return {};
+  return ParseJson(state, "a bronze table's state").value(kRemovedKey, std::set<LoadId>());
+}
+
+std::set<std::string> SetAsideFiles(const std::string& state) {
+  if (state.empty()) return {};
+  return ParseJson(state, "a bronze table's state").value(kSetAsideKey, std::set<std::string>());
+}
+
+std::string LastState(Catalog& catalog, const TableName& table) {
+  const std::map<RunId, RunStep> steps = catalog.StepsOf(table, 1);
+  return steps.empty() ? "" : steps.begin()->second.state;
+}
+
+std::set<LoadId> SupersededLoads(Catalog& catalog, const TableName& table) {
+  return SupersededLoads(catalog.Loads(table), LastState(catalog, table));
+}
+
+std::set<LoadId> SupersededLoads(const std::vector<Load>& loads, const std::string& state) {
+  std::set<LoadId> superseded = RemovedLoads(state);
   std::map<std::string, std::vector<LoadId>> in_force;
   for (const Load& load : loads) {
     if (load.undone) continue;

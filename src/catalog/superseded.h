@@ -1,11 +1,12 @@
 // Under `on_republish: supersede`, a file that is published again takes its earlier loads out of
-// force. They stay in bronze.
+// force. So does, under `on_remove: supersede`, a file that leaves the source. They stay in bronze.
 #pragma once
 
 #include <set>
+#include <string>
 #include <vector>
 
-#include "catalog/records.h"
+#include "catalog/catalog.h"
 #include "table/scan.h"
 
 namespace cupel {
@@ -15,8 +16,20 @@ namespace cupel {
 inline constexpr const char* kKnownBytesKey = "known_bytes";  // In Load::detail.
 int64_t KnownBytes(const Load& load);
 
-// `loads` are one table's, ascending. Those that are undone do not count.
-std::set<LoadId> SupersededLoads(const std::vector<Load>& loads);
+// Keys of the state that a bronze table's step records: the loads whose files have left the source,
+// and for a table of snapshots, the files that are set aside.
+inline constexpr const char* kRemovedKey = "removed";
+inline constexpr const char* kSetAsideKey = "set_aside";
+std::set<LoadId> RemovedLoads(const std::string& state);
+std::set<std::string> SetAsideFiles(const std::string& state);
+
+// `loads` are one table's, ascending, and `state` is of its last step. Those that are undone do not
+// count.
+std::set<LoadId> SupersededLoads(const std::vector<Load>& loads, const std::string& state);
+// As the last run left them.
+std::set<LoadId> SupersededLoads(Catalog& catalog, const TableName& table);
+// Empty text if it has no step.
+std::string LastState(Catalog& catalog, const TableName& table);
 
 // Takes the files of `loads` out of a scan of a bronze table, and returns them.
 std::vector<ScanTask> TakeLoads(Scan& scan, const std::set<LoadId>& loads);

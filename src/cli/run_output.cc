@@ -117,6 +117,11 @@ Json RunAsJson(Lakehouse& lakehouse, const RunReport& report) {
   for (const UnmappedColumn& column : report.unmapped) {
     json["unmapped"].push_back({{"table", column.table.ToString()}, {"column", column.column}});
   }
+  json["failed"] = json["held_back"] = Json::array();
+  for (const TableError& fault : report.faults) {
+    json["failed"].push_back({{"table", fault.table().ToString()}, {"error", fault.what()}});
+  }
+  for (const TableName& name : report.held_back) json["held_back"].push_back(name.ToString());
   json["notices"] = run.notices;
   return json;
 }
@@ -124,10 +129,14 @@ Json RunAsJson(Lakehouse& lakehouse, const RunReport& report) {
 int ReportTrouble(Log& log, const RunReport& report) {
   for (const std::string& notice : report.record.notices) {
     const auto same = [&](const Error& error) { return notice == error.what(); };
-    if (std::ranges::none_of(report.set_aside, same)) log.Warn(notice);
+    const bool passed_over = !report.failure && std::ranges::any_of(report.faults, same);
+    if (std::ranges::none_of(report.set_aside, same) && !passed_over) log.Warn(notice);
   }
   for (const Error& error : report.set_aside) log.Report(error);
-  if (!report.failure) return report.set_aside.empty() ? 0 : 1;
+  if (!report.failure) {
+    for (const Error& error : report.faults) log.Report(error);
+    return report.set_aside.empty() && report.faults.empty() ? 0 : 1;
+  }
   log.Report(*report.failure);
   return ExitCode(*report.failure);
 }
@@ -137,7 +146,7 @@ int PrintRun(Lakehouse& lakehouse, const RunReport& report, bool json) {
   if (json) {
     PrintJson(RunAsJson(lakehouse, report));
   } else if (!report.failure && run.steps.empty()) {
-    PrintLine(report.set_aside.empty() ? "Nothing new: every table is up to date."
+    PrintLine(run.status == RunStatus::kOk ? "Nothing new: every table is up to date."
                                        : "No table changed.");
   } else if (!report.failure) {
     PrintWork(run);

@@ -3,125 +3,29 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "base/json.h"
 #include "base/text.h"
+#include "formats/cell_value.h"
 #include "formats/encoding.h"
 
 namespace cupel::bronze {
-namespace {
-
-using parquet::Buffer;
-using parquet::Leaf;
-using parquet::Physical;
-
-bool PutBoolean(const Reading& reading, const Cell& cell, Buffer& out) {
-  bool value = reading.boolean;
-  if (reading.kind != Reading::Kind::kBoolean) {
-    value = HasName({"yes", "y", "t", "1"}, Trim(cell.text()));
-    if (!value && !HasName({"no", "n", "f", "0"}, Trim(cell.text()))) return false;
-  }
-  out.Put(static_cast<uint8_t>(value));
-  return true;
-}
-
-void PutInteger(Int128 value, const Leaf& leaf, Buffer& out) {
-  if (leaf.physical == Physical::kInt32) return out.Put(static_cast<int32_t>(value));
-  if (leaf.physical == Physical::kInt64) return out.Put(static_cast<int64_t>(value));
-  for (int byte = leaf.width - 1; byte >= 0; --byte) {
-    out.Put(static_cast<uint8_t>(value >> (8 * byte)));
-  }
-}
-
-bool PutExact(const Number& number, const Leaf& leaf, Buffer& out) {
-  std::optional<Int128> value;
-  if (leaf.type.id == TypeId::kDecimal) {
-    value = Rescale(number, leaf.type.precision, leaf.type.scale);
-  } else {
-    value = AsInteger(number);
-  }
-  if (!value || (leaf.type.id == TypeId::kInt && (*value < INT32_MIN || *value > INT32_MAX))) {
-    return false;
-  }
-  PutInteger(*value, leaf, out);
-  return true;
-}
-
-bool PutFloating(const Reading& reading, const Number* number, const Leaf& leaf, Buffer& out) {
-  if (number == nullptr && reading.kind != Reading::Kind::kNotFinite) return false;
-  const double value = number != nullptr ? AsDouble(*number) : reading.not_finite;
-  const bool narrow = leaf.type.id == TypeId::kFloat;
-  const double stored = narrow ? static_cast<float>(value) : value;
-  if (number != nullptr && (std::isinf(stored) || (stored == 0 && number->unscaled != 0))) {
-    return false;
-  }
-  narrow ? out.Put(static_cast<float>(value)) : out.Put(value);
-  return true;
-}
-
-bool PutMoment(const Moment& moment, const std::string& order, const Leaf& leaf, Buffer& out) {
-  if (moment.too_fine || (order.empty() && moment.day_first != moment.month_first)) return false;
-  const std::optional<Micros>& time =
-      order.starts_with('m') ? moment.month_first : moment.day_first;
-  const bool date = leaf.type.id == TypeId::kDate;
-  if (!time || (date && *time % kDay != 0)) return false;
-  PutInteger(date ? *time / kDay : *time, leaf, out);
-  return true;
-}
-
-bool Put(const Reading& reading, const Cell& cell, const Target::Column& aim, const Leaf& leaf,
-         Buffer& out) {
-  if (reading.kind == Reading::Kind::kAmount && !aim.amounts) return false;
-  const Number* number = reading.NumberWith(aim.decimal);
-  switch (leaf.type.id) {
-    case TypeId::kBoolean:
-      return PutBoolean(reading, cell, out);
-    case TypeId::kInt:
-    case TypeId::kLong:
-    case TypeId::kDecimal:
-      return number != nullptr && PutExact(*number, leaf, out);
-    case TypeId::kFloat:
-    case TypeId::kDouble:
-      return PutFloating(reading, number, leaf, out);
-    default:
-      return reading.kind == Reading::Kind::kMoment &&
-             PutMoment(reading.moment, aim.date_order, leaf, out);
-  }
-}
-
-std::string Noun(const Type& type) {
-  switch (type.id) {
-    case TypeId::kBoolean:
-      return "true or false";
-    case TypeId::kInt:
-    case TypeId::kLong:
-      return "an integer";
-    case TypeId::kFloat:
-    case TypeId::kDouble:
-      return "a number";
-    default:
-      return "a " + TypeName(type);
-  }
-}
-
-}  // namespace
 
 BatchBuilder::BatchBuilder(const Target& target, const parquet::Layout& layout,
                            const CellReader& reader)
-    : target_(target), layout_(layout), reader_(reader), columns_(layout.leaves.size()) {}
-
-void BatchBuilder::Column::PutText(size_t row, std::string_view text) {
-  data.Put(static_cast<uint32_t>(text.size()));
-  data.Append(text);
-  present[row] = 1;
-  ++values;
+    : target_(target), layout_(layout), reader_(reader), columns_(layout.leaves.size()) {
+  size_t leaf = 0;
+  for (const Target::Column& column : target.columns) {
+    first_leaves_.push_back(std::exchange(leaf, leaf + CountLeaves(column.field.type)));
+  }
 }
 
 void BatchBuilder::Begin(const Records& records) {
   records_ = &records;
-  for (Column& column : columns_) {
+  for (size_t i = 0; i < columns_.size(); ++i) {
+    Column& column = columns_[i];
     column.present.assign(records.lines.size(), 0);
+    if (layout_.leaves[i].max_repetition > 0) column.repetitions = column.present;
     column.data.Clear();
     column.values = 0;
   }
@@ -130,16 +34,17 @@ void BatchBuilder::Begin(const Records& records) {
 }
 
 void BatchBuilder::Fill(size_t column, std::span<const Cell> cells, Tally* tally) {
-  const Leaf& leaf = layout_.leaves[column];
-  Column& out = columns_[column];
-  if (leaf.physical == Physical::kBytes) return FillText(out, cells, tally);
   const Target::Column& aim = target_.columns[column];
+  if (aim.field.type.nested()) return FillNested(column, cells, tally);
+  const parquet::Leaf& leaf = layout_.leaves[first_leaves_[column]];
+  Column& out = columns_[first_leaves_[column]];
+  if (leaf.physical == parquet::Physical::kBytes) return FillText(out, cells, tally);
   Reading reading;
   for (size_t row = 0; row < cells.size(); ++row) {
     reader_.Read(cells[row], reading);
     if (tally != nullptr) tally->Add(reading, cells[row], records_->lines[row]);
     if (reading.kind == Reading::Kind::kNull) continue;
-    if (Put(reading, cells[row], aim, leaf, out.data)) {
+    if (PutValue(reading, cells[row], aim, leaf, out.data)) {
       out.present[row] = 1;
       ++out.values;
     } else {
@@ -152,6 +57,19 @@ void BatchBuilder::FillText(Column& column, std::span<const Cell> cells, Tally* 
   if (tally != nullptr) tally->AddAll(reader_, cells, records_->lines);
   for (size_t row = 0; row < cells.size(); ++row) {
     if (!reader_.IsNull(cells[row])) column.PutText(row, cells[row].text());
+  }
+}
+
+void BatchBuilder::FillNested(size_t column, std::span<const Cell> cells, Tally* tally) {
+  if (tally != nullptr) tally->AddAll(reader_, cells, records_->lines);
+  const Target::Column& aim = target_.columns[column];
+  Shredder shredder(aim, reader_, std::span(layout_.leaves).subspan(first_leaves_[column]),
+                    std::span(columns_).subspan(first_leaves_[column]));
+  for (size_t row = 0; row < cells.size(); ++row) {
+    if (const std::optional<Field> misfit = shredder.Add(cells[row])) {
+      AddMisfit(row, *misfit, cells[row].text(), Reading::Kind::kText);
+      problems_[row].values.back().first = aim.field.name;
+    }
   }
 }
 
@@ -188,12 +106,13 @@ parquet::Batch BatchBuilder::Finish() {
   std::vector<parquet::Batch::Shape> shapes;
   shapes.reserve(columns_.size());
   for (const Column& column : columns_) {
-    shapes.push_back({static_cast<uint32_t>(rows), column.values, column.data.size()});
+    shapes.push_back({static_cast<uint32_t>(column.present.size()), column.values, column.data.size(), !column.repetitions.empty()});
   }
   parquet::Batch batch(rows, shapes);
   for (size_t i = 0; i < columns_.size(); ++i) {
     const parquet::Slice slice = batch.slice(i);
     if (slice.definitions != nullptr) std::ranges::copy(columns_[i].present, slice.definitions);
+    if (slice.repetitions != nullptr) std::ranges::copy(columns_[i].repetitions, slice.repetitions);
     std::ranges::copy(columns_[i].data.view(), slice.data);
   }
   return batch;

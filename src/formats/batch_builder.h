@@ -9,6 +9,7 @@
 #include "engine/parquet/batch.h"
 #include "engine/parquet/layout.h"
 #include "formats/reading.h"
+#include "formats/shredder.h"
 #include "formats/source_file.h"
 #include "formats/tally.h"
 
@@ -17,7 +18,7 @@ namespace cupel::bronze {
 // One thread at a time.
 class BatchBuilder {
  public:
-  // `layout` has a leaf for each of the target's columns, then for its problem fields.
+  // `layout` has the target's columns, then its problem fields.
   BatchBuilder(const Target& target, const parquet::Layout& layout, const CellReader& reader);
 
   // Starts a batch, in which every column is NULL until it is filled.
@@ -31,13 +32,7 @@ class BatchBuilder {
   std::string FirstProblem() const;
 
  private:
-  struct Column {
-    std::vector<char> present;
-    parquet::Buffer data;
-    uint32_t values = 0;
-
-    void PutText(size_t row, std::string_view text);
-  };
+  using Column = LeafValues;
   struct Problem {
     std::string reason;
     std::string_view line;
@@ -46,6 +41,7 @@ class BatchBuilder {
   };
 
   void FillText(Column& column, std::span<const Cell> cells, Tally* tally);
+  void FillNested(size_t column, std::span<const Cell> cells, Tally* tally);
   void AddMisfit(size_t row, const Field& field, std::string_view text, Reading::Kind kind);
   void FillProblems();
 
@@ -53,7 +49,8 @@ class BatchBuilder {
   const parquet::Layout& layout_;
   const CellReader& reader_;
   const Records* records_ = nullptr;
-  std::vector<Column> columns_;
+  std::vector<Column> columns_;       // One for each leaf.
+  std::vector<size_t> first_leaves_;  // Of each of the target's columns.
   std::map<size_t, Problem> problems_;  // By row.
 };
 

@@ -9,47 +9,24 @@
 #include "base/text.h"
 #include "formats/csv_splitter.h"
 #include "formats/json_block.h"
+#include "formats/json_text.h"
+#include "formats/records_path.h"
 
 namespace cupel::bronze {
 namespace {
 
-constexpr size_t kNowhere = std::string_view::npos;
 constexpr size_t kSampleBytes = size_t{1} << 20;
-constexpr std::string_view kSpaces = " \t\r\n";
 
 struct JsonPlan {
   bool lines = false;
   size_t start = 0;     // Of the wrapped array, if there is one.
   std::string wrapper;  // Its key.
+  std::optional<RecordsPath> path;
   char line_end = '\n';
   bool surely_utf8 = true;
   KnownLines known;
   KeyCases cases;
 };
-
-size_t Skip(std::string_view text, size_t at, std::string_view any = kSpaces) {
-  return std::min(text.find_first_not_of(any, at), text.size());
-}
-
-char At(std::string_view text, size_t at) { return at < text.size() ? text[at] : '\0'; }
-
-// The place after the value that starts at `at`, by its brackets and quotes alone.
-size_t EndOfValue(std::string_view text, size_t at) {
-  if (std::string_view("{[\"").find(At(text, at)) == kNowhere) {
-    return text.find_first_of(",]}\r\n", at + 1);
-  }
-  int depth = 0;
-  for (bool in_string = false; at < text.size(); ++at) {
-    const char c = text[at];
-    if (in_string && c == '\\') ++at;
-    if (c == '"') in_string = !in_string;
-    if (in_string) continue;
-    if ((c == '{' || c == '[') && ++depth > 2 * kMaxNesting) RefuseDeepNesting();
-    if (c == '}' || c == ']') --depth;
-    if (depth == 0) return at + 1;
-  }
-  return kNowhere;
-}
 
 // Looks in the file's one object for the array of records.
 void FindWrapped(std::string_view sample, size_t at, JsonPlan& plan) {
@@ -79,7 +56,7 @@ bool HasLines(std::string_view sample) {
   constexpr int kLinesToTry = 5;
   size_t at = 0;
   for (int line = 0; line < kLinesToTry && at < sample.size(); ++line) {
-    at = Skip(sample, at, line == 0 ? kSpaces : "\r\n");
+    at = Skip(sample, at, line == 0 ? kJsonSpaces : "\r\n");
     const std::string_view text = sample.substr(at, FindLineEnd(sample, at) - at);
     if (text.starts_with('[')) return false;
     if (const size_t end = text.starts_with('{') ? EndOfValue(text, 0) : kNowhere;
@@ -144,7 +121,7 @@ class JsonBlockReader final : public BlockReader {
     if (text_.size() - at_ > kMaxLineBytes) RefuseLongLine();
     const std::string tail = "{" + text_.substr(at_);
     const bool closed = unwrapped_ ? EndOfValue(tail, 0) == Trim(tail).size() : at_ == text_.size();
-    if (closed && !in_array_) return;
+    if (closed && !in_array_ && !(plan_.path && plan_.path->inside())) return;
     throw Error(
         ErrorKind::kData,
         fmt::format("it is not whole JSON: it is cut off or damaged from line {} on", line_));
@@ -152,6 +129,7 @@ class JsonBlockReader final : public BlockReader {
 
   // False when the text ends before the value does.
   bool CutValue(std::vector<JsonSpan>& spans) {
+    if (plan_.path && !in_array_) return FollowPath(spans);
     const char first = text_[at_];
     if (first == (in_array_ ? ']' : '[')) {
       in_array_ = !in_array_;
@@ -169,6 +147,15 @@ class JsonBlockReader final : public BlockReader {
     }
     seen_object_ = seen_object_ || first == '{';
     comment ? Advance(end) : AddSpan(end, spans);
+    return true;
+  }
+
+  bool FollowPath(std::vector<JsonSpan>& spans) {
+    const std::optional<RecordsPath::Step> step = plan_.path->Next(text_, at_, line_);
+    if (!step) return false;
+    Advance(step->end);
+    in_array_ = step->opens_records;
+    if (step->record_end > 0) AddSpan(step->record_end, spans);
     return true;
   }
 
@@ -204,7 +191,7 @@ bool LooksLikeJson(std::string_view start) {
   return At(start, at) == '{' && At(start, Skip(start, at + 1)) == '"';
 }
 
-RecordFile OpenJson(const TextSource& source, bool lines) {
+RecordFile OpenJson(const TextSource& source, bool lines, const std::string& records) {
   std::string sample;
   ReadMore(*source.open(), kSampleBytes, sample);
   JsonPlan plan{.surely_utf8 = source.surely_utf8, .known = source.known};
@@ -212,8 +199,12 @@ RecordFile OpenJson(const TextSource& source, bool lines) {
     plan.line_end = '\r';
   }
   const size_t first = Skip(sample, 0);
-  if (!lines && At(sample, first) == '{') FindWrapped(sample, first, plan);
-  plan.lines = plan.wrapper.empty() && HasLines(sample);
+  if (records.empty()) {
+    if (!lines && At(sample, first) == '{') FindWrapped(sample, first, plan);
+    plan.lines = plan.wrapper.empty() && HasLines(sample);
+  } else {
+    plan.path.emplace(records);
+  }
 
   RecordFile file{.format = "json"};
   if (!plan.wrapper.empty()) {

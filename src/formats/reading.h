@@ -66,6 +66,7 @@ class CellReader {
 
   // The decimal mark that the settings give, or 0.
   char decimal() const { return decimal_; }
+  bool types_nested() const { return settings_.typed; }
 
  private:
   static bool MayBeGrouped(const Number& number) { return number.scale == 3 && number.digits <= 3; }

@@ -144,7 +144,7 @@ Shape ShapeOf(const Type& type) {
 Shape Join(const Shape& a, const Shape& b) {
   if (std::min(a.kind, b.kind) <= Kind::kEmpty) return a.kind > b.kind ? a : b;
   if (a.kind != b.kind && !(IsTemporal(a.kind) && IsTemporal(b.kind))) {
-    return ShapeOfKind(Kind::kText);
+    return {.kind = Kind::kText, .json = a.json && b.json};
   }
   Shape joined = a;
   joined.kind = std::max(a.kind, b.kind);

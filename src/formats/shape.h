@@ -42,7 +42,7 @@ struct Shape {
   NumberShape number;
   // Too many of the values were of another kind. It stays text until a clean file bears it out.
   bool doubtful = false;
-  bool json = false;            // Text, of which every value is a JSON object or array.
+  bool json = false;            // Every value was a JSON object or array.
   std::vector<Member> members;  // As Type::fields.
 };
 

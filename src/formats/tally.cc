@@ -96,6 +96,9 @@ void Tally::AddAll(const CellReader& reader, std::span<const Cell> cells,
   for (size_t row = 0; row < cells.size(); ++row) {
     reader.Read(cells[row], reading);
     Add(reading, cells[row], lines[row]);
+    if (cells[row].form == Cell::Form::kNested && reader.types_nested()) {
+      AddParts(reader, cells[row], lines[row], 1);
+    }
   }
 }
 
@@ -135,6 +138,7 @@ void Tally::AddMoment(const Moment& moment, const Cell& cell, int64_t line) {
 }
 
 void Tally::Add(const Tally& later) {
+  AddNested(later);
   values_ += later.values_;
   booleans_ += later.booleans_;
   placeholders_ += later.placeholders_;
@@ -254,6 +258,7 @@ FileColumn Tally::Decide(const std::string& name, const ReadSettings& settings, 
                          const Type* declared) const {
   FileColumn column;
   column.name = name;
+  if (declared == nullptr && DecideNested(settings, column)) return column;
   const int64_t numbers = numbers_.count + std::max(with_point_.count, with_comma_.count);
   const int64_t most = std::max({numbers, moments_, booleans_});
   const Kind kind = declared != nullptr ? ShapeOf(*declared).kind : Kind::kEmpty;

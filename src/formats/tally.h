@@ -57,6 +57,13 @@ class Tally {
     void Add(const Numbers& later);
   };
 
+  struct Part;
+
+  void AddParts(const CellReader& reader, const Cell& cell, int64_t line, int depth);
+  Tally* MemberNamed(std::string_view name, size_t likely);
+  void AddNested(const Tally& later);
+  bool DecideNested(const ReadSettings& settings, FileColumn& column) const;
+  Shape ShapeAsPart(const ReadSettings& settings, FileColumn& whole) const;
   void AddNumber(const Reading& reading, const Cell& cell, int64_t line);
   void AddAmount(const Reading& reading, const Cell& cell, int64_t line);
   void AddMoment(const Moment& moment, const Cell& cell, int64_t line);
@@ -94,6 +101,19 @@ class Tally {
   Count month_first_;
   Count either_order_;
   Count short_years_;
+
+  // With `nested: typed`. See tally_nested.cc.
+  int64_t objects_ = 0;
+  int64_t arrays_ = 0;
+  int64_t last_object_ = 0;  // Of a member: the number of the last object that had it.
+  bool unruly_ = false;  // Its objects' keys cannot be the members of a struct.
+  std::vector<Part> members_;
+  std::vector<Tally> elements_;  // None or one.
+};
+
+struct Tally::Part {
+  std::string name;
+  Tally tally;
 };
 
 // What a folder such as year=2026/ gives: an integer, a date or text.

@@ -210,7 +210,7 @@ class TextFile final : public SourceFile {
     std::vector<size_t> kept;
     for (size_t i = 0; i < target.columns.size(); ++i) {
       // Another file made it nested, so this one has no value in it.
-      if (target.columns[i].field.type.nested()) continue;
+      if (target.columns[i].field.type.nested() && !context_.settings.typed) continue;
       kept.push_back(i);
       flat.columns.push_back(target.columns[i]);
     }

@@ -66,6 +66,7 @@ class Ingestion {
     }
     if (request.starts_anew && !Loads().empty()) first_load_ = request.first_load;
     if (request.state.empty()) return;
+    removed_ = RemovedLoads(request.state);
     const Json state = ParseJson(request.state, "a bronze table's state");
     if (!state.contains("layout")) return;
     first_load_ = state.value("first_load", LoadId{0});
@@ -80,10 +81,12 @@ class Ingestion {
     for (const SourceSpec& source : table_.from) {
       if (const auto* foreign = std::get_if<TableSource>(&source)) FindVersion(*foreign);
     }
+    NoteRemoved();
     TakeUpUndone();
     LandCandidates();
     Append(result_.notices, notices_.All());
     if (!job_.arrivals.empty() || job_.read_again) LoadAll();
+    NoteInState();
     return std::move(result_);
   }
 
@@ -105,9 +108,15 @@ class Ingestion {
     for (const SourceSpec& source : table_.from) {
       const auto* files = std::get_if<FileSource>(&source);
       if (files == nullptr) continue;
-      for (Found& found : Match(files->pattern)) {
+      std::vector<Found> listed = Match(files->pattern);
+      listing_is_whole_ = listing_is_whole_ && !listed.empty();
+      for (Found& found : listed) {
+        if (table_.follows_removals) present_.insert(found.source);
         if (table_.from.size() > 1 && !matched.insert(found.source).second) continue;
-        if (request_.settle > 0 && found.info.modified > request_.now - request_.settle) continue;
+        if (request_.settle > 0 && found.info.modified > request_.now - request_.settle) {
+          listing_is_whole_ = false;
+          continue;
+        }
         const std::string& version = found.info.version;
         const auto seen = version.empty() ? seen_.end() : seen_.find(found.source);
         if (seen != seen_.end() && seen->second.version == version && !request_.starts_anew) {
@@ -191,6 +200,33 @@ class Ingestion {
           {.location = originals_.LocationOf(load), .rows = load.rows, .bytes = load.bytes});
     }
     return files;
+  }
+
+  // A listing that failed, is empty, or has a file still being written shows no file to have left.
+  void NoteRemoved() {
+    if (!table_.follows_removals || !listing_is_whole_) return;
+    std::set<std::string> sources;
+    for (const Load& load : Loads()) {
+      if (!present_.contains(load.source) && removed_.insert(load.id).second) sources.insert(load.source);
+    }
+    result_.removed = std::ssize(sources);
+  }
+
+  // The loads whose files a new one may repeat.
+  std::vector<Load> PresentLoads() const {
+    std::vector<Load> loads = Loads();
+    std::erase_if(loads, [&](const Load& load) { return removed_.contains(load.id); });
+    return loads;
+  }
+
+  void NoteInState() {
+    if (result_.state.empty()) return;
+    const Json before = ParseJson(result_.state, "a bronze table's state");
+    Json state = before;
+    if (!removed_.empty()) state[kRemovedKey] = removed_;
+    state.erase(kSetAsideKey);
+    if (table_.as_of && !set_aside_.empty()) state[kSetAsideKey] = set_aside_;
+    if (state != before) result_.state = DumpJson(state);
   }
 
   bool MustWait(const Load& undone) const {
@@ -287,7 +323,7 @@ class Ingestion {
     for (const Candidate& candidate : candidates_) {
       if (candidate.original) landed[candidate.found.source] = candidate.original->sha256;
     }
-    Versions versions(table_, Loads(), landed);
+    Versions versions(table_, PresentLoads(), landed);
     std::vector<Candidate> former;
     if (copies_may_count) former = FormerCopies(versions);
     Land(former);
@@ -320,7 +356,7 @@ class Ingestion {
               .sha256 = original.sha256,
               .bytes = original.bytes,
               .ingested_at = request_.now};
-    if (verdict.kind == Versions::Kind::kNewVersion && !table_.supersede) {
+    if (verdict.kind == Versions::Kind::kNewVersion && !table_.supersede && !table_.as_of) {
       AppendVersion(*versions.LatestOf(source), original, load);
     }
     versions.Add(load);
@@ -412,6 +448,7 @@ class Ingestion {
     const char* next = error.kind() == ErrorKind::kIo
                            ? "the next run tries again"
                            : "mend or remove it; it is tried again once it changes";
+    set_aside_.insert(source);
     result_.set_aside.emplace_back(ErrorKind::kData,
                                    fmt::format("{} was set aside: {}", source, error.what()),
                                    error.hint().empty() ? next : error.hint());
@@ -434,6 +471,10 @@ class Ingestion {
   LoadId first_load_ = 0;                             // Loads before it are not this table's.
   std::unordered_map<std::string, Micros> modified_;  // Of the files that arrive, by source.
   std::unordered_set<std::string> republished_;       // Those to warn of.
+  std::unordered_set<std::string> present_;  // At the source, if the table follows removals.
+  bool listing_is_whole_ = true;
+  std::set<LoadId> removed_;
+  std::set<std::string> set_aside_;
   FileNotices notices_;
   std::vector<std::pair<std::string, std::string>> copies_;  // A skipped source, and its like.
 };

@@ -49,6 +49,7 @@ struct IngestResult {
   // When each new load's file was last changed, if that is not the order in which they arrived.
   std::map<LoadId, Micros> modified;
   std::vector<Load> forgotten;  // Those of a table that was dropped, now marked as undone.
+  int64_t removed = 0;          // Files that have left the source, and now go out of force.
   std::string state;
 };
 

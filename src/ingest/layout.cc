@@ -165,7 +165,7 @@ TableDefinition Layout::Definition() const {
   Json json_columns = Json::array();
   for (const Column& column : columns_) {
     fields.push_back(MakeField(column.name, TypeOf(column.shape)));
-    if (column.shape.json) json_columns.push_back(column.name);
+    if (column.shape.json && !fields.back().type.nested()) json_columns.push_back(column.name);
   }
   if (!json_columns.empty()) definition.properties[kJsonColumnsProperty] = DumpJson(json_columns);
   fields.push_back(MakeField(kSourceFileColumn, TypeId::kString));

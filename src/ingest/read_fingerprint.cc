@@ -22,6 +22,8 @@ std::string Fingerprint(const ReadSettings& read) {
                     {"timestamp_format", read.timestamp_format},
                     {"nulls", read.nulls},
                     {"types", read.types},
+                    {"records", read.records},
+                    {"nested", read.typed ? "typed" : ""},
                     {"hive_partitioning", optional(read.hive_partitioning)}};
   Json given = Json::object();
   for (const auto& [key, value] : all.items()) {

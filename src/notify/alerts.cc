@@ -49,12 +49,14 @@ class Review {
         open_(store_.Open()) {}
 
   void Failure() {
-    if (!report_.failure) return Close("run_failed", WasInRun());
+    if (!report_.failure && report_.faults.empty()) return Close("run_failed", WasInRun());
     const std::string run =
         report_.record.id != 0 ? fmt::format("Run {}", report_.record.id) : "A run";
     const auto hold = [&](const std::string& table, const Error& error) {
       Hold("run_failed", table, CauseOf(error.what()),
-           fmt::format("{} failed and published nothing: {}", run, WithHint(error)));
+           fmt::format("{} {}: {}", run,
+                       report_.failure ? "failed and published nothing" : "went on without " + table,
+                       WithHint(error)));
     };
     if (report_.faults.empty()) return hold("", *report_.failure);
     std::set<std::string> blamed;

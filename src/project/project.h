@@ -1,16 +1,18 @@
 // A project folder, read and checked into plain structs. Table names are in lower case, and
-// variables are already put in. The SQL in it is not yet parsed.
+// variables, macros and views are already put in. The SQL in it is not yet parsed.
 #pragma once
 
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <variant>
 #include <vector>
 
 #include "base/time.h"
 #include "project/origin.h"
+#include "project/shared/shared_sql.h"
 #include "table/partition.h"
 #include "table/table_name.h"
 
@@ -56,6 +58,8 @@ struct ReadSettings {
   std::map<std::string, std::string> types;  // Column to SQL type.
   std::optional<bool> hive_partitioning;
   std::optional<int64_t> max_bytes;  // Decompressed.
+  std::string records;               // The keys that lead to a JSON array, with dots between.
+  bool typed = false;                // nested: typed
 };
 
 // A condition on a whole table, tried before the run publishes.
@@ -80,6 +84,14 @@ struct Check {
   Origin origin;
 };
 
+// What `columns:` says of one column. What it asks of the values is among the rules and checks.
+struct ColumnSpec {
+  std::string name;
+  std::string description;
+  std::string type;  // In SQL. Empty for any.
+  Origin origin;
+};
+
 struct BronzeTable {
   TableName name;
   std::string description;
@@ -89,9 +101,21 @@ struct BronzeTable {
   bool load_copies = false;        // on_copy: load
   bool by_modified = false;        // arrival: modified
   bool says_arrival = false;
+  bool follows_removals = false;  // on_remove: supersede
+  std::optional<UserSql> as_of;   // Set if its files are snapshots: the moment of a row's.
   ReadSettings read;
+  std::vector<ColumnSpec> columns;
   std::vector<Check> checks;
+  std::vector<std::string> tags;
+  std::optional<TableName> renamed_from;
   Origin origin;
+};
+
+// A column whose values must be among those of another table's `key`.
+struct Reference {
+  std::string column;
+  TableName table;
+  std::string key;
 };
 
 struct Rule {
@@ -102,6 +126,7 @@ struct Rule {
   Outcome then = Outcome::kQuarantine;
   std::vector<std::pair<std::string, UserSql>> set;
   bool skip_deletes = false;  // It does not match a change that deletes its key.
+  std::optional<Reference> reference;  // Set if that is all that `when` tests.
   Origin origin;
 };
 
@@ -111,7 +136,16 @@ struct Unique {
   std::vector<UserSql> order_by;  // Each may end in ASC or DESC. Arrival breaks ties.
   std::optional<UserSql> delete_when;
   bool history = false;
+  std::vector<std::string> track;  // If any, only a change in these begins a version.
+  bool of_snapshots = false;       // Its input's files are snapshots, and `order_by` their moment.
+  bool deletes_absent = false;     // when_absent: delete
   Origin origin;
+};
+
+// One row for each element of a list.
+struct Explode {
+  UserSql list;
+  std::string element;
 };
 
 // A left join that adds columns to a silver table's input.
@@ -150,6 +184,7 @@ struct DerivedTable {
   std::optional<TableName> from;
   std::optional<UserSql> select;
   std::optional<UserSql> sql;
+  std::optional<Explode> explode;
   std::vector<Lookup> lookups;
   // Input columns that read as NULL, of this SQL type, until a file brings them.
   std::vector<std::pair<std::string, std::string>> optional_columns;
@@ -165,6 +200,11 @@ struct DerivedTable {
   std::string question;
   std::vector<std::string> footnotes;
   std::vector<Chart> charts;
+  std::vector<ColumnSpec> columns;
+  std::vector<std::string> tags;
+  std::optional<TableName> renamed_from;
+  bool view = false;                   // Only while the project is being read.
+  std::set<std::string> shared_files;  // Of the macros and views that it uses.
   Origin origin;
   std::map<std::string, Origin> key_origins;  // Of each top-level key that is present.
 };
@@ -244,6 +284,7 @@ struct Project {
   std::string catalog;
   bool delta = true;
   bool use_trino = false;
+  bool subfolders = false;
   std::optional<TrinoSettings> trino;
   std::map<std::string, std::string> vars;
   AlertSettings alerts;
@@ -256,6 +297,7 @@ struct Project {
   std::vector<DerivedTable> derived;  // Silver, then gold.
   std::vector<Stream> streams;
   std::vector<Endpoint> endpoints;
+  SharedSql shared;
   std::vector<std::string> warnings;  // Likely slips that stop nothing, such as an unused --var.
 
   const BronzeTable* FindBronze(const TableName& table) const;

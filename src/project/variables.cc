@@ -69,6 +69,7 @@ std::string Variables::Reference(std::string_view reference, const Origin& origi
     FailAt(origin, fmt::format("the environment variable {} is not set", key),
            fmt::format("export {0}=…, or give a fallback: ${{env.{0}:-value}}", key));
   }
+  if (const auto local = local_.find(name); local != local_.end()) return local->second;
   used_.insert(name);
   if (const std::string* value = Find(name)) return *value;
   if (has_fallback) return fallback;

@@ -12,6 +12,20 @@ namespace cupel {
 
 class Variables {
  public:
+  // While it lives, its values hide others of the same names.
+  class Scope {
+   public:
+    Scope(Variables& variables, std::map<std::string, std::string> values) : variables_(variables) {
+      variables_.local_ = std::move(values);
+    }
+    ~Scope() { variables_.local_.clear(); }
+    Scope(const Scope&) = delete;
+    Scope& operator=(const Scope&) = delete;
+
+   private:
+    Variables& variables_;
+  };
+
   // `given` are those of the command line, which are taken as they are.
   explicit Variables(std::map<std::string, std::string> given = {}) : values_(std::move(given)) {}
 
@@ -34,6 +48,7 @@ class Variables {
   const std::string* Find(const std::string& name);
 
   std::map<std::string, std::string> values_;
+  std::map<std::string, std::string> local_;
   std::map<std::string, Default> defaults_;
   std::set<std::string> expanding_;
   std::set<std::string> used_;

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/lists.h"
 #include "project/yaml.h"
+#include "run/declared_columns.h"
 #include "run/doubtful_order.h"
 #include "run/outside_files.h"
 #include "run/schedule.h"
@@ -127,6 +128,8 @@ class Deriver {
     duck::Planner& planner = engines_.planner();
     const Model model =
         turn_.Compute(Weight::kLight, [&] { return BindModel(table, inputs, options, planner); });
+    // The types of a test's rows are its own.
+    if (options.method != Method::kProof) RequireDeclaredColumns(model, engines_);
     if (table.refresh == Refresh::kIncremental) RequireIncremental(model, standing.now);
     if (outdated && WhyStartOver(standing).empty()) {
       standing.void_reason = WhyDoubted(model, *tables_.LastStep(table.name), engines_.planner());
@@ -157,6 +160,7 @@ class Deriver {
     if (std::optional<Warning> order = DoubtfulOrder(model, options_.modified, tables_, engines_)) {
       warnings.push_back(std::move(*order));
     }
+    Append(warnings, DoubtfulSnapshots(model, standing, tables_));
     const int64_t held = standing.now.held_deletes - (before ? before->held_deletes : 0);
     if (held > 0) warnings.push_back(HeldBackDeletes(table, held));
     if (!before || before->definition != standing.now.definition || before->revision < kRevision) {

@@ -85,7 +85,8 @@ Rows FindRivals(const Model& model, const std::map<LoadId, Micros>& modified, En
 std::optional<Warning> DoubtfulOrder(const Model& model, const std::map<LoadId, Micros>& modified,
                                      DraftTables& tables, Engines& engines) {
   const DerivedTable& table = *model.definition;
-  if (modified.empty() || !table.unique || !table.from) return std::nullopt;
+  if (modified.empty() || !table.unique || !table.from || table.explode) return std::nullopt;
+  if (table.unique->of_snapshots) return std::nullopt;
   const Schema& kept = model.rules->kept;
   if (kept.Find(kLoadIdColumn) == nullptr || kept.Find(kRowColumn) == nullptr ||
       model.inputs.at(*table.from).table->schema().Find(kLoadIdColumn) == nullptr) {

@@ -10,8 +10,10 @@
 #include "engine/duckdb/thread_limit.h"
 #include "ingest/ingest.h"
 #include "run/checks.h"
+#include "run/declared_columns.h"
 #include "run/derive.h"
 #include "run/idle_fingerprint.h"
+#include "run/rename.h"
 #include "run/undone_files.h"
 #include "storage/spool.h"
 
@@ -31,12 +33,13 @@ class Attempt {
         run_(run),
         record_(run.report.record) {}
 
-  void Make(EngineKind engine, RunUse use, int threads) {
+  void Make(EngineKind engine, RunUse use, int threads, const std::set<TableName>& failed) {
     preview_ = use == RunUse::kPreview;
     Begin();
     run_.engines = std::make_unique<Engines>(lakehouse_, engine);
     spool_ = engines().StartSpool();
-    graph_ = OrderTables(tables(), engines(), options_.tables);
+    graph_ = OrderTables(tables(), engines(), options_.tables, failed);
+    run_.report.held_back = graph_.held_back;
     hold_undone_ =
         options_.polling && !DefinitionsChanged(lakehouse_.project(), lakehouse_.catalog());
     NoteLeftOut();
@@ -143,9 +146,11 @@ class Attempt {
       run_.report.set_aside.emplace_back(table.name, error);
     Append(record_.notices, result.notices);
     const bool created = !tables().Existed(table.name) && tables().Find(table.name);
-    if (result.loads.empty() && !created) return;
+    const bool described = ApplyDeclaredColumns(table, tables(), engines());
+    if (result.loads.empty() && !created && !described && result.state == request.state) return;
 
     require_own();
+    tables().NoteState(table.name, result.state);
     tables().AddLoads(result.loads);
     tables().AddLoads(result.forgotten);
     Append(run_.forgotten, result.forgotten);
@@ -164,6 +169,8 @@ class Attempt {
     out_of_order_ = out_of_order_ || result.out_of_order;
     step.reason =
         events ? Counted(rows, "event") : Counted(loads, "file") + ", " + Counted(rows, "row");
+    if (result.removed > 0) step.reason += fmt::format("; {} left the source", Counted(result.removed, "file"));
+    if (result.loads.empty() && !created) step.action = StepAction::kUpdate;
     step.state = std::move(result.state);
     tables().CloseStep(table.name, step);
     record_.steps.push_back(std::move(step));
@@ -185,6 +192,23 @@ class Attempt {
   bool out_of_order_ = false;  // Incremental steps count on loads coming in order.
   bool trusted_a_file_ = false;
 };
+
+// Adds the tables that the run's failure is blamed on. False if it would fail without them too.
+bool NoteFailed(const RunReport& report, std::set<TableName>& failed, std::vector<TableError>& faults) {
+  const size_t before = failed.size();
+  for (const TableError& fault : report.faults) failed.insert(fault.table());
+  if (failed.size() == before) return false;
+  Append(faults, report.faults);
+  return true;
+}
+
+void NoteGoingOn(const std::vector<TableError>& faults, RunReport& report) {
+  for (const TableError& fault : faults) report.record.notices.emplace_back(fault.what());
+  for (const TableName& name : report.held_back) {
+    report.record.notices.push_back(name.ToString() + " is held back: it reads a table that failed");
+  }
+  Append(report.faults, faults);
+}
 
 EngineKind EngineFor(const Project& project, const RunOptions& options) {
   const bool trino = options.use_trino.value_or(project.use_trino);
@@ -212,10 +236,10 @@ RunRecord NewRecord(Catalog& catalog) {
 
 void SetStatus(RunReport& report) {
   RunRecord& record = report.record;
-  record.status = report.failure             ? RunStatus::kFailed
-                  : report.set_aside.empty() ? RunStatus::kOk
-                                             : RunStatus::kPartial;
+  const bool whole = report.set_aside.empty() && report.faults.empty();
+  record.status = report.failure ? RunStatus::kFailed : whole ? RunStatus::kOk : RunStatus::kPartial;
   if (!report.set_aside.empty()) record.error = report.set_aside[0].what();
+  if (!report.faults.empty()) record.error = report.faults[0].what();
   if (report.failure) record.error = report.failure->what();
 }
 
@@ -234,20 +258,29 @@ Error CurrentError() {
 
 DraftRun PrepareRun(Lakehouse& lakehouse, const RunOptions& options, RunUse use) {
   const EngineKind engine = EngineFor(lakehouse.project(), options);
-  for (const std::string& name : options.tables)
-    ChooseTable(name, ProjectTables(lakehouse.project()));
+  for (const std::string& name : options.tables) ParseSelector(name, lakehouse.project());
+  const std::vector<Rename> renames = PendingRenames(lakehouse);
+  if (use == RunUse::kPublish) RenameTables(renames, lakehouse);
   RunRecord record = NewRecord(lakehouse.catalog());
+  for (const Rename& rename : renames) {
+    record.notices.push_back(
+        use == RunUse::kPublish
+            ? fmt::format("run {} renamed {}", record.id - 1, rename.ToString())
+            : fmt::format("a run renames {} and keeps its rows; here it shows as new", rename.ToString()));
+  }
   record.engine = engine == EngineKind::kTrino ? "trino" : "duckdb";
   Log& log = lakehouse.context().log;
   Decoding decoding = Decoding::kWhereverCheapest;
   int threads = lakehouse.context().threads;
   std::optional<duck::ThreadLimit> limit;
+  std::set<TableName> failed;
+  std::vector<TableError> faults;
   while (true) {
     if (threads < lakehouse.context().threads) limit.emplace(lakehouse.duckdb(), threads);
     DraftRun run{.report = {.record = record}};
     Attempt attempt(lakehouse, options, decoding, run);
     try {
-      attempt.Make(engine, use, threads);
+      attempt.Make(engine, use, threads, failed);
     } catch (const std::exception& thrown) {
       const Error error = CurrentError();
       // Each thread holds a row group of its input, which cannot be spilled.
@@ -270,6 +303,8 @@ DraftRun PrepareRun(Lakehouse& lakehouse, const RunOptions& options, RunUse use)
       if (const auto* fault = dynamic_cast<const TableError*>(&thrown))
         run.report.faults = {*fault};
     }
+    if (options.keep_going && NoteFailed(run.report, failed, faults)) continue;
+    NoteGoingOn(faults, run.report);
     log.Working("");
     SetStatus(run.report);
     return run;

@@ -83,7 +83,7 @@ bool DraftTables::ReadsAsBefore(const TableName& view) {
   return before && now && before->content_id() == now->content_id() &&
          before->schema().fields == now->schema().fields &&
          ColumnNotes(before->properties()) == ColumnNotes(now->properties()) &&
-         std::ranges::count(new_loads_, StoredName(view), &Load::table) == 0;
+         !new_states_.contains(StoredName(view));
 }
 
 Lakehouse& DraftTables::HolderOf(const TableName& name) {
@@ -98,6 +98,16 @@ const RunStep* DraftTables::LastStep(const TableName& name) {
 void DraftTables::AddLoads(const std::vector<Load>& loads) {
   Append(new_loads_, loads);
   superseded_.clear();
+}
+
+void DraftTables::NoteState(const TableName& bronze, std::string state) {
+  new_states_[bronze] = std::move(state);
+  superseded_.erase(bronze);
+}
+
+std::string DraftTables::StateOfBronze(const TableName& table) {
+  const auto state = new_states_.find(table);
+  return state != new_states_.end() ? state->second : LastState(source_.catalog(), table);
 }
 
 std::set<LoadId> DraftTables::LoadsSinceLastStep(const TableName& name) {
@@ -129,7 +139,7 @@ const std::set<LoadId>& DraftTables::Superseded(const TableName& table) {
   const auto [entry, added] = superseded_.try_emplace(table);
   const BronzeTable* bronze = project().FindBronze(table);
   if (added && bronze != nullptr && bronze->supersede) {
-    entry->second = SupersededLoads(Loads(table));
+    entry->second = SupersededLoads(Loads(table), StateOfBronze(table));
   }
   return entry->second;
 }
@@ -139,6 +149,9 @@ Inputs DraftTables::InputsFor(const std::vector<TableName>& names) {
   for (const TableName& name : names) {
     TableInput& input = inputs[name] = {.table = Find(name)};
     if (!name.name.ends_with(kAllRows)) input.superseded = Superseded(StoredName(name));
+    if (const BronzeTable* bronze = project().FindBronze(name); bronze != nullptr && bronze->as_of) {
+      input.set_aside = SetAsideFiles(StateOfBronze(name));
+    }
     input.types = SqlTypesOf(*input.table);
   }
   return inputs;
@@ -146,7 +159,7 @@ Inputs DraftTables::InputsFor(const std::vector<TableName>& names) {
 
 TableInput DraftTables::InputBefore(const TableName& name) {
   TableInput input{.table = Before(name)};
-  if (!Superseded(name).empty()) input.superseded = SupersededLoads(source_.catalog().Loads(name));
+  if (!Superseded(name).empty()) input.superseded = SupersededLoads(source_.catalog(), name);
   return input;
 }
 

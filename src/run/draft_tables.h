@@ -37,6 +37,8 @@ class DraftTables {
   const RunStep* LastStep(const TableName& name);
 
   void AddLoads(const std::vector<Load>& loads);
+  // What this run's step of a bronze table records.
+  void NoteState(const TableName& bronze, std::string state);
   // Those that are not undone, this run's included, ascending.
   std::vector<Load> Loads(const TableName& bronze);
   const std::vector<Load>& new_loads() const { return new_loads_; }
@@ -64,7 +66,8 @@ class DraftTables {
 
  private:
   Lakehouse& HolderOf(const TableName& name);
-  // The loads whose source was published again, if the table is one that supersedes.
+  std::string StateOfBronze(const TableName& table);
+  // The loads whose source was published again or removed, if the table is one that supersedes.
   const std::set<LoadId>& Superseded(const TableName& table);
 
   Lakehouse& lakehouse_;
@@ -74,6 +77,7 @@ class DraftTables {
   std::map<TableName, TablePtr> before_;
   std::set<TableName> existing_;  // Known to the catalog, whether opened or not.
   std::vector<Load> new_loads_;
+  std::map<TableName, std::string> new_states_;
   std::map<TableName, std::set<LoadId>> superseded_;
   std::future<void> syncing_;
 };

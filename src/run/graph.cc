@@ -14,19 +14,6 @@
 namespace cupel {
 namespace {
 
-std::string NearestTable(const std::string& text, const std::vector<TableName>& known) {
-  std::vector<std::string> names;
-  names.reserve(known.size());
-  for (const TableName& table : known) names.push_back(table.ToString());
-  for (const TableName& table : known) {
-    if (SameName(table.name, text.substr(text.find('.') + 1))) {
-      return fmt::format("did you mean \"{}\"?", table.ToString());
-    }
-  }
-  std::string hint = DidYouMean(text, names);
-  return hint.empty() && !names.empty() ? "the tables are " + Join(names, ", ") : hint;
-}
-
 Origin PlaceOfInput(const DerivedTable& table, const TableName& input) {
   for (const Lookup& lookup : table.lookups) {
     if (lookup.table == input) return lookup.origin;
@@ -35,24 +22,61 @@ Origin PlaceOfInput(const DerivedTable& table, const TableName& input) {
   return table.from == input ? table.key_origins.at("from") : table.origin;
 }
 
+std::set<TableName> Closure(std::vector<TableName> next,
+                            const std::multimap<TableName, TableName>& edges) {
+  std::set<TableName> reached;
+  while (!next.empty()) {
+    const auto [first, last] = edges.equal_range(next.back());
+    next.pop_back();
+    for (auto edge = first; edge != last; ++edge) {
+      if (reached.insert(edge->second).second) next.push_back(edge->second);
+    }
+  }
+  return reached;
+}
+
 class Sorter {
  public:
-  Sorter(DraftTables& tables, Engines& engines)
-      : tables_(tables), engines_(engines), project_(tables.project()) {}
+  Sorter(DraftTables& tables, Engines& engines, std::set<TableName> failed)
+      : tables_(tables), engines_(engines), project_(tables.project()), failed_(std::move(failed)) {}
 
-  void Add(const TableName& name) {
+  // False if it is held back.
+  bool Add(const TableName& name) {
     if (const BronzeTable* bronze = project_.FindBronze(name)) {
-      if (done_.insert(name).second) graph_.bronze.push_back(bronze);
+      if (failed_.contains(name)) return false;
+      if (done_.emplace(name, true).second) graph_.bronze.push_back(bronze);
     } else if (const DerivedTable* table = ProducerOf(project_, name)) {
-      Blaming(table->name, [&] { AddDerived(*table); });
+      if (failed_.contains(table->name)) return false;
+      return Blaming(table->name, [&] { return AddDerived(*table); });
     }
+    return true;
   }
 
   Graph Finish() { return std::move(graph_); }
 
+  // The selector's tables, with all that they read or feed if it asks for those.
+  std::set<TableName> Reach(const Selector& selector) {
+    std::set<TableName> reached(selector.tables.begin(), selector.tables.end());
+    if (!selector.upstream && !selector.downstream) return reached;
+    std::multimap<TableName, TableName> reads;
+    std::multimap<TableName, TableName> feeds;
+    for (const DerivedTable& table : project_.derived) {
+      if (failed_.contains(table.name)) continue;
+      for (const TableName& input : Blaming(table.name, [&] { return NodeOf(table); }).inputs) {
+        const DerivedTable* producer = ProducerOf(project_, StoredName(input));
+        const TableName source = producer != nullptr ? producer->name : StoredName(input);
+        reads.emplace(table.name, source);
+        feeds.emplace(source, table.name);
+      }
+    }
+    if (selector.upstream) reached.merge(Closure(selector.tables, reads));
+    if (selector.downstream) reached.merge(Closure(selector.tables, feeds));
+    return reached;
+  }
+
  private:
-  void AddDerived(const DerivedTable& table) {
-    if (done_.contains(table.name)) return;
+  bool AddDerived(const DerivedTable& table) {
+    if (done_.contains(table.name)) return done_.at(table.name);
     const std::string name = table.name.ToString();
     if (const auto start = std::ranges::find(path_, name); start != path_.end()) {
       FailAt(table.origin,
@@ -62,13 +86,15 @@ class Sorter {
     }
     path_.push_back(name);
     TableNode node = NodeOf(table);
+    bool free = true;
     for (const TableName& input : node.inputs) {
       RequireTable(table, input);
-      Add(StoredName(input));
+      free = Add(StoredName(input)) && free;
     }
     path_.pop_back();
-    done_.insert(table.name);
-    graph_.derived.push_back(std::move(node));
+    if (free) graph_.derived.push_back(std::move(node));
+    if (!free) graph_.held_back.push_back(table.name);
+    return done_[table.name] = free;
   }
 
   // An unchanged definition reads what it read before, so an idle run parses nothing.
@@ -102,45 +128,30 @@ class Sorter {
   DraftTables& tables_;
   Engines& engines_;
   const Project& project_;
+  const std::set<TableName> failed_;
   Graph graph_;
-  std::set<TableName> done_;
+  std::map<TableName, bool> done_;  // Whether each is in the graph.
   std::vector<std::string> path_;
 };
 
 }  // namespace
 
-std::vector<TableName> ProjectTables(const Project& project) {
-  std::vector<TableName> names;
-  names.reserve(project.bronze.size() + project.derived.size());
-  for (const BronzeTable& table : project.bronze) names.push_back(table.name);
-  for (const DerivedTable& table : project.derived) names.push_back(table.name);
-  return names;
-}
-
-Graph OrderTables(DraftTables& tables, Engines& engines, const std::vector<std::string>& wanted) {
-  const std::vector<TableName> all = ProjectTables(tables.project());
-  Sorter sorter(tables, engines);
+Graph OrderTables(DraftTables& tables, Engines& engines, const std::vector<std::string>& wanted,
+                  const std::set<TableName>& failed) {
+  Sorter sorter(tables, engines, failed);
   if (wanted.empty()) {
-    for (const TableName& name : all) sorter.Add(name);
+    for (const TableName& name : ProjectTables(tables.project())) sorter.Add(name);
   }
-  for (const std::string& text : wanted) sorter.Add(ChooseTable(text, all));
+  for (const std::string& text : wanted) {
+    Selector selector = ParseSelector(text, tables.project());
+    selector.upstream = false;  // Add follows that way, and parses no other table.
+    for (const TableName& name : sorter.Reach(selector)) sorter.Add(name);
+  }
   return sorter.Finish();
 }
 
-TableName ChooseTable(const std::string& text, const std::vector<TableName>& known,
-                      const std::string& noun) {
-  std::vector<TableName> matches;
-  for (const TableName& table : known) {
-    if (SameName(table.ToString(), text)) return table;
-    if (SameName(table.name, text)) matches.push_back(table);
-  }
-  if (matches.size() == 1) return matches[0];
-  const auto silver = std::ranges::find(matches, Layer::kSilver, &TableName::layer);
-  if (silver != matches.end()) return *silver;
-  throw Error(ErrorKind::kUsage,
-              fmt::format("there is {} {} named \"{}\"", matches.empty() ? "no" : "more than one",
-                          noun, text),
-              NearestTable(text, known));
+std::set<TableName> SelectedTables(const Selector& selector, DraftTables& tables, Engines& engines) {
+  return Sorter(tables, engines, {}).Reach(selector);
 }
 
 }  // namespace cupel

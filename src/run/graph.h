@@ -1,11 +1,13 @@
 // The order of a project's tables, which comes from what their SQL reads.
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
 #include "run/draft_tables.h"
 #include "run/engines.h"
+#include "run/selection.h"
 #include "transform/table_state.h"
 
 namespace cupel {
@@ -19,19 +21,16 @@ struct TableNode {
 struct Graph {
   std::vector<const BronzeTable*> bronze;
   std::vector<TableNode> derived;  // Each after those that it reads.
+  std::vector<TableName> held_back;  // Left out, as they read a table that has failed.
 };
 
-// The `wanted` tables and all that they read, or with none wanted the whole project. Throws
-// kProject for a cycle or an input that is nowhere, and kUsage for an unknown name in `wanted`.
+// The tables that the selectors in `wanted` name and all that they read, or with none wanted the
+// whole project; but none of `failed`, nor any that reads one. Throws kProject for a cycle or an
+// input that is nowhere, and kUsage for a selector that names nothing.
 Graph OrderTables(DraftTables& tables, Engines& engines,
-                  const std::vector<std::string>& wanted = {});
+                  const std::vector<std::string>& wanted = {},
+                  const std::set<TableName>& failed = {});
 
-// Its bronze tables and models.
-std::vector<TableName> ProjectTables(const Project& project);
-
-// The one table among `known` that `text` names, with or without its schema; where several
-// schemas have the name, silver's. Throws kUsage, with the nearest name.
-TableName ChooseTable(const std::string& text, const std::vector<TableName>& known,
-                      const std::string& noun = "table");
+std::set<TableName> SelectedTables(const Selector& selector, DraftTables& tables, Engines& engines);
 
 }  // namespace cupel

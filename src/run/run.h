@@ -13,11 +13,12 @@
 namespace cupel {
 
 struct RunOptions {
-  std::vector<std::string> tables;  // With what they read. Empty: all.
+  std::vector<std::string> tables;  // Selectors. What they read is run too. Empty: all.
   bool full = false;                // Rebuild silver and gold from bronze.
   std::optional<bool> use_trino;    // Empty: as the project says.
   Micros settle = 0;                // See IngestRequest.
   bool polling = false;             // One of a series, which records a failure only when it is new.
+  bool keep_going = false;          // Publish what a failure does not reach.
 };
 
 struct UnmappedColumn {
@@ -49,7 +50,10 @@ struct RunReport {
   std::vector<CheckOutcome> checks;
   std::vector<TableName> left_out;  // The project's tables that it was not asked for.
   std::optional<Error> failure;     // Set when the status is "failed".
-  std::vector<TableError> faults;   // Why it failed, as far as tables are to blame.
+  // Why it failed, as far as tables are to blame. With no `failure`, the tables that it went on
+  // without, as it did without `held_back`, which read them.
+  std::vector<TableError> faults;
+  std::vector<TableName> held_back;
 };
 
 // Waits for any other run on the warehouse. A run that fails is recorded and reported, not thrown.

@@ -68,6 +68,7 @@ class Stepper {
     standing_.now.column_notes = ColumnNotes(tables_.Find(name_)->properties());
     standing_.now.held_deletes = held_deletes_;
     standing_.now.groups = groups_;
+    standing_.now.moments = std::move(moments_);
     if (model_.rules) Account(rebuild.has_value());
     return std::move(step_);
   }
@@ -147,6 +148,7 @@ class Stepper {
     total_ = total_ + result.taken + result.moved;
     held_deletes_ += result.held_deletes;
     groups_ = GroupsAfter(standing, rebuilds, result.groups);
+    moments_ = std::holds_alternative<Skip>(strategy) ? standing.before->moments : result.moments;
     rejudged_ = rebuilds || result.rejudged;
     step_.moved_to_silver += result.moved_to_silver;
     step_.moved_to_quarantine += result.moved_to_quarantine;
@@ -226,6 +228,7 @@ class Stepper {
   Ledger total_;
   int64_t held_deletes_;
   KeptGroups groups_;
+  LoadMoments moments_;
   bool rejudged_ = false;
   bool same_rows_ = false;
 };

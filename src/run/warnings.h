@@ -6,6 +6,7 @@
 
 #include "run/draft_tables.h"
 #include "run/run.h"
+#include "transform/incremental/standing.h"
 #include "transform/model.h"
 
 namespace cupel {
@@ -15,6 +16,9 @@ std::vector<Warning> TypeChanges(const Model& model, const Table* before);
 
 // The columns that the model reads and a file of `run` lacks, unless the file before lacked it too.
 std::vector<Warning> MissingColumns(const Model& model, RunId run, DraftTables& tables);
+
+// The files that have just come or been set aside, and may make keys look absent that are not.
+std::vector<Warning> DoubtfulSnapshots(const Model& model, const Standing& standing, DraftTables& tables);
 
 Warning HeldBackDeletes(const DerivedTable& table, int64_t rows);
 

@@ -88,6 +88,29 @@ std::vector<std::set<TableColumn>> SourcesOf(const Plan& plan) {
   return result;
 }
 
+std::vector<std::optional<TableColumn>> PassedColumns(const Plan& plan) {
+  std::map<ColumnId, std::optional<TableColumn>> passed;
+  ForEachColumn(plan, [&](ColumnId column, const Recipe& recipe) {
+    const Rel& rel = plan[column.rel];
+    if (const auto* read = rel.As<Read>()) {
+      passed[column] = {read->table, read->columns.at(column.index).name};
+      return;
+    }
+    const bool copies = rel.As<Reuse>() != nullptr || rel.As<SetOperation>() != nullptr ||
+                        ((rel.As<Project>() != nullptr || rel.As<Aggregate>() != nullptr) &&
+                         recipe.expressions.size() == 1 &&
+                         WithoutIdleCasts(*recipe.expressions[0]).kind == Expr::Kind::kColumn);
+    if (!copies || recipe.columns.empty()) return;
+    const std::optional<TableColumn> first = passed[recipe.columns[0]];
+    if (std::ranges::all_of(recipe.columns, [&](ColumnId each) { return passed[each] == first; })) {
+      passed[column] = first;
+    }
+  });
+  std::vector<std::optional<TableColumn>> columns;
+  for (const ColumnId column : plan[plan.root].columns) columns.push_back(passed[column]);
+  return columns;
+}
+
 Volatility FindVolatility(const Plan& plan, const std::vector<std::string>& volatile_inputs) {
   Volatility volatility;
   std::set<ColumnId> tainted;

@@ -1,6 +1,7 @@
 // What the columns of a query's result are computed from.
 #pragma once
 
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -19,6 +20,9 @@ struct TableColumn {
 // For each column of the result, the stored columns whose values go into it. Those that only choose
 // rows, as in a WHERE, do not count.
 std::vector<std::set<TableColumn>> SourcesOf(const Plan& plan);
+
+// For each column of the result, the stored column that it is, unchanged. Empty for any other.
+std::vector<std::optional<TableColumn>> PassedColumns(const Plan& plan);
 
 // What depends on the clock or on chance.
 struct Volatility {

@@ -146,6 +146,11 @@ bool Token::Is(std::string_view word) const {
 
 Tokens Tokenize(std::string_view sql) { return Lexer(sql).Run(); }
 
+bool IsAt(const Tokens& tokens, size_t at, std::initializer_list<std::string_view> words) {
+  return at < tokens.size() &&
+         std::ranges::any_of(words, [&](std::string_view word) { return tokens[at].Is(word); });
+}
+
 bool HasWord(std::string_view sql, std::string_view word) {
   return std::ranges::any_of(Tokenize(sql), [&](const Token& token) { return token.Is(word); });
 }

@@ -26,6 +26,9 @@ using Tokens = std::vector<Token>;
 // Leaves out spaces and comments.
 Tokens Tokenize(std::string_view sql);
 
+// Whether there is a token at that place, and it is one of these keywords or symbols.
+bool IsAt(const Tokens& tokens, size_t at, std::initializer_list<std::string_view> words);
+
 // Whether a keyword or an unquoted name occurs in the text.
 bool HasWord(std::string_view sql, std::string_view word);
 // True only of a query that reads no table, at any depth, and has no parameter.

@@ -6,6 +6,7 @@
 namespace cupel {
 
 inline constexpr const char* kLoadIdColumn = "_load_id";
+inline constexpr const char* kItemColumn = "_item";  // An element's place in its list, from 0.
 inline constexpr const char* kRowColumn = "_row";
 inline constexpr const char* kSourceFileColumn = "_source_file";
 inline constexpr const char* kIngestedAtColumn = "_ingested_at";

@@ -19,6 +19,7 @@ struct TableInput {
   std::set<LoadId> superseded;  // The loads whose rows are not in force.
   SqlTypes types;               // The columns that are read as another type than they are stored.
   bool skips_unreadable = false;
+  std::set<std::string> set_aside;  // Of a table of snapshots, the files that it lacks for now.
 };
 using Inputs = std::map<TableName, TableInput>;
 

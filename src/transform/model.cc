@@ -13,6 +13,7 @@
 #include "sql/members.h"
 #include "table/json_columns.h"
 #include "transform/blank_columns.h"
+#include "transform/descriptions.h"
 #include "transform/layout.h"
 #include "transform/references.h"
 #include "transform/rules/guards.h"
@@ -263,7 +264,7 @@ RowQuery GuardedRules(const Model& model, duck::Planner& planner) {
 }
 
 std::vector<TableDefinition> DefinitionsOf(const Model& model) {
-  std::vector<TableDefinition> definitions = {DefinitionOf(*model.definition, model.schema())};
+  std::vector<TableDefinition> definitions = {DefinitionOf(*model.definition, Described(model, model.schema()))};
   if (!model.rules) {
     NoteColumns(model.query.own_types, model.query.json_columns, definitions[0]);
     return definitions;
@@ -276,8 +277,8 @@ std::vector<TableDefinition> DefinitionsOf(const Model& model) {
   definitions.push_back(
       SideDefinition(model.rules->kept, "The changes that deleted a key of " + name + ".", mode));
   std::vector<std::string> json;
-  json.reserve(model.source.json_columns.size());
-  for (const JsonColumn& column : model.source.json_columns) json.push_back(column.name);
+  json.reserve(model.rules->quarantine_json.size());
+  for (const JsonColumn& column : model.rules->quarantine_json) json.push_back(column.name);
   NoteColumns(model.rules->quarantine_types, json, definitions[1]);
   definitions.resize(TablesOf(*model.definition).size());
   return definitions;

@@ -43,6 +43,7 @@ sql::References RowReferencesOf(const DerivedTable& table, sql::Frontend& fronte
       Add(frontend, item, *table.select, references);
     }
   }
+  if (table.explode) add_expression(table.explode->list, "explode");
   for (const Lookup& lookup : table.lookups) {
     references.tables.push_back(lookup.table);
     for (const auto& [value, column] : lookup.on) add_expression(value, "the lookup");

@@ -20,6 +20,8 @@ Json Words(const Unique& unique) {
   Json words =
       Json::array({unique.key, unique.keep_last, Words(unique.delete_when), unique.history});
   for (const UserSql& term : unique.order_by) words.push_back(Words(term));
+  if (!unique.track.empty()) words.push_back({{"track", unique.track}});
+  if (unique.of_snapshots) words.push_back({{"deletes_absent", unique.deletes_absent}});
   return words;
 }
 
@@ -122,6 +124,7 @@ std::string DefinitionText(const DerivedTable& table) {
                 {"unique", table.unique ? Words(*table.unique) : Json()},
                 {"cluster_by", table.cluster_by}};
   for (const auto& [name, type] : table.optional_columns) words["optional"][name] = type;
+  if (table.explode) words["explode"] = Json::array({Words(table.explode->list), table.explode->element});
   for (const Lookup& lookup : table.lookups) words["lookup"].push_back(Words(lookup));
   for (const Rule& rule : table.rules) words["rules"].push_back(Words(rule));
   for (const PartitionTerm& term : table.partition_by) {
@@ -136,6 +139,9 @@ std::string DescriptionHash(const DerivedTable& table) {
   Json words = Json::array(
       {table.description, table.question, table.footnotes, table.ignore, table.fail_on_unmapped});
   for (const Check& check : table.checks) words.push_back(Words(check));
+  for (const ColumnSpec& column : table.columns) {
+    words.push_back(Json::array({column.name, column.description, column.type}));
+  }
   if (table.write_mode == WriteMode::kMergeOnRead) words.push_back("merge-on-read");
   if (table.refresh == Refresh::kIncremental) words.push_back("incremental");
   return ShortHash(DumpJson(words));
@@ -154,8 +160,10 @@ TableState StateOf(const DerivedTable& table, const Inputs& inputs, OutsideState
     InputState& entry = state.inputs[name];
     entry.content = input.table->content_id();
     entry.superseded = input.superseded;
+    entry.set_aside = input.set_aside;
     // The field id tells a column that was dropped and added again from the one before it.
     for (const Field& field : input.table->schema().fields) {
+      if (!field.doc.empty()) state.described = ShortHash(state.described + field.name + field.doc);
       entry.types[Lower(field.name)] = fmt::format("{} {}", field.id, TypeName(field.type));
       if (input.types.contains(field.name))
         entry.types[Lower(field.name)] += " " + input.types.at(field.name);
@@ -172,6 +180,11 @@ std::string StateText(const TableState& state) {
                       {"content", input.content},
                       {"types", input.types},
                       {"superseded", input.superseded}});
+    if (!input.set_aside.empty()) inputs.back()["set_aside"] = input.set_aside;
+  }
+  Json moments = Json::array();
+  for (const auto& [load, moment] : state.moments) {
+    moments.push_back(Json::array({load, moment.last, moment.keeps}));
   }
   Json rules = Json::array();
   for (const Rule& rule : state.rules) rules.push_back(RecordOf(rule));
@@ -185,6 +198,7 @@ std::string StateText(const TableState& state) {
                    {"column_notes", state.column_notes},
                    {"held_deletes", state.held_deletes},
                    {"groups", ToJson(state.groups)},
+                   {"moments", moments},
                    {"revision", state.revision}});
 }
 
@@ -206,7 +220,11 @@ std::optional<TableState> StateOf(const RunStep* step) {
     state.inputs[{input.at("schema"), input.at("table")}] = {
         .content = input.at("content"),
         .types = input.at("types").get<std::map<std::string, std::string>>(),
-        .superseded = input.at("superseded").get<std::set<LoadId>>()};
+        .superseded = input.at("superseded").get<std::set<LoadId>>(),
+        .set_aside = input.value("set_aside", std::set<std::string>())};
+  }
+  for (const Json& each : json.value("moments", Json::array())) {
+    state.moments[each.at(0).get<LoadId>()] = {each.at(1), each.at(2)};
   }
   return state;
 }

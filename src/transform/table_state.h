@@ -18,6 +18,7 @@ struct InputState {
   SnapshotId content = 0;
   std::map<std::string, std::string> types;  // By column name, in lower case.
   std::set<LoadId> superseded;
+  std::set<std::string> set_aside;
 
   bool operator==(const InputState&) const = default;
 };
@@ -30,6 +31,13 @@ struct OutsideState {
   bool operator==(const OutsideState&) const = default;
   bool empty() const { return files.empty() && untracked.empty(); }
 };
+
+// What a table that follows snapshots knows of one load of them.
+struct LoadMoment {
+  std::string last;    // The latest moment among its rows, as text.
+  bool keeps = false;  // Some row of it passes the rules.
+};
+using LoadMoments = std::map<LoadId, LoadMoment>;
 
 // Rises when a fault is mended that may have left stored rows wrong: see upgrade.h.
 inline constexpr int kRevision = 1;
@@ -46,6 +54,7 @@ struct TableState {
   Properties column_notes;   // The properties that go with its columns, for a rollback to restore.
   int64_t held_deletes = 0;  // Rows in its quarantine that would have deleted their key.
   KeptGroups groups;
+  LoadMoments moments;
   int revision = kRevision;  // Of the program that built it.
 };
 

@@ -247,6 +247,8 @@ export interface Caught {
   count: number;
   grid: Grid;
   loads: Load[];
+  /** For each quarantined row, whether a later row of its key is kept. */
+  resolved: boolean[];
   /** The columns that each rule's condition comes from. */
   suspects: { rule: string; column: string }[];
 }

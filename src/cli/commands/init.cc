@@ -21,6 +21,7 @@ namespace fs = std::filesystem;
 Proposal Study(const FileGroup& group, Lakehouse& scratch) {
   BronzeTable table{.name = {"bronze", group.name}};
   for (const std::string& pattern : group.patterns) table.from.emplace_back(FileSource{pattern});
+  table.read.typed = group.nested;
   std::vector<std::string> as_text;
   Log& log = scratch.context().log;
   for (const bronze::Doubt& doubt : group.doubts) {
@@ -65,8 +66,14 @@ ProjectFiles FilesFor(const std::vector<std::string>& patterns, const fs::path& 
                     context);
   context.log.Working("Reading the files");
   ProjectFiles files;
-  for (FileGroup& group : SurveyFiles(patterns, scratch)) {
-    const Proposal proposal = Study(group, scratch);
+  std::vector<FileGroup> groups = SurveyFiles(patterns, scratch);
+  std::vector<std::string> names;
+  std::ranges::transform(groups, std::back_inserter(names), &FileGroup::name);
+  for (FileGroup& group : groups) {
+    Proposal proposal = Study(group, scratch);
+    for (Proposal::Child& child : proposal.children) {
+      child.name = names.emplace_back(Unused(child.name, names));
+    }
     for (std::string& pattern : group.patterns) pattern = Rebased(pattern, base, project);
     files.merge(TableFiles(group, proposal));
     tables.push_back({{"name", group.name},

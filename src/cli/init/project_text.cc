@@ -62,9 +62,11 @@ std::string BronzeText(const FileGroup& group) {
       "\n\n# When a file is exported again, its rows replace the old ones. If each export under "
       "the\n"
       "# same name holds only new rows, write `append`.\non_republish: supersede\n";
+  if (group.nested || !group.doubts.empty()) text += "\nread:\n";
+  if (group.nested) text += "  nested: typed  # Objects become structs, and arrays lists.\n";
   if (group.doubts.empty()) return text;
   text +=
-      "\nread:\n  # These columns stay text, so that none is misread. Decide, and take them off "
+      "  # These columns stay text, so that none is misread. Decide, and take them off "
       "the list.\n";
   std::vector<std::string> settings;
   for (const bronze::Doubt& doubt : group.doubts) {
@@ -134,6 +136,15 @@ std::string SilverText(const FileGroup& group, const Proposal& proposal) {
       UniqueText(proposal), RulesText(proposal));
 }
 
+std::string ChildText(const FileGroup& group, const Proposal::Child& child) {
+  std::vector<std::string> lines = child.select;
+  for (size_t i = 0; i + 1 < lines.size(); ++i) lines[i] += ",";
+  return fmt::format(
+      "{}# One row for each element of the list, with its place in `_item`. Rules and a key may\n"
+      "# follow, as in any silver table.\n\nfrom: silver.{}\nexplode: {}\nselect: {}",
+      SchemaLine("silver"), group.name, Scalar(child.explode), Block(lines));
+}
+
 std::string GoldText(const FileGroup& group, const Proposal::Summary& summary) {
   std::vector<std::string> lines = {"SELECT"};
   for (const std::string& item : summary.select) lines.push_back("  " + item + ",");
@@ -150,7 +161,7 @@ std::string GoldText(const FileGroup& group, const Proposal::Summary& summary) {
 
 ProjectFiles FrameFiles(const std::string& name) {
   ProjectFiles files = {
-      {"cupel.yml", fmt::format("{}name: {}\n\n# The defaults:\n"
+      {"cupel.yml", fmt::format("{}name: {}\nsubfolders: true  # Tables may be sorted into folders, as in silver/crm/.\n\n# The defaults:\n"
                                 "# warehouse: warehouse           # or s3://bucket/prefix\n"
                                 "# catalog: warehouse/catalog.db  # or postgresql://…\n"
                                 "# formats: [iceberg, delta]\n",
@@ -173,10 +184,14 @@ ProjectFiles SampleFiles() {
 }
 
 ProjectFiles TableFiles(const FileGroup& group, const Proposal& proposal) {
-  return {{fmt::format("bronze/{}.yml", group.name), BronzeText(group)},
+  ProjectFiles files = {{fmt::format("bronze/{}.yml", group.name), BronzeText(group)},
           {fmt::format("silver/{}.yml", group.name), SilverText(group, proposal)},
           {fmt::format("gold/{}_{}.yml", group.name, proposal.summary.name),
            GoldText(group, proposal.summary)}};
+  for (const Proposal::Child& child : proposal.children) {
+    files[fmt::format("silver/{}.yml", child.name)] = ChildText(group, child);
+  }
+  return files;
 }
 
 }  // namespace cupel::cli

@@ -49,6 +49,9 @@ class Proposer {
     AddKey(table);
     SuggestRules();
     Summarize();
+    for (const Column& column : Studied()) {
+      if (column.type.id == TypeId::kList) AddChild(table, column);
+    }
     return std::move(proposal_);
   }
 
@@ -224,6 +227,28 @@ class Proposer {
       rule.then = "flag";
       if (proposal_.rules.size() < kMaxRules) proposal_.rules.push_back(std::move(rule));
     }
+  }
+
+  void AddChild(const std::string& table, const Column& list) {
+    std::vector<std::string> names;
+    for (const Column& column : proposal_.columns) names.push_back(column.name);
+    const std::string item = Unused("item", names);
+    Proposal::Child child{.name = table + "_" + TableNameFrom(list.name),
+                          .explode = list.sql_name + " AS " + item};
+    names = {"dq_passed", "dq_flags"};
+    for (const std::string& key : proposal_.key.columns) {
+      child.select.push_back(SqlName(names.emplace_back(key)));
+    }
+    const Type& element = list.type.fields.at(0).type;
+    if (element.id != TypeId::kStruct) child.select.push_back(item);
+    for (size_t i = 0; element.id == TypeId::kStruct && i < element.fields.size(); ++i) {
+      const std::string& member = element.fields[i].name;
+      const std::string name = ColumnNameFrom(member);
+      names.push_back(Unused(HasName(names, name) ? item + "_" + name : name, names));
+      child.select.push_back(
+          fmt::format("{}.{} AS {}", item, SqlName(member), SqlName(names.back())));
+    }
+    proposal_.children.push_back(std::move(child));
   }
 
   void Summarize() {

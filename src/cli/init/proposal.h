@@ -37,12 +37,19 @@ struct Proposal {
     std::string question;
     std::vector<std::string> select;
   };
+  // A silver table of the elements of a list.
+  struct Child {
+    std::string name;
+    std::string explode;
+    std::vector<std::string> select;
+  };
 
   int64_t rows = 0;
   std::vector<Column> columns;
   Key key;
   std::vector<Rule> rules;
   Summary summary;
+  std::vector<Child> children;
 };
 
 // The columns in `as_text` are not cast, whatever they hold.

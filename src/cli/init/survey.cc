@@ -35,6 +35,10 @@ struct Group {
   }
 };
 
+bool HasJson(const Member& member) {
+  return std::ranges::any_of(member.profile.columns, [](const auto& c) { return c.shape.json; });
+}
+
 // What the sources all start with.
 std::string CommonStart(const Group& group) {
   std::string start = group.members.front().source;
@@ -87,7 +91,7 @@ class Survey {
     std::vector<std::string> names;
     for (const Group& group : groups_) {
       names.push_back(Unused(TableNameOf(group), names));
-      result.push_back({names.back(), as_given ? patterns : PatternsOf(group), DoubtsOf(group)});
+      result.push_back({names.back(), as_given ? patterns : PatternsOf(group), DoubtsOf(group), std::ranges::any_of(group.members, HasJson)});
     }
     return result;
   }

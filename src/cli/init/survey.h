@@ -13,6 +13,7 @@ struct FileGroup {
   std::string name;                   // Of its tables.
   std::vector<std::string> patterns;  // They start where the given ones do.
   std::vector<bronze::Doubt> doubts;  // Columns that must stay text until the user decides.
+  bool nested = false;                // Some column holds JSON objects or arrays.
 };
 
 // Files with mostly the same columns make a group. One that cannot be read is warned of, and left

@@ -18,6 +18,8 @@ namespace {
 
 using Kind = Example::Cell::Kind;
 
+constexpr const char* kJsonText = "JSON";
+
 std::string TypeOf(const Example::Cell& cell) {
   const std::string& text = cell.text;
   if (cell.kind == Kind::kJson) return "JSON";
@@ -63,6 +65,44 @@ std::string ValuesSql(const Example::Table& table, const std::vector<std::string
                      QuoteNames(names));
 }
 
+// Whether each value that is written for the column is one of that type, with no digit lost.
+bool AllFit(const Example::Table& given, const Field& field, duck::Session& session) {
+  const std::string text = QuoteName(field.name);
+  const std::string value = fmt::format("TRY_CAST({} AS {})", field.type.nested() ? "TRY_CAST(" + text + " AS JSON)" : text,
+                                        duck::SqlType(field.type));
+  const TypeId id = field.type.id;
+  std::string spoilt = value + " IS NULL";
+  if (id == TypeId::kInt || id == TypeId::kLong || id == TypeId::kDecimal) {
+    spoilt += fmt::format(" OR CAST({} AS DOUBLE) <> TRY_CAST({} AS DOUBLE)", value, text);
+  } else if (id == TypeId::kDate) {
+    spoilt += fmt::format(" OR {} <> TRY_CAST({} AS TIMESTAMP)", value, text);
+  }
+  return session
+      .Query(fmt::format("SELECT 1 FROM {} AND {} IS NOT NULL AND ({})", ValuesSql(given, {field.name}), text, spoilt))
+      .empty();
+}
+
+// The example's columns, among those that the real table has of its own, and in their order.
+Example::Table WithRealColumns(Example::Table given, const Table& real, duck::Session& session) {
+  std::vector<std::string> columns;
+  const SqlTypes own = SqlTypesOf(real);
+  for (const Field& field : real.schema().fields) {
+    const bool ours = HasName({kLoadIdColumn, kRowColumn, kSourceFileColumn, kIngestedAtColumn}, field.name);
+    if (ours && given.name.layer() == Layer::kBronze) continue;
+    columns.push_back(field.name);
+    if (!AllFit(given, field, session)) continue;
+    // Those that the example declares come first, and so hold.
+    given.types.emplace_back(field.name, HasName(JsonColumns(real), field.name) ? kJsonText
+                                         : own.contains(field.name)            ? own.at(field.name)
+                                                                               : duck::SqlType(field.type));
+  }
+  for (const std::string& column : given.columns) {
+    if (!HasName(columns, column)) columns.push_back(column);
+  }
+  given.columns = std::move(columns);
+  return given;
+}
+
 }  // namespace
 
 std::string CellSql(const Example::Cell* cell) {
@@ -70,7 +110,10 @@ std::string CellSql(const Example::Cell* cell) {
                                                       : QuoteText(cell->text);
 }
 
-void WriteGiven(const Example::Table& given, LoadId load, DraftTables& tables, Engines& engines) {
+void WriteGiven(const Example::Table& written, const Table* real, LoadId load, DraftTables& tables,
+                Engines& engines) {
+  const Example::Table given =
+      real != nullptr ? WithRealColumns(written, *real, engines.planner().session()) : written;
   std::vector<std::string> items;
   std::vector<std::string> json_columns;
   const auto add = [&](const std::string& column, const std::string& value,
@@ -80,7 +123,8 @@ void WriteGiven(const Example::Table& given, LoadId load, DraftTables& tables, E
   for (const std::string& column : given.columns) {
     const std::string type = TypeOf(given, column);
     if (SameName(type, "JSON")) json_columns.push_back(column);
-    add(column, QuoteName(column), type);
+    const bool nested = type.ends_with(']') || type.starts_with("STRUCT") || type.starts_with("MAP");
+    add(column, nested ? "CAST(" + QuoteName(column) + " AS JSON)" : QuoteName(column), type);
   }
   if (given.name.layer() == Layer::kBronze) {
     if (!HasName(given.columns, kSourceFileColumn))

@@ -144,10 +144,14 @@ void CompareFates(const Example& example, const Example::Fates& expected, const 
   std::vector<RowId> ids;
   for (size_t i = 0; i < given->rows.size(); ++i)
     ids.emplace_back(given - example.given.begin() + 1, i);
-  const std::map<RowId, RowFate> fates = FatesOf(
+  if (table->explode) {
+    FailAt(expected.origin, "a row that is exploded has a fate for each element",
+           "name the rows of the table and of its quarantine under `expect:`");
+  }
+  const auto fates = FatesOf(
       *std::ranges::find(graph.derived, table, &TableNode::table), ids, tables, engines, catalog);
   for (size_t i = 0; i < ids.size(); ++i) {
-    const RowFate& found = fates.at(ids[i]);
+    const RowFate& found = fates.at(ids[i]).at(0);
     const std::vector<std::string> rules = expected.rows[i].rules.value_or(found.rules);
     if (found.fate == expected.rows[i].fate && std::ranges::is_permutation(rules, found.rules))
       continue;
@@ -175,13 +179,29 @@ std::vector<std::string> Wanted(const Project& project, const Example& example) 
 
 }  // namespace
 
+std::set<TableName> TestedTables(const Project& project, const Example& example) {
+  std::vector<std::string> wanted = Wanted(project, example);
+  std::set<TableName> tables;
+  for (const DerivedTable& table : WithoutGiven(project, example).derived) {
+    const auto is_given = [&](const Example::Table& given) { return given.name == table.from; };
+    if (wanted.empty() ? table.sql || std::ranges::any_of(example.given, is_given)
+                       : HasName(wanted, table.name.ToString())) {
+      tables.insert(table.name);
+    }
+  }
+  return tables;
+}
+
 std::vector<std::string> TryExample(const Project& project, const Example& example,
-                                    Context& context) {
+                                    Warehouse* real, Context& context) {
   ScratchLakehouse scratch(WithoutGiven(project, example), context);
   DraftTables tables(*scratch);
   Engines engines(*scratch, EngineKind::kDuckDb, Method::kProof);
-  for (size_t i = 0; i < example.given.size(); ++i)
-    WriteGiven(example.given[i], static_cast<LoadId>(i + 1), tables, engines);
+  LoadId load = 0;
+  for (const Example::Table& given : example.given) {
+    const TablePtr table = real != nullptr ? real->Find(given.name) : nullptr;
+    WriteGiven(given, table.get(), ++load, tables, engines);
+  }
   const Graph graph = OrderTables(tables, engines, Wanted(scratch->project(), example));
   for (const BronzeTable* table : graph.bronze) {
     if (tables.Find(table->name) || !example.failure.empty()) continue;
@@ -195,7 +215,7 @@ std::vector<std::string> TryExample(const Project& project, const Example& examp
     if (error.kind() == ErrorKind::kProject) {
       throw Error(error.kind(), fmt::format("{}: {}", example.file, error.what()),
                   Join({error.hint(),
-                        "a test has only the columns that it gives: see `defaults:` and `types:`"},
+                        "until a table is built, a test has only the columns that it gives: see `defaults:` and `types:`"},
                        error.hint().empty() ? "" : "; "));
     }
     if (error.kind() != ErrorKind::kData) throw;

@@ -15,8 +15,12 @@
 namespace cupel {
 namespace {
 
-RowId IdOf(const Rows& rows, size_t i, size_t column = 0) {
-  return {rows.Integer(i, column), rows.Integer(i, column + 1)};
+using ItemId = std::pair<RowId, int64_t>;  // With the element's place, or kWhole.
+constexpr int64_t kWhole = -1;
+
+// Of the first three columns.
+ItemId IdOf(const Rows& rows, size_t i) {
+  return {{rows.Integer(i, 0), rows.Integer(i, 1)}, rows.Integer(i, 2)};
 }
 
 class FateFinder {
@@ -31,18 +35,32 @@ class FateFinder {
         engine_(engines.engine()),
         catalog_(catalog) {}
 
-  std::map<RowId, RowFate> Find() {
+  std::map<RowId, std::vector<RowFate>> Find() {
     const TableState now = StateOf(table_, inputs_, {});
     const std::optional<TableState> built = StateOf(tables_.LastStep(table_.name));
     const Rows reached = Ids(*table_.from, "");
-    for (size_t i = 0; i < reached.size(); ++i) fates_[IdOf(reached, i)] = {table_.name, "pending"};
+    for (size_t i = 0; i < reached.size() && !table_.explode; ++i) {
+      fates_[IdOf(reached, i)] = {table_.name, "pending"};
+    }
     if (!reached.empty() && (!built || built->definition == now.definition)) TryRules();
     if (built) MarkUnjudged(*built, now);
     ReadStored();
-    return std::move(fates_);
+    std::map<RowId, std::vector<RowFate>> by_row;
+    for (auto& [id, fate] : fates_) {
+      if (id.second != kWhole) fate.item = id.second;
+      if (fate.fate != "quarantined") fate.resolved_by.reset();
+      by_row[id.first].push_back(std::move(fate));
+    }
+    return by_row;
   }
 
  private:
+  // Select items for IdOf.
+  std::string IdSql(const std::string& alias, bool exploded) const {
+    return fmt::format("{0}.{1}, {0}.{2}, {3}", alias, kLoadIdColumn, kRowColumn,
+                       exploded && table_.explode ? alias + "." + kItemColumn : std::to_string(kWhole));
+  }
+
   // A table's rows that are among the wanted, as a relation.
   std::string Wanted(const TableInput& input) {
     const TablePtr& table = input.table;
@@ -61,8 +79,10 @@ class FateFinder {
   }
 
   Rows Ids(const TableName& name, const std::string& more) {
-    return engine_.Fetch(fmt::format("SELECT {}, {}{} FROM {} AS wanted", kLoadIdColumn, kRowColumn,
-                                     more, Wanted({.table = tables_.Find(name)})));
+    const TablePtr table = tables_.Find(name);
+    const bool exploded = name != table_.from && table->schema().Find(kItemColumn) != nullptr;
+    return engine_.Fetch(fmt::format("SELECT {}{} FROM {} AS wanted", IdSql("wanted", exploded), more,
+                                     Wanted({.table = table})));
   }
 
   void TryRules() {
@@ -75,17 +95,20 @@ class FateFinder {
     std::erase_if(looked_up,
                   [&](const auto& input) { return !model.row_inputs.contains(input.first); });
     const std::string judged = engine_.Stage({query.Over(wanted), RelationsOf(engine_, looked_up)});
-    std::vector<std::string> columns = {kLoadIdColumn, kRowColumn, RowQuery::FateColumn()};
-    Append(columns, query.masks);
-    const Rows rows = engine_.Fetch(Select(Quoted(columns), judged + " AS judged"));
+    std::vector<std::string> items = {IdSql("judged", true), QuoteName(RowQuery::FateColumn())};
+    Append(items, Quoted(query.masks));
+    const Rows rows = engine_.Fetch(Select(items, judged + " AS judged"));
     for (size_t i = 0; i < rows.size(); ++i) {
-      RowFate& fate = fates_[IdOf(rows, i)];
+      RowFate& fate = fates_[IdOf(rows, i)] = {table_.name, "pending"};
       std::vector<int64_t> masks;
-      for (size_t column = 3; column < columns.size(); ++column)
-        masks.push_back(rows.Integer(i, column));
+      while (masks.size() < query.masks.size()) masks.push_back(rows.Integer(i, 4 + masks.size()));
       for (const Condition* condition : ConditionsMet(query, masks))
         fate.rules.push_back(condition->name);
-      if (rows.Integer(i, 2) == RowQuery::kDropped) fate.fate = "dropped";
+      if (rows.Integer(i, 3) == RowQuery::kDropped) fate.fate = "dropped";
+      // No row may stand in its place, if its key has since left the snapshots.
+      if (rows.Integer(i, 3) == RowQuery::kKept && table_.unique && table_.unique->deletes_absent) {
+        fate.fate = "duplicate";
+      }
     }
     if (table_.unique) FindWinners(query, judged);
   }
@@ -111,17 +134,26 @@ class FateFinder {
             ? ""
             : fmt::format(" ORDER BY w.{0} IS NOT DISTINCT FROM r.{0}, w.{0} < r.{0}, w.{0}",
                           kValidFromColumn);
-    const Rows pairs = engine_.Fetch(
-        fmt::format("SELECT r.{0}, r.{1}, w.{0}, w.{1} FROM {2} AS r JOIN ({3}) AS w ON {4} WHERE "
-                    "r.{5} IN ({6}, {7}){8}",
-                    kLoadIdColumn, kRowColumn, judged, Join(stored, " UNION ALL BY NAME "),
-                    SameKey(query.key, "r", "w"), QuoteName(RowQuery::FateColumn()),
-                    +RowQuery::kKept, +RowQuery::kDeleted, order));
-    for (size_t i = 0; i < pairs.size(); ++i) {
-      RowFate& fate = fates_[IdOf(pairs, i)];
+    const auto pairs = [&](const std::string& winners, const std::string& where) {
+      return engine_.Fetch(fmt::format("SELECT {}, w.{}, w.{} FROM {} AS r JOIN ({}) AS w ON {} WHERE r.{} {}",
+                                       IdSql("r", true), kLoadIdColumn, kRowColumn, judged, winners,
+                                       SameKey(query.key, "r", "w"), QuoteName(RowQuery::FateColumn()), where));
+    };
+    const auto origin = [](const Rows& rows, size_t i) {
+      return RowOrigin{.load = rows.Integer(i, 3), .row = rows.Integer(i, 4)};
+    };
+    const Rows beaten = pairs(Join(stored, " UNION ALL BY NAME "),
+                              fmt::format("IN ({}, {}){}", +RowQuery::kKept, +RowQuery::kDeleted, order));
+    for (size_t i = 0; i < beaten.size(); ++i) {
+      RowFate& fate = fates_[IdOf(beaten, i)];
       fate.fate = "duplicate";
-      fate.beaten_by = RowOrigin{.load = pairs.Integer(i, 2), .row = pairs.Integer(i, 3)};
+      fate.beaten_by = origin(beaten, i);
     }
+    const Rows mended = pairs(
+        stored.front(),
+        fmt::format("= {0} AND (w.{1}, w.{2}) > (r.{1}, r.{2}) ORDER BY w.{1} DESC, w.{2} DESC",
+                    +RowQuery::kQuarantined, kLoadIdColumn, kRowColumn));
+    for (size_t i = 0; i < mended.size(); ++i) fates_[IdOf(mended, i)].resolved_by = origin(mended, i);
   }
 
   // Superseded rows, and those of loads that came after the table's last step.
@@ -136,8 +168,8 @@ class FateFinder {
       }
     }
     for (auto& [id, fate] : fates_) {
-      if (input->second.superseded.contains(id.first)) fate = {table_.name, "superseded"};
-      if (later.contains(id.first)) fate = {table_.name, "pending"};
+      if (input->second.superseded.contains(id.first.first)) fate = {table_.name, "superseded"};
+      if (later.contains(id.first.first)) fate = {table_.name, "pending"};
     }
   }
 
@@ -153,7 +185,7 @@ class FateFinder {
         fate.fate = quarantine ? "quarantined" : name == table_.name ? "kept" : "dropped";
         fate.beaten_by.reset();
         if (!quarantine) continue;
-        for (std::string& reason : Split(rows.Text(i, 2), '|')) {
+        for (std::string& reason : Split(rows.Text(i, 3), '|')) {
           if (!HasName(fate.rules, reason)) fate.rules.push_back(std::move(reason));
         }
       }
@@ -167,7 +199,7 @@ class FateFinder {
   Engines& engines_;
   Engine& engine_;
   Catalog& catalog_;
-  std::map<RowId, RowFate> fates_;
+  std::map<ItemId, RowFate> fates_;
 };
 
 }  // namespace
@@ -180,10 +212,35 @@ bool HasRowIds(const Table& table) {
   });
 }
 
-std::map<RowId, RowFate> FatesOf(const TableNode& node, const std::vector<RowId>& rows,
+std::map<RowId, std::vector<RowFate>> FatesOf(const TableNode& node, const std::vector<RowId>& rows,
                                  DraftTables& tables, Engines& engines, Catalog& catalog) {
   if (rows.empty()) return {};
   return FateFinder(node, rows, tables, engines, catalog).Find();
+}
+
+std::vector<bool> AreResolved(const DerivedTable& table, const Rows& quarantined, Lakehouse& lakehouse) {
+  std::vector<bool> resolved(quarantined.size());
+  const auto value = [&](size_t row, const char* name) -> std::optional<int64_t> {
+    const auto column = std::ranges::find(quarantined.columns, name, &Rows::Column::name);
+    if (column == quarantined.columns.end()) return std::nullopt;
+    return quarantined.Integer(row, column - quarantined.columns.begin());
+  };
+  DraftTables tables(lakehouse);
+  const TablePtr stored = tables.Find(table.name);
+  if (!table.unique || !table.from || quarantined.empty() || !stored || !HasRowIds(*stored)) return resolved;
+  std::vector<RowId> ids;
+  while (ids.size() < quarantined.size()) {
+    ids.emplace_back(value(ids.size(), kLoadIdColumn).value_or(0), value(ids.size(), kRowColumn).value_or(0));
+  }
+  Engines engines(lakehouse);
+  const Graph graph = OrderTables(tables, engines, {table.name.ToString()});
+  auto fates = FatesOf(graph.derived.back(), ids, tables, engines, lakehouse.catalog());
+  for (size_t row = 0; row < ids.size(); ++row) {
+    resolved[row] = std::ranges::any_of(fates[ids[row]], [&](const RowFate& fate) {
+      return fate.resolved_by && (!fate.item || fate.item == value(row, kItemColumn));
+    });
+  }
+  return resolved;
 }
 
 }  // namespace cupel

@@ -130,13 +130,17 @@ class Tracer {
           !HasRowIds(*tables_.Find(table.name)))
         continue;
       if (&node != node_ && !MayRead(table.name)) continue;
-      const std::map<RowId, RowFate> fates = FatesOf(node, ids, tables_, engines_, catalog_);
+      auto fates = FatesOf(node, ids, tables_, engines_, catalog_);
       for (TracedRow& row : result_.rows) {
-        const auto fate =
-            row.origin ? fates.find({row.origin->load, row.origin->row}) : fates.end();
-        if (fate == fates.end()) continue;
-        std::optional<RowOrigin>& winner = row.fates.emplace_back(fate->second).beaten_by;
-        if (winner) winner = Completed(*winner);
+        if (!row.origin) continue;
+        const Json item = row.values.value(kItemColumn, Json());
+        for (RowFate fate : fates[{row.origin->load, row.origin->row}]) {
+          if (&node == node_ && fate.item && item.is_number() && item != *fate.item) continue;
+          if (fate.beaten_by) fate.beaten_by = Completed(*fate.beaten_by);
+          if (!MayRead(table.name)) fate.resolved_by.reset();
+          if (fate.resolved_by) fate.resolved_by = Completed(*fate.resolved_by);
+          row.fates.push_back(std::move(fate));
+        }
       }
     }
   }
@@ -199,6 +203,8 @@ Json ToJson(const TraceResult& trace) {
                        {"fate", fate.fate},
                        {"rules", fate.rules},
                        {"beaten_by", ToJson(fate.beaten_by)}});
+      if (fate.resolved_by) fates.back()["resolved_by"] = ToJson(fate.resolved_by);
+      if (fate.item) fates.back()["item"] = *fate.item;
     }
     Json behind = Json::array();
     for (const RowsBehind& input : row.behind) behind.push_back(ToJson(input));

@@ -28,7 +28,7 @@ std::optional<TableName> UnchangedInput(const RunStep& step, const Subjects& all
                                         const Project& project) {
   const DerivedTable* definition = project.FindDerived(step.table);
   const std::optional<TableState> state = StateOf(&step);
-  if (definition == nullptr || !definition->from || !state ||
+  if (definition == nullptr || !definition->from || definition->explode || !state ||
       state->definition != DefinitionHash(*definition)) {
     return std::nullopt;
   }

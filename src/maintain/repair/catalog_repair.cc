@@ -10,7 +10,7 @@
 #include "catalog/journal.h"
 #include "catalog/warehouse.h"
 #include "engine/duckdb/parquet_access.h"
-#include "maintain/repair/relocation.h"
+#include "run/relocation.h"
 #include "run/draft_run.h"
 #include "storage/location.h"
 #include "table/iceberg/metadata_file.h"

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "project/read/files.h"
 #include "project/read/values.h"
+#include "sql/tokens.h"
 
 namespace cupel {
 namespace {
@@ -49,7 +50,7 @@ std::string ReadFormat(const YamlNode& node) {
 ReadSettings ReadReadSettings(const YamlNode& node) {
   node.AllowKeys({"format", "encoding", "delimiter", "quote", "header", "skip", "sheet", "member",
                   "decimal", "thousands", "date_order", "date_format", "timestamp_format", "nulls",
-                  "types", "hive_partitioning", "max_bytes", "total_row"});
+                  "types", "hive_partitioning", "max_bytes", "total_row", "records", "nested"});
   ReadSettings read;
   if (const YamlNode* format = node.Find("format")) read.format = ReadFormat(*format);
   read.encoding = node.TextOr("encoding");
@@ -86,14 +87,50 @@ ReadSettings ReadReadSettings(const YamlNode& node) {
     read.hive_partitioning = hive->Boolean();
   }
   if (const YamlNode* size = node.Find("max_bytes")) read.max_bytes = size->Size();
+  read.records = node.TextOr("records");
+  if (const YamlNode* nested = node.Find("nested")) {
+    read.typed = nested->OneOf({"json", "typed"}) == "typed";
+  }
   return read;
+}
+
+// The keys that speak of files, and not of events or of another table's rows.
+void ReadLifeOfFiles(const YamlNode& file, BronzeTable& table) {
+  const YamlNode* snapshot = file.Find("snapshot");
+  const YamlNode* remove = file.Find("on_remove");
+  if (snapshot != nullptr && snapshot->is_map()) {
+    snapshot->AllowKeys({"as_of"});
+    table.as_of = ReadSql(snapshot->Get("as_of"));
+  } else if (snapshot != nullptr && snapshot->Boolean()) {
+    table.as_of = {.text = "_ingested_at", .origin = snapshot->origin};
+  }
+  table.follows_removals = remove != nullptr && remove->OneOf({"keep", "supersede"}) == "supersede";
+  const auto is_file = [](const SourceSpec& each) { return std::holds_alternative<FileSource>(each); };
+  if ((table.as_of || table.follows_removals) && !std::ranges::all_of(table.from, is_file)) {
+    const YamlNode& key = table.as_of ? *snapshot : *remove;
+    key.Fail(fmt::format("\"{}\" is for a table whose sources are all files", key.key));
+  }
+  if (table.follows_removals) {
+    if (table.says_on_republish && !table.supersede) {
+      remove->Fail("`on_remove: supersede` does not go with `on_republish: append`",
+                   "the table follows its folder, so leave `on_republish` out");
+    }
+    table.supersede = true;
+  }
+  if (!table.as_of) return;
+  if (!table.load_copies && file.Find("on_copy") != nullptr) {
+    file.Get("on_copy").Fail("a snapshot counts even if it equals another", "leave `on_copy` out");
+  }
+  table.load_copies = true;
+  // A moment that a file's name tells is the same when the file comes again, corrected.
+  if (!table.says_on_republish && sql::HasWord(table.as_of->text, "_source_file")) table.supersede = true;
 }
 
 }  // namespace
 
 BronzeTable ReadBronze(const std::string& name, const YamlNode& file,
                        const std::vector<Stream>& streams) {
-  file.AllowKeys({"from", "description", "on_republish", "on_copy", "arrival", "read", "checks"});
+  file.AllowKeys({"from", "description", "on_republish", "on_copy", "arrival", "read", "checks", "snapshot", "on_remove", "columns", "tags", "renamed_from"});
   BronzeTable table;
   table.name = {.schema = "bronze", .name = name};
   table.origin = file.origin;
@@ -122,7 +159,11 @@ BronzeTable ReadBronze(const std::string& name, const YamlNode& file,
     table.says_arrival = true;
   }
   if (const YamlNode* read = file.Find("read")) table.read = ReadReadSettings(*read);
+  ReadLifeOfFiles(file, table);
   table.checks = ReadChecks(file);
+  ReadColumnSpecs(file, table);
+  table.tags = ReadTags(file);
+  table.renamed_from = ReadOldName(file, table.name);
   return table;
 }
 

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "project/read/files.h"
 #include "project/read/values.h"
+#include "sql/tokens.h"
 
 namespace cupel {
 namespace {
@@ -15,9 +16,9 @@ namespace {
 std::vector<std::string> KeysOf(const TableName& table) {
   std::vector<std::string> keys = {"description",  "question",   "sql",        "rules",
                                    "partition_by", "cluster_by", "footnotes",  "chart",
-                                   "checks",       "unique",     "write_mode", "refresh"};
+                                   "checks",       "unique",     "write_mode", "refresh", "columns", "tags", "view", "renamed_from"};
   if (table.layer() == Layer::kSilver) {
-    keys.insert(keys.begin(), {"from", "select", "lookup", "optional", "ignore", "on_unmapped"});
+    keys.insert(keys.begin(), {"from", "select", "explode", "lookup", "optional", "ignore", "on_unmapped"});
     keys.insert(keys.end(), {"order_by", "delete_when", "history"});
   }
   return keys;
@@ -71,9 +72,32 @@ Lookup ReadLookup(const YamlNode& node) {
   return lookup;
 }
 
+Explode ReadExplode(const YamlNode& node) {
+  Explode explode{.list = ReadSql(node)};
+  const sql::Tokens tokens = sql::Tokenize(explode.list.text);
+  if (explode.list.trino || tokens.size() < 3 || !tokens.back().IsName() ||
+      !tokens.end()[-2].Is("AS")) {
+    node.Expected("a list and a name for its element", "write `explode: items AS item`");
+  }
+  explode.element = tokens.back().text;
+  explode.list.text.resize(tokens.end()[-3].end);
+  return explode;
+}
+
+// It has no rows of its own to judge, lay out or check.
+void RequirePlainView(const YamlNode& file) {
+  for (const YamlNode& entry : file.Entries()) {
+    if (HasName({"view", "sql", "from", "select", "description", "question", "tags"}, entry.key)) {
+      continue;
+    }
+    entry.Fail(fmt::format("\"{}\" does not go with a view", entry.key),
+               "leave `view: true` out, or put it on a table that reads the view");
+  }
+}
+
 void ReadInput(const YamlNode& file, DerivedTable& table) {
   if (table.sql) {
-    for (const char* key : {"from", "select", "lookup", "optional", "ignore", "on_unmapped"}) {
+    for (const char* key : {"from", "select", "explode", "lookup", "optional", "ignore", "on_unmapped"}) {
       if (const YamlNode* node = file.Find(key)) {
         node->Fail(fmt::format("\"{}\" does not go with a table's own SQL", key),
                    "give either `sql:`, or `from:` with `select:`");
@@ -87,6 +111,7 @@ void ReadInput(const YamlNode& file, DerivedTable& table) {
   }
   table.from = ReadTableName(file.Get("from"), "bronze");
   if (const YamlNode* select = file.Find("select")) table.select = ReadSelect(*select);
+  if (const YamlNode* explode = file.Find("explode")) table.explode = ReadExplode(*explode);
   std::vector<std::string> aliases;
   for (const YamlNode& item : file.ItemsOf("lookup")) {
     table.lookups.push_back(ReadLookup(item));
@@ -123,7 +148,10 @@ std::optional<Unique> ReadUnique(const YamlNode& file) {
 
   Unique unique;
   unique.origin = node->origin;
-  if (node->is_map()) node->AllowKeys({"key", "keep", "order_by", "delete_when", "history"});
+  const auto own = [&](const char* key) { return node->is_map() ? node->Find(key) : nullptr; };
+  if (node->is_map()) {
+    node->AllowKeys({"key", "keep", "order_by", "delete_when", "history", "track", "when_absent"});
+  }
   unique.key = ReadColumns(node->is_map() ? node->Get("key") : *node);
   if (unique.key.empty()) node->Fail("the key names no column");
   if (order_by != nullptr) {
@@ -131,12 +159,20 @@ std::optional<Unique> ReadUnique(const YamlNode& file) {
   }
   if (delete_when != nullptr) unique.delete_when = ReadSql(*delete_when);
   unique.history = history != nullptr && history->Boolean();
+  if (const YamlNode* track = own("track")) {
+    unique.track = ReadColumns(*track);
+    if (unique.track.empty()) track->Expected("the columns whose changes begin a version");
+    if (!unique.history) track->Fail("\"track\" says when a version begins", "add `history: true`");
+  }
+  if (const YamlNode* absent = own("when_absent")) {
+    unique.deletes_absent = absent->OneOf({"keep", "delete"}) == "delete";
+  }
 
-  const bool follows_changes = unique.history || unique.delete_when.has_value();
-  const YamlNode* keep = node->is_map() ? node->Find("keep") : nullptr;
+  const bool follows_changes = unique.history || unique.delete_when || unique.deletes_absent;
+  const YamlNode* keep = own("keep");
   unique.keep_last = keep != nullptr ? keep->OneOf({"first", "last"}) == "last" : follows_changes;
   if (keep != nullptr && follows_changes && !unique.keep_last) {
-    keep->Fail(R"("history" and "delete_when" follow a key's latest row)", "write `keep: last`");
+    keep->Fail(R"("history", "when_absent" and "delete_when" follow a key's latest row)", "write `keep: last`");
   }
   return unique;
 }
@@ -272,6 +308,11 @@ DerivedTable ReadDerived(const TableName& name, const YamlNode& file, std::optio
     table.refresh = Refresh::kIncremental;
   }
   table.checks = ReadChecks(file);
+  ReadColumnSpecs(file, table);
+  table.tags = ReadTags(file);
+  table.renamed_from = ReadOldName(file, name);
+  if (const YamlNode* view = file.Find("view")) table.view = view->Boolean();
+  if (table.view) RequirePlainView(file);
   for (const YamlNode& note : file.ItemsOf("footnotes")) {
     table.footnotes.emplace_back(Trim(note.Text()));
   }

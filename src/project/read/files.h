@@ -24,6 +24,10 @@ Endpoint ReadEndpoint(const std::string& name, const YamlNode& file, std::option
 // The `checks:` of a table's file.
 std::vector<Check> ReadChecks(const YamlNode& file);
 
+// Its `columns:`. REQUIRES: the table's checks, and its rules and key, have been read.
+void ReadColumnSpecs(const YamlNode& file, BronzeTable& table);
+void ReadColumnSpecs(const YamlNode& file, DerivedTable& table);
+
 // The file's own `sql:`, or else `beside`. It is an error to have both.
 std::optional<UserSql> ChooseSql(const YamlNode& file, std::optional<UserSql> beside);
 

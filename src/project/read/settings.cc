@@ -174,11 +174,12 @@ void ReadLineage(const YamlNode& node, Project& project) {
 
 void ReadProjectSettings(const YamlNode& file, Project& project) {
   file.AllowKeys({"name", "description", "warehouse", "catalog", "engine", "trino", "formats",
-                  "vars", "alerts", "cost", "lineage", "maintain"});
+                  "vars", "alerts", "cost", "lineage", "maintain", "subfolders"});
   project.name = ReadName(file.Get("name"));
   project.description = file.TextOr("description");
   ReadPlaces(file, project);
   ReadEngine(file, project);
+  if (const YamlNode* deep = file.Find("subfolders")) project.subfolders = deep->Boolean();
   if (const YamlNode* formats = file.Find("formats")) project.delta = ReadWantsDelta(*formats);
   if (const YamlNode* alerts = file.Find("alerts")) project.alerts = ReadAlerts(*alerts);
   if (const YamlNode* cost = file.Find("cost")) project.cost = ReadCost(*cost);

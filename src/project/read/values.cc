@@ -122,6 +122,22 @@ TableName ReadTableName(const YamlNode& node, const std::string& default_schema)
   return {.schema = Unquote(parts[0]), .name = Unquote(parts[1])};
 }
 
+std::optional<TableName> ReadOldName(const YamlNode& file, const TableName& name) {
+  const YamlNode* node = file.Find("renamed_from");
+  if (node == nullptr) return std::nullopt;
+  TableName old = ReadTableName(*node, name.schema);
+  const bool derived = old.layer() == Layer::kSilver || old.layer() == Layer::kGold;
+  if (name.layer() == Layer::kBronze ? old.layer() != Layer::kBronze : !derived) {
+    node->Expected(name.layer() == Layer::kBronze ? "a bronze table" : "a silver or gold table");
+  }
+  return old;
+}
+
+std::vector<std::string> ReadTags(const YamlNode& file) {
+  const YamlNode* node = file.Find("tags");
+  return node == nullptr ? std::vector<std::string>() : node->Texts();
+}
+
 double ReadRate(const YamlNode& node) {
   const double rate = node.Fraction();
   if (rate > 1) node.Expected("a fraction from 0 to 1", "five percent is 0.05 or 5%");

@@ -26,6 +26,12 @@ std::vector<std::pair<std::string, std::string>> ReadColumnTypes(const YamlNode&
 // `schema.table`, or a bare name in `default_schema`.
 TableName ReadTableName(const YamlNode& node, const std::string& default_schema);
 
+// The `renamed_from:` of the table `name`, if its file has one.
+std::optional<TableName> ReadOldName(const YamlNode& file, const TableName& name);
+
+// The `tags:` of a table's file.
+std::vector<std::string> ReadTags(const YamlNode& file);
+
 // A fraction from 0 to 1.
 double ReadRate(const YamlNode& node);
 

@@ -363,7 +363,8 @@ std::shared_ptr<const ParsedQuery> Binder::Parse(const std::string& sql, const P
   return query;
 }
 
-BoundQuery Binder::Bind(const std::string& sql, Scope& scope) {
+BoundQuery Binder::Bind(const std::string& written, Scope& scope) {
+  const std::string sql = lakehouse_.project().shared.Expand(written);
   // The tree of a long VALUES list takes longer to make than its rows.
   if (confinement_ == nullptr && IsSelfContained(sql)) return {.sql = sql};
   const std::shared_ptr<const ParsedQuery> query = Parse(sql, scope.params);
@@ -372,7 +373,8 @@ BoundQuery Binder::Bind(const std::string& sql, Scope& scope) {
 
 TargetRows Binder::FindTargetRows(const std::string& sql, const Schema& schema, bool with_others,
                                   Scope& scope) {
-  const std::shared_ptr<const ParsedQuery> query = Parse(sql, scope.params);
+  const std::shared_ptr<const ParsedQuery> query =
+      Parse(lakehouse_.project().shared.Expand(sql), scope.params);
   return Binding(*this, *query, scope).FindTargetRows(schema, with_others);
 }
 

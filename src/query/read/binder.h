@@ -42,7 +42,7 @@ class Binder {
   Binder(Lakehouse& lakehouse, duck::Session& session, const Confinement* confinement);
 
   // The result is good until the next call.
-  BoundQuery Bind(const std::string& sql, Scope& scope);
+  BoundQuery Bind(const std::string& written, Scope& scope);
   // For a query on the table under kTargetCatalog, whose columns are `schema`.
   TargetRows FindTargetRows(const std::string& sql, const Schema& schema, bool with_others,
                             Scope& scope);

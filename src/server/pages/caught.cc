@@ -10,6 +10,7 @@
 #include "catalog/load_search.h"
 #include "ingest/line_of_row.h"
 #include "inspect/lineage.h"
+#include "inspect/trace/fates.h"
 #include "server/pages/data.h"
 #include "server/pages/rule_scope.h"
 #include "sql/syntax.h"
@@ -117,6 +118,16 @@ Json LoadsOf(Backend& backend, const Caller& caller, const Rows& rows) {
   return loads;
 }
 
+// The rows are shown even if the project no longer fits its tables.
+std::vector<bool> Resolved(Backend& backend, const DerivedTable& table, const Rows& rows) {
+  try {
+    return AreResolved(table, rows, backend.lakehouse());
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kProject && error.kind() != ErrorKind::kSql) throw;
+    return {};
+  }
+}
+
 struct Found {
   int64_t count = 0;
   Rows rows;
@@ -191,6 +202,7 @@ Json CaughtRowsData(Backend& backend, Caller& caller, const TableName& table,
             {"count", 0},
             {"grid", GridJson({})},
             {"loads", Json::array()},
+            {"resolved", Json::array()},
             {"suspects", Json::array()}};
   }
 
@@ -199,6 +211,7 @@ Json CaughtRowsData(Backend& backend, Caller& caller, const TableName& table,
           {"count", count},
           {"grid", GridJson(rows)},
           {"loads", LoadsOf(backend, caller, rows)},
+          {"resolved", !flagged && caller.MayRead(table) ? Resolved(backend, definition, rows) : std::vector<bool>()},
           {"suspects", ColumnsByRule(backend, definition, stored->schema())}};
 }
 

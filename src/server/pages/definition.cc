@@ -15,6 +15,7 @@ std::set<std::string> FilesOf(const Project& project, const TableName& name) {
   if (const DerivedTable* derived = project.FindDerived(name)) {
     paths.insert(derived->origin.file);
     if (derived->sql) paths.insert(derived->sql->origin.file);
+    paths.insert(derived->shared_files.begin(), derived->shared_files.end());
   }
   return paths;
 }

@@ -9,6 +9,7 @@
 #include "transform/incremental/plan_facts.h"
 #include "transform/incremental/ruled_rows.h"
 #include "transform/incremental/ways.h"
+#include "transform/keys/standings.h"
 
 namespace cupel {
 namespace {
@@ -153,10 +154,16 @@ Strategy ForTable(const Model& model, const Standing& standing,
                   const std::vector<TableName>& changed,
                   const std::map<TableName, ChangeSet>& changes) {
   const TableName& from = *model.definition->from;
+  const std::optional<Unique>& unique = model.definition->unique;
+  if (FollowsSnapshots(*model.definition)) {
+    if (changed == std::vector{from}) return FollowSnapshots{};
+    return Rebuild{"a table that its rules read changed, and every snapshot is judged again"};
+  }
   const bool only_new = changed == std::vector{from} && changes.at(from).deleted.tasks.empty() &&
                         std::ranges::includes(standing.now.inputs.at(from).superseded,
                                               standing.before->inputs.at(from).superseded);
-  if (only_new && (model.source.is_bronze || !model.definition->unique)) return AppendRows{};
+  const bool uncovers = unique && HidesRepeats(*unique) && !unique->order_by.empty();
+  if (only_new && (model.source.is_bronze || !unique) && !uncovers) return AppendRows{};
   if (std::string reason = WhyRowsStay(model); !reason.empty()) return Rebuild{reason};
   return ReplaceRows{};
 }

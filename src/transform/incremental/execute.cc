@@ -15,11 +15,14 @@ void BuildAnew(StepWork& work) {
   StepResult& result = work.result();
   Scans all;
   for (const auto& [name, input] : model.inputs) all[name] = RowsInForce(input);
-  work.Store(RowsKeepingGroups(work, work.Over(all)), StoredRows::kReplaced, work.RowsGiven(all));
+  if (FollowsSnapshots(*model.definition)) {
+    BuildFromSnapshots(work, all.at(model.definition->from.value()));
+  } else {
+    work.Store(RowsKeepingGroups(work, work.Over(all)), StoredRows::kReplaced, work.RowsGiven(all));
+  }
   for (Change& change : result.changes) change.remove_all = true;
   if (!model.source.is_bronze) return;
-  const TableName& from = model.definition->from.value();
-  result.taken.superseded = RowsOf(model.inputs.at(from).table->PlanScan()) - RowsOf(all[from]);
+  result.taken.superseded = SupersededRows(work);
   result.taken.rows_in += result.taken.superseded;
 }
 

@@ -126,14 +126,35 @@ Probe LookupProbe(const Model& model, size_t place, const std::string& keys) {
           fmt::format("\nSEMI JOIN {} AS wanted ON {}", keys, Join(matches, " AND "))};
 }
 
-std::string KeysAndPlaces(const RowQuery& rules, const std::string& input) {
-  std::vector<std::string> items = Quoted(rules.key);
+std::string WithPlaces(const std::vector<std::string>& columns, const RowQuery& rules,
+                       const std::string& input) {
+  std::vector<std::string> items = Quoted(columns);
   for (const std::string& name : {PlaceColumns().file, PlaceColumns().row}) {
     const auto place =
         static_cast<size_t>(rules.quarantine.Find(name) - rules.quarantine.fields.data());
     items.push_back(As(QuoteName(rules.quarantine_columns.at(place)), name));
   }
   return Select(items, Named(rules.Over(input), "keyed"));
+}
+
+Probe ReferenceProbe(const ChangedReference& changed) {
+  const Reference& reference = changed.reference;
+  return {std::bind_front(WithPlaces, std::vector{reference.column}),
+          fmt::format("\nSEMI JOIN {} AS wanted ON r.{} = wanted.{}", changed.keys,
+                      QuoteName(reference.column), QuoteName(reference.key))};
+}
+
+Predicate FilterForReference(StepWork& work, const ChangedReference& changed) {
+  const Model& model = work.model();
+  const Reference& reference = changed.reference;
+  const TableInput& known = model.inputs.at(reference.table);
+  const Field& key = *known.table->schema().Find(reference.key);
+  if (known.types.contains(key.name) || !SameType(key.type, model.schema().Find(reference.column)->type)) {
+    return {};
+  }
+  const TableName& from = *model.definition->from;
+  return FilterForValues(PlanOf(work, {reference.column}, model.rules->Over(model.source.stand_in)), from,
+                         model.inputs.at(from), changed.keys, {key}, work.engine());
 }
 
 // The rows of a `sql:` model's query that may have one of the keys.
@@ -166,7 +187,7 @@ std::string AsGiven(const TableInput& input, const std::string& stored) {
 }
 
 std::string RowsLookingUp(StepWork& work, const std::map<size_t, std::string>& keys,
-                          Searched searched) {
+                          const std::vector<ChangedReference>& references, Searched searched) {
   const Model& model = work.model();
   const TableName& from = *model.definition->from;
   Predicate any{.op = Predicate::Op::kOr};
@@ -174,6 +195,10 @@ std::string RowsLookingUp(StepWork& work, const std::map<size_t, std::string>& k
   for (const auto& [place, changed] : keys) {
     any.children.push_back(FilterForLookup(work, place, changed));
     probes.push_back(LookupProbe(model, place, changed));
+  }
+  for (const ChangedReference& changed : references) {
+    any.children.push_back(FilterForReference(work, changed));
+    probes.push_back(ReferenceProbe(changed));
   }
   const std::optional<std::string> rows =
       Search(work, RowsInForce(model.inputs.at(from), any), searched, probes);
@@ -195,7 +220,7 @@ std::string CandidatesWithKeys(StepWork& work, const std::string& keys, Searched
   Query rows;
   if (const std::optional<TableName>& from = model.definition->from) {
     const std::optional<std::string> found =
-        Search(work, scans.at(*from), searched, {{KeysAndPlaces, wanted}});
+        Search(work, scans.at(*from), searched, {{std::bind_front(WithPlaces, rules.key), wanted}});
     if (!found) return {};
     rows = {model.query.sql, LookupsOf(work)};
     rows.inputs[*from] = AsGiven(model.inputs.at(*from), engine.Stage(*found));

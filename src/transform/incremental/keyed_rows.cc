@@ -67,7 +67,7 @@ class KeyReplacer : public KeyedTables {
     work.result().bytes_read += BytesOf(side.scan);
     const std::string rows = RowsWithKeys(side.scan, keys, key, engine);
     if (rows.empty()) return 0;
-    std::vector<std::string> same = {kLoadIdColumn, kRowColumn};
+    std::vector<std::string> same = rules.ids;
     if (!ranking.has_arrival) same = rules.kept.Names();
     if (ranking.unique.history) std::erase(same, kValidToColumn);
     const std::string mark = QuoteName(Inner("leaving"));
@@ -115,8 +115,6 @@ class KeyReplacer : public KeyedTables {
 };
 
 }  // namespace
-
-bool HidesRepeats(const Unique& unique) { return unique.history && unique.order_by.empty(); }
 
 TableMoves ReplaceKeyedRows(StepWork& work, const JudgedRows& gone, const JudgedRows& came) {
   return KeyReplacer(work).Replace(gone, came);

@@ -10,15 +10,12 @@
 #include <string>
 
 #include "transform/incremental/step_work.h"
+#include "transform/keys/standings.h"
 #include "transform/rules/apply_rules.h"
 
 namespace cupel {
 
 inline constexpr const char* kNotAsStored = "its stored rows are not what its rules gave before";
-
-// Whether it is a history in which a version that says nothing new is a duplicate. Any change to
-// such a key's rows, but for a later load, can bring a hidden one out.
-bool HidesRepeats(const Unique& unique);
 
 // Relations with _load_id and _row if the table has them, or empty text.
 struct TableMoves {

@@ -122,16 +122,30 @@ void RemoveUnreadable(StepWork& work) {
       Ledger{.rows_in = lines, .quarantined = lines, .rules = {{kUnreadable, lines}}};
 }
 
+int64_t SupersededRows(StepWork& work) {
+  const Model& model = work.model();
+  const TableInput& input = model.inputs.at(model.definition->from.value());
+  if (input.superseded.empty()) return 0;
+  Scan scan = input.table->PlanScan({.filter = OfLoads(input.table->schema(), input.superseded)});
+  scan.tasks = TakeLoads(scan, input.superseded);
+  if (!model.definition->explode) return RowsOf(scan);
+  return work.Count("(" + model.rules->elements.Over(RelationOf(work.engine(), input, scan)) + ")");
+}
+
 void CountSuperseded(StepWork& work) {
   const Model& model = work.model();
   if (!model.source.is_bronze) return;
-  const TableInput& input = model.inputs.at(*model.definition->from);
-  StepResult& result = work.result();
-  int64_t more = -(work.job().standing.total + result.taken + result.moved).superseded;
-  if (!input.superseded.empty()) {
-    Scan scan = input.table->PlanScan({.filter = OfLoads(input.table->schema(), input.superseded)});
-    for (const ScanTask& task : TakeLoads(scan, input.superseded)) more += task.file.rows;
+  // Elements are counted by reading them, so only when a file has gone out of force, or come back.
+  const TableName& from = model.definition->from.value();
+  const StepJob& job = work.job();
+  if (model.definition->explode &&
+      job.standing.before.value().inputs.at(from).superseded == model.inputs.at(from).superseded &&
+      (!job.changes.contains(from) || job.changes.at(from).deleted.tasks.empty())) {
+    return;
   }
+  StepResult& result = work.result();
+  const int64_t more =
+      SupersededRows(work) - (job.standing.total + result.taken + result.moved).superseded;
   result.moved.superseded += more;
   result.moved.rows_in += more;
 }

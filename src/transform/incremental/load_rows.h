@@ -31,6 +31,8 @@ int64_t RemoveLoads(StepWork& work, size_t target, const LoadRows& rows, const R
 // and its ledger. It comes after the step's own edit of the quarantine.
 void RemoveUnreadable(StepWork& work);
 
+// How many rows the loads that are out of force would give. REQUIRES: the model is `from:` bronze.
+int64_t SupersededRows(StepWork& work);
 // Brings `superseded` in the ledger to what the table's bronze input now has.
 void CountSuperseded(StepWork& work);
 

@@ -132,6 +132,10 @@ bool OnlyRulesChanged(const Standing& standing) {
 
 std::string WhyRulesStartOver(const Model& model, const Standing& standing) {
   if (HasFlags(standing.before->rules) != HasFlags(standing.now.rules)) return "so did its columns";
+  if (model.definition->explode) return "its rows are elements of lists";
+  if (model.definition->unique && model.definition->unique->of_snapshots) {
+    return "every snapshot is judged again";
+  }
   if (std::string reason = WhyInputsDiffer(model, standing); !reason.empty()) return reason;
   if (std::string reason = WhyNotJudgedAgain(model); !reason.empty()) return reason;
   const bound::Plan& plan = model.query.plan;

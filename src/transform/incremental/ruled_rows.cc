@@ -55,7 +55,7 @@ class Replacer {
   void Replace(const std::set<LoadId>& loads) {
     const Standing& standing = work_.job().standing;
     const std::optional<Unique>& unique = model_.definition->unique;
-    const bool by_load = !loads.empty() && (!unique || model_.source.is_bronze) &&
+    const bool by_load = !loads.empty() && (!unique || (model_.source.is_bronze && !model_.definition->explode)) &&
                          TellsLoads(model_.rules->kept) &&
                          model_.rules->kept.Find(kRowColumn) != nullptr;
     int64_t gone = 0;
@@ -87,7 +87,8 @@ class Replacer {
 
   std::optional<int64_t> CountOfCame() const {
     const std::optional<TableName>& from = model_.definition->from;
-    return from ? std::optional(work_.Count(came_.value().inputs.at(*from))) : std::nullopt;
+    if (!from || model_.definition->explode) return std::nullopt;
+    return work_.Count(came_.value().inputs.at(*from));
   }
 
   bool TakesOnlyNewRows(bool by_load) const {
@@ -171,8 +172,8 @@ class Replacer {
       if (schema->Find(kLoadIdColumn) == nullptr || schema->Find(kRowColumn) == nullptr) return 0;
     }
     if (a.empty() || b.empty()) return 0;
-    return work_.Count(fmt::format("(FROM {} AS a SEMI JOIN {} AS b USING ({}, {}))", a, b,
-                                   kLoadIdColumn, kRowColumn));
+    return work_.Count(fmt::format("(FROM {} AS a SEMI JOIN {} AS b USING ({}))", a, b,
+                                   QuoteNames(model_.rules->ids)));
   }
 
   StepWork& work_;

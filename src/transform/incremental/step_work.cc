@@ -48,7 +48,7 @@ Scans StepWork::Changed(const std::set<TableName>& drivers,
 }
 
 std::optional<int64_t> StepWork::RowsGiven(const Scans& scans) const {
-  if (!model().definition->from) return std::nullopt;
+  if (!model().definition->from || model().definition->explode) return std::nullopt;
   const Scan& scan = scans.at(*model().definition->from);
   const bool whole = std::ranges::all_of(scan.tasks, &ScanTask::whole);
   return whole ? std::optional(RowsOf(scan)) : std::nullopt;

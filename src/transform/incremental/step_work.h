@@ -42,6 +42,7 @@ struct StepResult {
   int64_t held_deletes = 0;  // See RoutedRows. Negative when such rows have gone.
   // As in TableState. A step that does not keep its groups up to date leaves none.
   KeptGroups groups;
+  LoadMoments moments;
 };
 
 using Scans = std::map<TableName, Scan>;

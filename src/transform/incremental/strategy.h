@@ -7,6 +7,7 @@
 #include "transform/incremental/rule_change.h"
 #include "transform/incremental/standing.h"
 #include "transform/incremental/stored_groups.h"
+#include "transform/snapshots/follow_snapshots.h"
 
 namespace cupel {
 
@@ -34,7 +35,7 @@ struct RecomputeKeys {
 };
 
 using Strategy = std::variant<Skip, AppendRows, ReplaceRows, MergeGroups, UpdateGroups,
-                              RecomputeKeys, ChangeRules, Rebuild>;
+                              RecomputeKeys, ChangeRules, FollowSnapshots, Rebuild>;
 
 // Each adds to the work's result, or tells it to rebuild instead.
 void Carry(const AppendRows& append, StepWork& work);

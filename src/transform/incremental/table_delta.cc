@@ -94,6 +94,25 @@ std::map<size_t, std::string> ChangedLookupRows(StepWork& work) {
   return changed;
 }
 
+// For each column that refers to a table that has changed, the keys that have come or gone.
+std::vector<ChangedReference> ChangedReferences(StepWork& work) {
+  const Model& model = work.model();
+  std::vector<ChangedReference> changed;
+  for (const Rule& rule : model.definition->rules) {
+    if (!rule.reference || !work.job().changes.contains(rule.reference->table)) continue;
+    const Reference& reference = *rule.reference;
+    TableInput input = model.inputs.at(reference.table);
+    const std::vector<Field> key = FieldsNamed(input.table->schema(), {reference.key});
+    const Sides sides = SidesOf(input, work.job().changes.at(reference.table), work.engine());
+    const Sides net = Netted(sides, key, work.engine());
+    const std::string rows = Together(net.gone, net.came, key);
+    if (rows.empty()) continue;
+    std::erase_if(input.types, [&](const auto& type) { return type.first != key[0].name; });
+    changed.push_back({reference, work.engine().Stage("FROM " + AsGiven(input, rows) + " AS changed")});
+  }
+  return changed;
+}
+
 // A new column of a lookup can give a name another meaning.
 std::optional<TableName> LookupWithOtherColumns(const Model& model, const Standing& standing) {
   const auto columns = [](const TableState& state, const TableName& name) {
@@ -118,7 +137,9 @@ std::string WhyLookupsUnfollowed(const Model& model, const std::vector<TableName
     if (input == model.definition->from) {
       return "it also looks up its own input, " + input.ToString();
     }
-    if (std::ranges::count(model.rules->subquery_tables, input) > 0) {
+    const auto refers = [&](const Rule& rule) { return rule.reference && rule.reference->table == input; };
+    if (std::ranges::count(model.rules->subquery_tables, input) >
+        std::ranges::count_if(model.definition->rules, refers)) {
       return fmt::format("the lookup {} changed, which a subquery reads", input.ToString());
     }
     if (!model.definition->from || model.row_inputs.contains(*model.definition->from)) {
@@ -154,8 +175,10 @@ std::optional<Delta> DeltaOfTable(StepWork& work) {
   }
 
   // The rows that stayed in the input, but look up something else now, are on both sides.
-  if (const auto changed = ChangedLookupRows(work); !changed.empty()) {
-    std::string reached = RowsLookingUp(work, changed, staying);
+  const std::map<size_t, std::string> changed = ChangedLookupRows(work);
+  const std::vector<ChangedReference> references = ChangedReferences(work);
+  if (!changed.empty() || !references.empty()) {
+    std::string reached = RowsLookingUp(work, changed, references, staying);
     if (staying == Searched::kAllRows)
       reached = Netted({reached, sides.came}, columns, engine).gone;
     if (!reached.empty()) {

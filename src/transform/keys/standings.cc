@@ -38,18 +38,16 @@ std::string Numbered(char letter, size_t count) {
   return Join(names, ", ");
 }
 
-// Without order_by, a version that says nothing new is a duplicate. These are what it says.
 std::vector<std::string> Content(const Ranking& ranking) {
-  std::vector<std::string> names;
-  if (!ranking.unique.history || !ranking.unique.order_by.empty()) return names;
-  for (const Field& field : ranking.query.kept.fields) {
-    if (!HasName({kLoadIdColumn, kRowColumn, kSourceFileColumn, kIngestedAtColumn, kValidFromColumn,
-                  kValidToColumn},
-                 field.name)) {
-      names.push_back(field.name);
-    }
-  }
-  return names;
+  return HidesRepeats(ranking.unique) ? VersionColumns(ranking.unique, ranking.query)
+                                      : std::vector<std::string>();
+}
+
+// An expression that tells apart the rows `r` of one load.
+std::string PlaceOf(const Ranking& ranking, const std::string& column) {
+  constexpr int64_t kMostElements = int64_t{1} << 31;
+  if (column != kRowColumn || !HasName(ranking.query.ids, kItemColumn)) return Of(column);
+  return fmt::format("({} * {} + {})", Of(column), kMostElements, Of(kItemColumn));
 }
 
 std::string DecidingSql(const Ranking& ranking, const Entrants& entrants, const std::string& load,
@@ -57,7 +55,7 @@ std::string DecidingSql(const Ranking& ranking, const Entrants& entrants, const 
   const RowQuery& query = ranking.query;
   std::vector<std::string> items = {As(entrants.side, "side"), As(entrants.origin, "origin"),
                                     As(entrants.file, "file"), As(entrants.row, "file_row"),
-                                    As(Of(load), "load_id"),   As(Of(place), "place")};
+                                    As(Of(load), "load_id"),   As(PlaceOf(ranking, place), "place")};
   const auto add = [&](char letter, const std::vector<std::string>& names) {
     for (size_t i = 0; i < names.size(); ++i) {
       std::string value = Of(names[i]);
@@ -165,9 +163,23 @@ std::string VersionsSql(const Ranking& ranking, const std::string& field, bool w
 
 }  // namespace
 
+bool HidesRepeats(const Unique& unique) {
+  return unique.history && (unique.order_by.empty() || !unique.track.empty());
+}
+
+std::vector<std::string> VersionColumns(const Unique& unique, const RowQuery& query) {
+  std::vector<std::string> names = query.kept.Names();
+  std::erase_if(names, [&](const std::string& name) {
+    if (!unique.track.empty()) return !HasName(unique.track, name);
+    return HasName(query.ids, name) ||
+           HasName({kSourceFileColumn, kIngestedAtColumn, kValidFromColumn, kValidToColumn}, name);
+  });
+  return names;
+}
+
 std::vector<std::string> DecidingColumns(const Ranking& ranking) {
   std::vector<std::string> names = Content(ranking);
-  Append(names, {kLoadIdColumn, kRowColumn});
+  Append(names, ranking.query.ids);
   for (const SortKey& term : ranking.query.order) names.push_back(term.column);
   if (ranking.unique.history) names.emplace_back(kValidToColumn);
   return names;
@@ -254,7 +266,7 @@ std::string Standings::Winners(size_t side) const {
   return WideSql(fmt::format(
       "{} AS r\nJOIN (SELECT * FROM {} AS standings WHERE side = {} AND origin = {} AND stands) "
       "AS s ON s.load_id = {} AND s.place = {}",
-      candidates_, standings_, side, +kNew, Of(load_), Of(place_)));
+      candidates_, standings_, side, +kNew, Of(load_), PlaceOf(ranking_, place_)));
 }
 
 RowEdit Standings::EditOf(size_t side, const Scan& scan, std::vector<std::string> leaving) const {

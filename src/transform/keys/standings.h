@@ -17,6 +17,12 @@ struct Ranking {
   bool has_arrival = false;
 };
 
+// Whether it is a history in which a version that says nothing new is a duplicate. A change to such
+// a key's rows can bring a hidden one out, unless it is a later load and arrival is the order.
+bool HidesRepeats(const Unique& unique);
+// What such a version says.
+std::vector<std::string> VersionColumns(const Unique& unique, const RowQuery& query);
+
 // The columns, besides the key, by which rows that have an arrival are ranked.
 std::vector<std::string> DecidingColumns(const Ranking& ranking);
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/lists.h"
 #include "catalog/ledger.h"
 #include "sql/compose.h"
 #include "transform/rules/guards.h"
@@ -71,17 +72,21 @@ JudgedRows StageFates(const DerivedTable& table, const RowQuery& rules, const Qu
                   +RowQuery::kDeleted, +RowQuery::kKept);
   std::vector<std::string> kept = rules.kept.Names();
   kept.push_back(RowQuery::FateColumn());
+  std::vector<std::string> set_aside = rules.quarantine_columns;
+  const bool holds = table.unique && table.unique->of_snapshots;
+  if (holds) Append(set_aside, HeldColumns(rules));
   const RouteResult routed = engine.Route(
       {.query = {Select({"*", As(route, Inner("route"))}, Named(rules.Over(rows.sql), "judged")),
                  rows.inputs},
        .route_column = Inner("route"),
-       .branches = {{.columns = kept}, {.columns = rules.quarantine_columns}},
+       .branches = {{.columns = kept}, {.columns = set_aside}},
        .tally_columns = rules.masks});
   JudgedRows judged = CountsOf(table, rules, routed.tally);
   const RouteResult::Branch& candidates = routed.branches[RowQuery::kKept];
   const RouteResult::Branch& quarantined = routed.branches[RowQuery::kQuarantined];
   if (candidates.rows > 0) judged.candidates = candidates.relation;
   if (quarantined.rows == 0) return judged;
+  if (holds) judged.held = quarantined.relation;
   std::vector<std::string> items;
   for (const Field& field : rules.quarantine.fields) {
     items.push_back(As(QuoteName(rules.quarantine_columns.at(items.size())), field.name));

@@ -35,6 +35,7 @@ struct JudgedRows {
   // with the columns of RowQuery::kept and the fate.
   std::string candidates;
   std::string quarantined;
+  std::string held;  // Of a table of snapshots: the quarantined rows' HeldColumns.
 
   int64_t candidate_count() const { return ledger.kept + deletes; }
 };

@@ -41,6 +41,7 @@ std::vector<std::string> KeptItems(const TriedRows& rows, const RowLayers& layer
     for (const char* name : {kLoadIdColumn, kRowColumn})
       items.push_back(As(Carried(rows.source, name), name));
   }
+  if (rows.table.explode) items.push_back(As(Carried(rows.source, kItemColumn), kItemColumn));
   return items;
 }
 

@@ -13,6 +13,7 @@
 #include "sql/references.h"
 #include "table/provenance.h"
 #include "transform/rules/assign_fate.h"
+#include "transform/rules/explode.h"
 #include "transform/rules/row_layers.h"
 #include "transform/rules/unreadable.h"
 
@@ -34,10 +35,12 @@ class Builder {
         guarded_(options.guarded),
         kernels_(options.kernels),
         layers_(session_, source.stand_in, query_),
-        scope_(source.alias, InputNames(), source.json_columns),
+        exploded_(table.explode ? ExplodeRows(*table.explode, session_, source_, layers_, query_) : ""),
+        scope_(source.alias, InputNames(), source_.json_columns),
         volatile_(options.volatile_inputs) {}
 
   RowQuery Build() {
+    if (table_.explode) scope_.LeaveOutOfStar(exploded_);
     ReadInput();
     for (size_t i = 0; i < table_.lookups.size(); ++i)
       LookUp(table_.lookups[i], source_.lookups.at(i).first, source_.lookups[i].second);
@@ -54,6 +57,9 @@ class Builder {
                 .volatile_names = volatile_},
                session_, layers_, query_);
     SettleNamesAtStake();
+    query_.ids = {kLoadIdColumn, kRowColumn};
+    if (table_.explode) query_.ids.emplace_back(kItemColumn);
+    query_.quarantine_json = source_.json_columns;
     if (kernels_) layers_.UseKernels();
     return std::move(query_);
   }
@@ -209,6 +215,7 @@ class Builder {
   std::vector<std::string> GeneratedNames() const {
     std::vector<std::string> names;
     if (table_.from && Has(kLoadIdColumn) && Has(kRowColumn)) names = {kLoadIdColumn, kRowColumn};
+    if (table_.explode) names.emplace_back(kItemColumn);
     if (HasFlags()) Append(names, {kPassedColumn, kFlagsColumn});
     if (!table_.unique) return names;
     if (table_.unique->history) Append(names, {kValidFromColumn, kValidToColumn});
@@ -248,6 +255,11 @@ class Builder {
       if (expression.is_volatile) volatile_.push_back(item.name);
       if (expression.is_column && SameName(expression.reads[0], item.name) && Has(item.name)) {
         query_.unchanged.push_back(item.name);
+      }
+      for (const InputColumn& column : scope_.columns()) {
+        const std::string& read = expression.is_column ? expression.reads[0] : item.name;
+        const bool same = read == column.carried() || (column.visible && SameName(read, column.name));
+        if (expression.is_column && same) query_.passed.emplace(item.name, column);
       }
       named.emplace_back(item.name, expression);
     }
@@ -341,6 +353,7 @@ class Builder {
       values[place] = CompileText(sql, when.what, {"CAST(", " AS " + types_[place] + ")", native_});
       checked.emplace_back(Inner(column), values[place]);
       std::erase(query_.unchanged, selected_[place]);
+      query_.passed.erase(selected_[place]);
     }
     layers_.Check(checked, Readable());
     std::vector<std::string> items = {"*"};
@@ -377,9 +390,10 @@ class Builder {
       terms.push_back({.text = kIngestedAtColumn, .origin = unique.origin});
     }
     for (size_t i = 0; i < terms.size(); ++i) {
+      const char* what = unique.of_snapshots ? "as_of" : "order_by";
       const OrderTerm term = ParseUserOrderTerm(session_, terms[i]);
-      const RowExpression value = Compile(scope_.Resolve(session_, term.value), terms[i],
-                                          "order_by", {.native = native_ && !term.descending});
+      const RowExpression value = Compile(scope_.Resolve(session_, term.value), terms[i], what,
+                                          {.native = native_ && !term.descending});
       if (unique.history && i == 0 && term.descending) {
         FailAt(terms[i].origin,
                "a history runs forward, so the first term of order_by cannot be DESC",
@@ -387,7 +401,7 @@ class Builder {
       }
       query_.volatile_rows |= value.is_volatile;
       const bool valid_from = unique.history && i == 0;
-      if (!valid_from && value.is_column && HasName(selected_, value.reads[0])) {
+      if (!valid_from && !unique.of_snapshots && value.is_column && HasName(selected_, value.reads[0])) {
         query_.order.push_back(
             {selected_[RequireSelected(value.reads[0], {}, {})], term.descending});
         continue;
@@ -395,7 +409,13 @@ class Builder {
       const std::string name = valid_from ? kValidFromColumn : fmt::format("_order_{}", i + 1);
       checked.emplace_back(Inner(name), value);
       items.push_back(As(Value(value), Inner(name)));
-      NoteFailure(value, "order_by", Sound(value), items);
+      if (unique.of_snapshots) {
+        // A row with no moment is in no snapshot, whether the moment fails or is NULL.
+        items.push_back(layers_.Define({.name = "error:as_of", .kind = Condition::Kind::kError},
+                                       Sound(value) + "(" + (guarded_ ? value.guarded : value.sql) + ") IS NULL"));
+      } else {
+        NoteFailure(value, what, Sound(value), items);
+      }
       order_columns_.push_back(name);
       query_.order.push_back({name, term.descending});
     }
@@ -415,6 +435,7 @@ class Builder {
         query_.key.push_back(selected_[RequireSelected(column, unique.origin, "the key names")]);
         query_.volatile_rows |= HasName(volatile_, column);
       }
+      for (const std::string& column : unique.track) RequireSelected(column, unique.origin, "track names");
       AddOrder(unique, checked, items);
       if (unique.delete_when) {
         checked.emplace_back(Inner("delete_when"), CompileText(*unique.delete_when, "delete_when",
@@ -442,13 +463,14 @@ class Builder {
   }
 
   const DerivedTable& table_;
-  const RowSource& source_;
+  RowSource source_;
   duck::Session& session_;
   const bool native_;
   const bool guarded_;
   const bool kernels_;
   RowQuery query_;
   RowLayers layers_;
+  const std::string exploded_;
   RowScope scope_;
   std::vector<std::string> volatile_;
   int expressions_ = 0;
@@ -465,6 +487,14 @@ class Builder {
 RowQuery BuildRowQuery(const DerivedTable& table, const RowSource& source,
                        const RowOptions& options, duck::Session& session) {
   return Builder(table, source, options, session).Build();
+}
+
+std::vector<std::string> HeldColumns(const RowQuery& query) {
+  std::vector<std::string> columns = query.key;
+  for (const std::string& column : {query.order.at(0).column, std::string(kLoadIdColumn)}) {
+    if (!HasName(columns, column)) columns.push_back(column);
+  }
+  return columns;
 }
 
 std::vector<const Condition*> ConditionsMet(const RowQuery& query,

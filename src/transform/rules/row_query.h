@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -44,6 +45,14 @@ struct SortKey {
   bool descending = false;
 };
 
+// Some of a row query's lower layers.
+struct LowerLayers {
+  std::string Over(const std::string& relation) const { return before + relation + after; }
+
+  std::string before;
+  std::string after;
+};
+
 // What a row query does with one of the table's lookups.
 struct LookupUse {
   // Gives each row of the input with `keys`, as it is just before it is joined.
@@ -72,10 +81,14 @@ struct RowQuery {
   SqlTypes own_types;  // Of `kept`, as is the next.
   std::vector<std::string> json_columns;
   SqlTypes quarantine_types;
+  std::vector<JsonColumn> quarantine_json;
   bool reads_members = false;
   std::vector<Condition> conditions;
   std::vector<std::string> masks;
 
+  LowerLayers elements;  // With `explode`: gives a row for each element.
+  // Of `kept`, the columns that tell its rows apart if its input is bronze.
+  std::vector<std::string> ids;
   std::vector<std::string> key;  // Columns of `kept`, as is each of `order`.
   std::vector<SortKey> order;
 
@@ -85,6 +98,7 @@ struct RowQuery {
   std::vector<std::string> names_read;  // Of input columns, or of none.
   std::vector<std::string> names_excluded;
   std::vector<std::string> unchanged;  // The input's columns that `kept` has just as they came.
+  std::map<std::string, InputColumn> passed;  // The same under any name, and the lookups' too.
   // Names that would mean something else, on rows already stored, if the input gained them.
   std::vector<std::string> names_at_stake;
   std::vector<std::string> volatile_columns;
@@ -104,6 +118,10 @@ struct RowOptions {
 // has the tables that the stand-in, the lookups and subqueries name.
 RowQuery BuildRowQuery(const DerivedTable& table, const RowSource& source,
                        const RowOptions& options, duck::Session& session);
+
+// Of a table of snapshots, the columns of `kept` that say which key a quarantined row is of, and
+// when.
+std::vector<std::string> HeldColumns(const RowQuery& query);
 
 // The conditions that a row with these masks meets.
 std::vector<const Condition*> ConditionsMet(const RowQuery& query,

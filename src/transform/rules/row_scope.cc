@@ -101,7 +101,7 @@ std::optional<JsonColumn> Among(const std::vector<JsonColumn>& columns, const st
   return found == columns.end() ? std::nullopt : std::optional(*found);
 }
 
-Snippet Reference(const std::string& column) {
+Snippet ColumnReference(const std::string& column) {
   return {QuoteName(column), {.kind = Kind::kColumn, .name = {column}, .location = 0}};
 }
 
@@ -130,6 +130,10 @@ std::vector<InputColumn> RowScope::AddLookup(const Lookup& lookup, const Schema&
   }
   Append(columns_, added);
   return added;
+}
+
+void RowScope::LeaveOutOfStar(const std::string& column) {
+  for (InputColumn& each : columns_) each.starred = each.starred && !SameName(each.name, column);
 }
 
 std::vector<std::string> RowScope::VisibleNames() const {
@@ -231,7 +235,7 @@ void RowScope::ExpandStar(duck::Session& session, const Snippet& item, const Nod
   if (!star.Children(Role::kReplacement).empty()) replacements = ReplacementsOf(text, span);
   for (const InputColumn& column : StarColumns(session, star, text.Written(span))) {
     SelectItem expanded{.name = column.name,
-                        .value = Reference(column.visible ? column.name : column.carried()),
+                        .value = ColumnReference(column.visible ? column.name : column.carried()),
                         .from_star = true};
     for (const auto& [name, value] : replacements) {
       if (SameName(name, column.name)) expanded.value = ParseSnippet(session, value);
@@ -258,7 +262,7 @@ std::vector<SelectItem> RowScope::Expand(duck::Session& session,
   std::vector<SelectItem> items;
   if (!select) {
     for (const InputColumn& column : columns_) {
-      if (column.starred) items.push_back({column.name, Reference(column.name), {}, true});
+      if (column.starred) items.push_back({column.name, ColumnReference(column.name), {}, true});
     }
     return items;
   }

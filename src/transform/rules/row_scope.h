@@ -49,6 +49,8 @@ class RowScope {
   std::vector<InputColumn> AddLookup(const Lookup& lookup, const Schema& schema,
                                      const std::vector<JsonColumn>& json_columns);
 
+  void LeaveOutOfStar(const std::string& column);
+
   const std::vector<InputColumn>& columns() const { return columns_; }
   std::vector<std::string> VisibleNames() const;
 

@@ -121,6 +121,7 @@ function CaughtRows({ caught, rules, rule }: { caught: Caught; rules: Rule[]; ru
         Trace
       </button>{" "}
       {reasonsOf(grid, row).join(", ")}
+      {caught.resolved[row] && <strong> · resolved</strong>}
     </>
   );
   return (

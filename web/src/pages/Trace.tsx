@@ -57,6 +57,7 @@ function Origin({ caught, row }: { caught: Caught; row: number }) {
           {load && !report && <Line load={load} row={place} />}
           Row {count(Number(place) + 1)}
           {load && ` of ${count(load.rows)} · ${size(load.bytes)}`} · <code>_row = {place}</code>
+          {value("_item") !== null && <code> _item = {value("_item")}</code>}
         </p>
         {load?.sha256 && <p title={load.sha256}>SHA-256 {load.sha256.slice(0, 16)}…</p>}
       </li>
@@ -102,6 +103,12 @@ export function Trace(props: { caught: Caught; row: number; rules: Rule[]; onClo
             It is in <TableLink table={caught.table} />
           </p>
         </li>
+        {caught.resolved[row] && (
+          <li class="other">
+            <h3>Resolved</h3>
+            <p>A later row with the same key has been kept.</p>
+          </li>
+        )}
       </ol>
       <dl class="values">
         {caught.grid.columns.map(

@@ -1,4 +1,4 @@
-#include "maintain/repair/relocation.h"
+#include "run/relocation.h"
 
 #include <fmt/format.h>
 
@@ -15,16 +15,17 @@
 namespace cupel {
 namespace {
 
-// Of <warehouse>/<schema>/<table>/_iceberg.
-std::string WarehouseOf(const std::string& table) { return ParentOf(ParentOf(ParentOf(table))); }
-
 class Relocation {
  public:
-  Relocation(iceberg::TableMetadata metadata, std::string location, Storage& storage,
+  // A table may have gone with its whole warehouse, or have been copied alone, without its metadata.
+  enum class Move { kWarehouse, kCopy };
+
+  Relocation(iceberg::TableMetadata metadata, std::string location, Move move, Storage& storage,
              const std::function<duck::Instance&()>& duckdb)
       : metadata_(std::move(metadata)),
-        from_(WarehouseOf(NormalLocation(metadata_.location))),
-        to_(WarehouseOf(location)),
+        move_(move),
+        from_(RootOf(NormalLocation(metadata_.location))),
+        to_(RootOf(location)),
         storage_(storage),
         duckdb_(duckdb) {
     metadata_.location = std::move(location);
@@ -46,6 +47,15 @@ class Relocation {
   }
 
  private:
+  // Of <warehouse>/<schema>/<table>/_iceberg, the folder that has gone as a whole.
+  std::string RootOf(const std::string& table) const {
+    return move_ == Move::kCopy ? ParentOf(table) : ParentOf(ParentOf(ParentOf(table)));
+  }
+
+  std::string ReadAvro(const std::string& location) const {
+    return storage_.Read(move_ == Move::kCopy ? location : Moved(location));
+  }
+
   std::string Moved(const std::string& location) const {
     const std::string normal = NormalLocation(location);
     return IsInside(from_, normal) ? to_ + normal.substr(from_.size()) : location;
@@ -59,7 +69,7 @@ class Relocation {
 
   std::string MoveList(const Snapshot& snapshot) {
     std::vector<iceberg::ManifestFile> manifests =
-        iceberg::ParseManifestList(storage_.Read(Moved(snapshot.manifest_list)));
+        iceberg::ParseManifestList(ReadAvro(snapshot.manifest_list));
     for (iceberg::ManifestFile& manifest : manifests) {
       const auto [known, added] = manifests_.try_emplace(manifest.location, manifest);
       if (added) MoveManifest(known->second);
@@ -72,7 +82,7 @@ class Relocation {
 
   void MoveManifest(iceberg::ManifestFile& manifest) {
     std::vector<iceberg::ManifestEntry> entries =
-        iceberg::ParseManifest(storage_.Read(Moved(manifest.location)), manifest, metadata_);
+        iceberg::ParseManifest(ReadAvro(manifest.location), manifest, metadata_);
     for (iceberg::ManifestEntry& entry : entries) {
       DataFile& file = entry.file;
       file.location = Moved(file.location);
@@ -117,6 +127,7 @@ class Relocation {
   }
 
   iceberg::TableMetadata metadata_;
+  Move move_;
   std::string from_;
   std::string to_;
   Storage& storage_;
@@ -136,8 +147,13 @@ std::string RelocateTable(const std::string& metadata_location, Storage& storage
   if (NormalLocation(metadata.location) == here) return metadata_location;
   const std::string next = iceberg::NextMetadataLocation(here, metadata_location);
   storage.Write(
-      next, iceberg::FormatMetadata(Relocation(std::move(metadata), here, storage, duckdb).Run()));
+      next, iceberg::FormatMetadata(Relocation(std::move(metadata), here, Relocation::Move::kWarehouse, storage, duckdb).Run()));
   return next;
+}
+
+iceberg::TableMetadata MetadataOfCopy(const Table& table, const std::string& location, Storage& storage,
+                                      const std::function<duck::Instance&()>& duckdb) {
+  return Relocation(table.metadata(), location, Relocation::Move::kCopy, storage, duckdb).Run();
 }
 
 }  // namespace cupel

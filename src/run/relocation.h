@@ -7,6 +7,8 @@
 
 #include "engine/duckdb/session.h"
 #include "storage/storage.h"
+#include "table/iceberg/metadata.h"
+#include "table/table.h"
 
 namespace cupel {
 
@@ -15,5 +17,10 @@ namespace cupel {
 // `metadata_location` is returned. The new files are durable after the next Storage::Sync.
 std::string RelocateTable(const std::string& metadata_location, Storage& storage,
                           const std::function<duck::Instance&()>& duckdb);
+
+// The metadata, with all its snapshots, of a table whose data files have been copied so that
+// `location` is its Iceberg folder. It writes the manifests, and reads those of `table`.
+iceberg::TableMetadata MetadataOfCopy(const Table& table, const std::string& location, Storage& storage,
+                                      const std::function<duck::Instance&()>& duckdb);
 
 }  // namespace cupel
