@@ -188,3 +188,18 @@ def test_a_name_that_trino_would_respell_is_refused(cluster):
     assert 'the column "an id"' in cluster.cupel("run", code=1).stderr
     configure(cluster, formats=["iceberg"]).run()
     assert cluster.value('SELECT sum("an id") FROM gold.takings') == 3
+
+
+def test_the_shop_on_minio_postgres_and_trino(twins, trino, minio, postgres):
+    example(twins, "shop", trino)
+    move_to_cloud(twins.cluster, minio, postgres)
+    tables = ["silver.customers", "silver.lines_eu", "gold.revenue_by_tier", "gold.product_sales"]
+    twins.run(*tables)
+    twins.write("data/crm/customers_2026-03-05.csv", "id,name,tier,logins\n1,One,plus,0\n")
+    twins.write("data/products/part-2.csv", "sku,title\nP1,Steel kettle\n")
+    for project in twins.both:
+        (project.root / "data/products/part-0.csv").unlink()
+        (project.root / "gold/product_sales.yml").rename(project.root / "gold/sold.yml")
+        with (project.root / "gold/sold.yml").open("a") as file:
+            file.write("renamed_from: product_sales\n")
+    twins.run(*tables[:-1], "gold.sold")

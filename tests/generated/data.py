@@ -42,6 +42,7 @@ class Bronze:
     name: str
     kinds: dict
     supersede: bool
+    as_of: str | None = None  # Set if its files are snapshots.
 
     @property
     def table(self):
@@ -53,7 +54,8 @@ class Bronze:
 
     def definition(self):
         setting = "supersede" if self.supersede else "append"
-        return {"from": f"landing/{self.name}/*.parquet", "on_republish": setting}
+        snapshot = {"snapshot": {"as_of": self.as_of}} if self.as_of else {}
+        return {"from": f"landing/{self.name}/*.parquet", "on_republish": setting} | snapshot
 
 
 def random_row(random, age):

@@ -11,9 +11,11 @@ from generated import data
 from generated.models import Design
 from generated.oracle import Oracle
 from generated.promises import footings, is_promised
+from generated.shared_sql import with_shared_sql
 from generated.stored import stored_rows
 
 STEPS = 3  # After the first run.
+SOURCES_FROM = 5000  # Seeds from here on also have snapshots, exploded lists, views and macros.
 VERIFY_EVERY = 4  # Of this many seeds, one ends with `verify --deep`, and one is landed again.
 
 
@@ -30,7 +32,7 @@ class History:
         self.project, self.seed = project, seed
         self.project.args = ["--threads", "1"]
         self.random = random.Random(seed)
-        self.design = Design(self.random)
+        self.design = Design(self.random, sources=seed >= SOURCES_FROM)
         self.oracle = Oracle(self.design.bronze)
         self.files = {bronze.name: {} for bronze in self.design.bronze}  # Their rows, by name.
         self.pending = {}  # What lands before the next run: a path's table and bytes.
@@ -93,7 +95,13 @@ class History:
         for bronze in self.design.bronze:
             self.project.write(f"bronze/{bronze.name}.yml", bronze.definition())
         for model in self.design.models:
-            self.project.write(model.path, model.definition())
+            self._write(model)
+
+    def _write(self, model):
+        shared = self.seed >= SOURCES_FROM
+        files = with_shared_sql(model, self.seed) if shared else {model.path: model.definition()}
+        for path, content in files.items():
+            self.project.write(path, content)
 
     def _step(self):
         moves = {
@@ -151,7 +159,7 @@ class History:
     def edit(self):
         model = self.design.edit()
         self.log[-1][-1] += f" {model.table}"
-        self.project.write(model.path, model.definition())
+        self._write(model)
 
     def maintain(self):
         self._cupel("maintain", "--keep-snapshots", "1")

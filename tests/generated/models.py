@@ -8,6 +8,7 @@ from generated.expressions import LACKING, PLAIN, READABLE, Column, Kind, Scope
 from generated.joins import MAX_FANOUT, Relation
 from generated.queries import Queries
 from generated.shapes import ROW_WISE, ShapedQueries
+from generated.snapshots import AS_OF, random_key
 
 UNIQUE = [
     {"key": ["id"], "keep": "first"},
@@ -47,6 +48,8 @@ class Model:
     fanout: int = 0
     shape: str | None = None  # Of `sql`, if ShapedQueries made it.
     merge_on_read: bool = False
+    explodes: bool = False  # Whether it has a row for each element of l, as "item".
+    snapshots: bool = False  # Whether its source's files are snapshots.
 
     @property
     def path(self):
@@ -56,6 +59,7 @@ class Model:
         keys = {
             "sql": self.sql,
             "from": self.source,
+            "explode": self.explodes and "l AS item",
             "lookup": self.lookup and [{"table": self.lookup, "as": "found", "on": ["k"]}],
             "select": self.select | ({"n": "amount::INTEGER"} if self.casts else {}),
             "rules": self.rules,
@@ -77,7 +81,8 @@ class Model:
 class Design:
     """Bronze tables, and models in an order in which each comes after what it reads."""
 
-    def __init__(self, random):
+    def __init__(self, random, sources=False):
+        """With `sources`, it also has snapshots and an exploded list."""
         self.random = random
         self.bronze, self.models = [], []
         self.readable = []  # What a query may read.
@@ -91,6 +96,11 @@ class Design:
         facts = self.readable[-1]
         if facts.sql.startswith("silver") and self._chance(0.2):
             self._add_refinement(facts)
+        if sources:
+            self._add_elements(self.random.choice([facts, Relation("bronze.a", facts.columns)]))
+            if self._chance(0.4):
+                self._add_refinement(self.readable[-1], "silver.parts")
+            self._add_snapshots()
         for number in range(3):
             self._add_query(number, facts)
 
@@ -144,13 +154,33 @@ class Design:
         self._choose_unique(model)
         self._finish(model, rules=0.6)
 
-    def _add_refinement(self, facts):
+    def _add_refinement(self, facts, table="silver.refined"):
         columns = facts.columns[:6]
         alias = facts.sql.split(".")[1]
         select = {column.sql: f"{alias}.{column.sql}" for column in columns}
-        model = Model("silver.refined", columns, source=facts.sql, select=select)
+        model = Model(table, columns, source=facts.sql, select=select, fanout=facts.fanout)
         self._compute(model, [Column(select[column.sql], column.kind) for column in columns])
         self._look_up(model, 0.3)
+        self._choose_unique(model)
+        self._finish(model, rules=0.6)
+
+    def _add_elements(self, parent):
+        source = parent.sql if parent.sql.startswith("silver") else "bronze.a"
+        columns = [column for column in parent.columns if column.sql != "amount"][:6]
+        select = {column.sql: f"{source.split('.')[1]}.{column.sql}" for column in columns}
+        columns = [*columns, Column("item", Kind.INT)]
+        model = Model("silver.elements", columns, source=source, select=select | {"item": "item"})
+        model.explodes, model.fanout = True, 1
+        self._look_up(model, 0.3)
+        self._choose_unique(model)
+        self._finish(model, rules=0.6)
+
+    def _add_snapshots(self):
+        bronze = Bronze("s", FACTS, supersede=self._chance(0.5), as_of=AS_OF)
+        self.bronze.append(bronze)
+        columns = [column for column in bronze.columns if column.sql != "amount"][:6]
+        select = {column.sql: f"s.{column.sql}" for column in columns}
+        model = Model("silver.s", columns, source=bronze.table, select=select, snapshots=True)
         self._choose_unique(model)
         self._finish(model, rules=0.6)
 
@@ -189,8 +219,14 @@ class Design:
         self._add(model)
 
     def _choose_unique(self, model):
+        if model.source == "silver.elements":
+            return  # Values break ties among one row's elements.
+        if model.snapshots:
+            model.unique = random_key(self.random)
+            return
         # Only bronze says when a row came, which a history with no order needs.
-        usable = UNIQUE if model.source.startswith("bronze") else UNIQUE[:-2] + UNIQUE[-1:]
+        dated = model.source.startswith("bronze") and not model.explodes
+        usable = UNIQUE if dated else UNIQUE[:-2] + UNIQUE[-1:]
         model.unique = self.random.choice(usable) if self._chance(0.55) else None
         if model.unique and model.unique["key"] == ["id"] and "token" in model.select:
             model.unique = model.unique | {"key": ["token"]}

@@ -9,6 +9,7 @@ from decimal import Decimal
 import duckdb
 
 from generated.expressions import CANONICAL, Column, Kind
+from generated.snapshots import DAY, standing_rows
 
 FATES = ("kept", "quarantined", "dropped", "duplicates", "superseded")
 SQL_TYPES = {
@@ -109,8 +110,10 @@ class Oracle:
             return [Expected(model.table, model.columns, rows, ledger | {"rules": {}})]
 
         names = ", ".join(column.sql for column in model.columns)
+        self.database.execute(f"CREATE OR REPLACE TABLE fates AS {self._fates(model)}")
+        if model.snapshots:
+            self._follow_snapshots(model)
         self.database.execute(f"""
-            CREATE OR REPLACE TABLE fates AS {self._fates(model)};
             CREATE OR REPLACE TABLE {model.table} AS
             SELECT {names}, _arrival FROM fates WHERE _fate = 'kept'""")
         columns, kept = model.columns, "fates WHERE _fate = 'kept'"
@@ -118,7 +121,9 @@ class Oracle:
         if "flag" in actions:
             columns = [*columns, Column("dq_passed", Kind.BOOL)]
             kept = f"(SELECT *, NOT _flag AS dq_passed FROM {kept})"
-        if model.unique and model.unique.get("history"):
+        if model.snapshots and "history" in model.unique:
+            columns = [*columns, *(Column(f"_valid_{end}::TEXT", Kind.TEXT) for end in ("from", "to"))]
+        elif model.unique and model.unique.get("history"):
             key, order = ", ".join(model.unique["key"]), winner_first(model.unique)
             latest = f"row_number() OVER (PARTITION BY {key} ORDER BY {order}) = 1"
             columns = [*columns, Column("(_valid_to IS NULL)", Kind.BOOL)]
@@ -132,6 +137,25 @@ class Oracle:
             rows = read_rows(self.database, columns, source)
             tables.append(Expected(f"{model.table}_quarantine", columns, rows))
         return tables
+
+    def _follow_snapshots(self, model):
+        """Decides again which of the rows that passed the rules are kept."""
+        unique = model.unique
+        tracked = unique.get("track", [column.sql for column in model.columns])
+        texts = (", ".join(f"{name}::TEXT" for name in names) for names in (unique["key"], tracked))
+        key, values = (f"[{each}]::TEXT".replace("x::", "(x + 0.0)::") for each in texts)
+        rows = self.database.execute(
+            f"SELECT _day, _arrival, _ruling, {key}, {values} FROM fates ORDER BY _arrival"
+        ).fetchall()
+        self.database.execute("""
+            UPDATE fates SET _fate = coalesce(_ruling, 'duplicates');
+            ALTER TABLE fates ADD _valid_from DATE; ALTER TABLE fates ADD _valid_to DATE""")
+        for row in standing_rows(rows, unique):
+            self.database.execute(
+                "UPDATE fates SET _fate = 'kept', _valid_from = $2, _valid_to = $3 "
+                "WHERE _arrival = $1",
+                row,
+            )
 
     def _ledger(self, model):
         counts = [f"count(*) FILTER (_fate = '{fate}')" for fate in FATES]
@@ -150,12 +174,16 @@ class Oracle:
         alias = model.source.split(".")[1]
         items = [f"{sql} AS {name}" for name, sql in model.select.items()]
         items.append("_old" if model.source.startswith("bronze") else "false AS _old")
-        items.append(f"{alias}._arrival")
+        items.append(f"{alias}._arrival{' + place / 10' if model.explodes else ''} AS _arrival")
+        if model.snapshots:
+            items.append(DAY.format("_file") + " AS _day")
         if model.casts:
             items.append("TRY_CAST(amount AS INTEGER) AS n, amount = 'bad' AS _failed")
         else:
             items.append("false AS _failed")
         join = f"LEFT JOIN {model.lookup} AS found ON found.k = {alias}.k" if model.lookup else ""
+        if model.explodes:
+            join = f"CROSS JOIN unnest({alias}.l) WITH ORDINALITY AS each(item, place) {join}"
         return f"SELECT {', '.join(items)} FROM {model.source.replace('bronze', 'landed')} {join}"
 
     def _fates(self, model):

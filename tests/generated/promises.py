@@ -12,6 +12,7 @@ class Footing:
 
     unique: dict | None
     partition_by: list
+    rules: list | None  # Of a model that does not follow their changes.
     added_columns: dict  # What gives Cupel's own columns to it, and to each model that it reads.
     widened: frozenset  # The bronze tables upstream in which a column has become wider.
 
@@ -25,6 +26,7 @@ def footings(models, widened):
         found[model.table] = Footing(
             deepcopy(model.unique),
             list(model.partition_by),
+            deepcopy(model.rules) if model.explodes or model.snapshots else None,
             {each.table: _added_columns(each) for each in [model, *read]},
             frozenset(upstream).union(*(found[other.table].widened for other in read)),
         )
@@ -40,6 +42,8 @@ def _added_columns(model):
 
 def is_promised(model):
     """Whether the model must follow every change to its inputs' rows, and to its rules."""
+    if model.snapshots:
+        return "history" in model.unique  # Otherwise a late snapshot rebuilds it.
     if model.source or model.shape in ROW_WISE:
         return True
     return model.shape is not None and not model.rules

@@ -15,7 +15,7 @@ from collections import Counter
 import pytest
 from support.project import Project
 
-from generated.history import History, Meaningless, Mismatch
+from generated.history import SOURCES_FROM, History, Meaningless, Mismatch
 from generated.shapes import WEIGHTS
 
 QUICK_SEEDS = [*range(30), 37, 68]  # The last two add grouping sets and UNION ALL.
@@ -25,9 +25,10 @@ STRATEGIES = ["append the new rows", r"recompute \d+", "rebuild"]
 
 
 def long_chunks():
-    first, _, last = os.environ.get("CUPEL_SEEDS", "30-2079").partition("-")
-    seeds = range(int(first), int(last or first) + 1)
-    return [seeds[start : start + CHUNK] for start in range(0, len(seeds), CHUNK)]
+    for span in os.environ.get("CUPEL_SEEDS", "30-2079,5016-5515").split(","):
+        first, _, last = span.partition("-")
+        seeds = range(int(first), int(last or first) + 1)
+        yield from (seeds[start : start + CHUNK] for start in range(0, len(seeds), CHUNK))
 
 
 def follow(folder, seeds):
@@ -67,13 +68,20 @@ def test_a_few_seeds_agree_and_reach_every_strategy(tmp_path):
     assert set(followed) == {"from", *WEIGHTS}
 
 
+def test_snapshots_exploded_lists_views_and_macros(tmp_path):
+    failures, steps, _ = follow(tmp_path, range(SOURCES_FROM, SOURCES_FROM + 16))
+    report(failures)
+    for table in "silver.s", "silver.elements":
+        assert sum(s["table"] == table and s["action"] != "rebuild" for s in steps) >= 8, table
+
+
 def test_a_union_does_not_slice_the_sides_of_a_join_by_two_values(tmp_path):
     failures, _, _ = follow(tmp_path, [770])
     report(failures)
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("seeds", long_chunks(), ids=lambda seeds: f"{seeds[0]}-{seeds[-1]}")
+@pytest.mark.parametrize("seeds", [*long_chunks()], ids=lambda seeds: f"{seeds[0]}-{seeds[-1]}")
 def test_many_seeds(tmp_path, seeds):
     failures, *_ = follow(tmp_path, seeds)
     report(failures)

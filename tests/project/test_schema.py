@@ -38,12 +38,14 @@ SAMPLES = [
         on_republish: append
         on_copy: load
         arrival: modified
-        read: {format: csv, decimal: ",", date_order: dmy}
+        read: {format: csv, decimal: ",", date_order: dmy, nested: typed}
+        columns: {at: {not_null: true, then: warn}}
         checks:
           - {row_count_change: {max_decrease: 5%}, then: warn}
           - {freshness: {column: at, max_age: 1d}}
         """,
     ),
+    ("bronze/t.yml", "{from: landing, on_remove: keep, snapshot: {as_of: day}}"),
     (
         "silver/t.yml",
         """
@@ -52,7 +54,7 @@ SAMPLES = [
         write_mode: merge-on-read
         refresh: auto
         lookup: [{table: silver.u, "on": [id]}]
-        unique: {key: [id], keep: last}
+        unique: {key: [id], keep: last, when_absent: keep}
         rules: [{name: r, when: {duckdb: "true"}, then: drop}]
         """,
     ),
@@ -157,7 +159,7 @@ def test_the_examples_fit_the_schema():
         "tag:yaml.org,2002:bool",
         lambda _, node: {"true": True, "false": False}.get(node.value, node.value),
     )
-    patterns = ["cupel", "bronze/*", "silver/*", "gold/*", "streams/*", "endpoints/*", "tests/*"]
+    patterns = ["cupel", "bronze/*", "silver/**/*", "gold/*", "streams/*", "endpoints/*", "tests/*"]
     paths = [path for pattern in patterns for path in EXAMPLES.glob(f"*/{pattern}.yml")]
     assert len(paths) > 10
     for path in paths:

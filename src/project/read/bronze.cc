@@ -130,7 +130,7 @@ void ReadLifeOfFiles(const YamlNode& file, BronzeTable& table) {
 
 BronzeTable ReadBronze(const std::string& name, const YamlNode& file,
                        const std::vector<Stream>& streams) {
-  file.AllowKeys({"from", "description", "on_republish", "on_copy", "arrival", "read", "checks", "snapshot", "on_remove", "columns", "tags", "renamed_from"});
+  file.AllowKeys({"from", "description", "on_republish", "on_copy", "arrival", "read", "checks", "snapshot", "on_remove", "columns", "tags", "renamed_from", "for_each"});
   BronzeTable table;
   table.name = {.schema = "bronze", .name = name};
   table.origin = file.origin;

@@ -16,7 +16,7 @@ namespace {
 std::vector<std::string> KeysOf(const TableName& table) {
   std::vector<std::string> keys = {"description",  "question",   "sql",        "rules",
                                    "partition_by", "cluster_by", "footnotes",  "chart",
-                                   "checks",       "unique",     "write_mode", "refresh", "columns", "tags", "view", "renamed_from"};
+                                   "checks",       "unique",     "write_mode", "refresh", "columns", "tags", "view", "renamed_from", "for_each"};
   if (table.layer() == Layer::kSilver) {
     keys.insert(keys.begin(), {"from", "select", "explode", "lookup", "optional", "ignore", "on_unmapped"});
     keys.insert(keys.end(), {"order_by", "delete_when", "history"});

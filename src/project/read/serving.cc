@@ -46,7 +46,7 @@ std::string ReadType(YamlNode node, const std::vector<std::string>& types) {
 }  // namespace
 
 Stream ReadStream(const std::string& name, const YamlNode& file) {
-  file.AllowKeys({"description", "fields"});
+  file.AllowKeys({"description", "fields", "for_each"});
   Stream stream;
   stream.name = name;
   stream.origin = file.origin;
@@ -69,7 +69,7 @@ Stream ReadStream(const std::string& name, const YamlNode& file) {
 }
 
 Endpoint ReadEndpoint(const std::string& name, const YamlNode& file, std::optional<UserSql> sql) {
-  file.AllowKeys({"description", "sql", "params", "max_rows", "timeout"});
+  file.AllowKeys({"description", "sql", "params", "max_rows", "timeout", "for_each"});
   Endpoint endpoint;
   endpoint.name = name;
   endpoint.origin = file.origin;

@@ -88,7 +88,7 @@ std::string NumberedByValue(const Ranking& ranking, const std::vector<Entrants>&
     parts.push_back(Select(items, entrants.from + " AS r"));
   }
   std::vector<std::string> order;
-  for (const char* name : {kLoadIdColumn, kRowColumn}) {
+  for (const std::string& name : ranking.query.ids) {
     if (kept.Find(name) != nullptr) order.emplace_back(name);
   }
   for (const Field& field : kept.fields) {

@@ -1,0 +1,4 @@
+from: bronze.products
+renamed_from: articles
+columns:
+  sku: {description: The product's code, unique: true}
