@@ -229,7 +229,8 @@ void Catalog::AddRun(const RunRecord& run) {
           "VALUES (?, ?, ?, ?, ?, ?)",
           {name_, run.id, static_cast<int64_t>(i), run.steps[i].table.ToString(), published,
            DumpJson(steps[i])});
-      if (const auto& old = run.steps[i].renamed_from) NoteRename(*this, {run.id, *old, run.steps[i].table});
+      if (const auto& old = run.steps[i].renamed_from)
+        NoteRename(*this, {run.id, *old, run.steps[i].table});
     }
   });
 }

@@ -51,8 +51,8 @@ class Catalog {
   // Newest first, with their steps; only those before `before`, if given.
   std::vector<RunRecord> Runs(int64_t limit, std::optional<RunId> before = {});
   // For each table, its last published step at or before `run`: the warehouse as it then stood.
-  // A table whose last step is a restore to no snapshot did not exist, and is left out. One that has
-  // been renamed since is under its present name.
+  // A table whose last step is a restore to no snapshot did not exist, and is left out. One that
+  // has been renamed since is under its present name.
   std::map<TableName, RunStep> StepsAsOf(std::optional<RunId> run = {});
   // A table's last published steps, by run.
   std::map<RunId, RunStep> StepsOf(const TableName& table, int64_t limit);

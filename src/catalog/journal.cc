@@ -106,7 +106,8 @@ Entry NextEntry(Catalog& catalog, RunRecord run, const Entry& before) {
     const bool moved = std::ranges::any_of(entry.run.steps, [&](const RunStep& step) {
       return step.renamed_from && step.table == load.table;
     });
-    if (is_new || moved || load.undone != before.undone.contains(load.id) || load.run >= entry.run.id) {
+    if (is_new || moved || load.undone != before.undone.contains(load.id) ||
+        load.run >= entry.run.id) {
       entry.loads.push_back(std::move(load));
     }
   }

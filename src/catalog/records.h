@@ -79,7 +79,7 @@ struct RunStep {
   std::optional<Ledger> total;   // Of the table, after this run.
   int64_t moved_to_silver = 0;   // Rows that a rebuild let out of quarantine, and put into it.
   int64_t moved_to_quarantine = 0;
-  std::string state;  // JSON: what the table was built from, for the next run.
+  std::string state;                      // JSON: what the table was built from, for the next run.
   std::optional<TableName> renamed_from;  // Its earlier steps are under that name.
 };
 

@@ -25,8 +25,8 @@ std::vector<PastRename> PastRenames(Catalog& catalog) {
 
 void NoteRename(Catalog& catalog, const PastRename& rename) {
   Json all = Stored(catalog);
-  const Json entry =
-      Json::array({rename.run, rename.from.schema, rename.from.name, rename.to.schema, rename.to.name});
+  const Json entry = Json::array(
+      {rename.run, rename.from.schema, rename.from.name, rename.to.schema, rename.to.name});
   if (std::find(all.begin(), all.end(), entry) != all.end()) return;
   all.push_back(entry);
   catalog.SetSetting(kSetting, DumpJson(all));

@@ -147,7 +147,7 @@ int PrintRun(Lakehouse& lakehouse, const RunReport& report, bool json) {
     PrintJson(RunAsJson(lakehouse, report));
   } else if (!report.failure && run.steps.empty()) {
     PrintLine(run.status == RunStatus::kOk ? "Nothing new: every table is up to date."
-                                       : "No table changed.");
+                                           : "No table changed.");
   } else if (!report.failure) {
     PrintWork(run);
     PrintLine(fmt::format("\nRun {} published in {}.", run.id,

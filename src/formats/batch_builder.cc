@@ -106,7 +106,8 @@ parquet::Batch BatchBuilder::Finish() {
   std::vector<parquet::Batch::Shape> shapes;
   shapes.reserve(columns_.size());
   for (const Column& column : columns_) {
-    shapes.push_back({static_cast<uint32_t>(column.present.size()), column.values, column.data.size(), !column.repetitions.empty()});
+    shapes.push_back({static_cast<uint32_t>(column.present.size()), column.values,
+                      column.data.size(), !column.repetitions.empty()});
   }
   parquet::Batch batch(rows, shapes);
   for (size_t i = 0; i < columns_.size(); ++i) {

@@ -49,8 +49,8 @@ class BatchBuilder {
   const parquet::Layout& layout_;
   const CellReader& reader_;
   const Records* records_ = nullptr;
-  std::vector<Column> columns_;       // One for each leaf.
-  std::vector<size_t> first_leaves_;  // Of each of the target's columns.
+  std::vector<Column> columns_;         // One for each leaf.
+  std::vector<size_t> first_leaves_;    // Of each of the target's columns.
   std::map<size_t, Problem> problems_;  // By row.
 };
 

@@ -68,7 +68,7 @@ bool PutMoment(const Moment& moment, const std::string& order, const Leaf& leaf,
 }  // namespace
 
 bool PutValue(const Reading& reading, const Cell& cell, const Target::Column& aim, const Leaf& leaf,
-         Buffer& out) {
+              Buffer& out) {
   if (reading.kind == Reading::Kind::kAmount && !aim.amounts) return false;
   const Number* number = reading.NumberWith(aim.decimal);
   switch (leaf.type.id) {

@@ -129,8 +129,8 @@ class JsonBlockReader final : public BlockReader {
 
   // False when the text ends before the value does.
   bool CutValue(std::vector<JsonSpan>& spans) {
-    if (plan_.path && !in_array_) return FollowPath(spans);
     const char first = text_[at_];
+    if (plan_.path && !in_array_ && first != '/') return FollowPath(spans);
     if (first == (in_array_ ? ']' : '[')) {
       in_array_ = !in_array_;
       unwrapped_ = !in_array_ && !plan_.wrapper.empty();

@@ -58,7 +58,8 @@ void Shredder::PutMembers(const Type& type, const Cell& cell, Place place) {
   auto next = parts.begin();  // Members mostly come in the type's order.
   for (const Field& field : type.fields) {
     const auto named = [&](const JsonParts::Part& part) { return SameName(part.key, field.name); };
-    const auto found = next != parts.end() && named(*next) ? next : std::ranges::find_if(parts, named);
+    const auto found =
+        next != parts.end() && named(*next) ? next : std::ranges::find_if(parts, named);
     if (found != parts.end()) next = found + 1;
     Put(field, found == parts.end() ? Cell{} : found->cell, place);
     place.leaf += CountLeaves(field.type);

@@ -110,7 +110,8 @@ RecordFile OpenText(const std::string& path, std::string_view start, const std::
   if (settings.format.empty()) RefuseStrangers(text);
   const bool json =
       claimed == "json" || claimed == "jsonl" || (settings.format.empty() && LooksLikeJson(text));
-  RecordFile file = json ? OpenJson(source, claimed == "jsonl", settings.records) : OpenCsv(source, settings);
+  RecordFile file =
+      json ? OpenJson(source, claimed == "jsonl", settings.records) : OpenCsv(source, settings);
   if (encoding.by_default) file.notices.emplace_back(kWesternNotice);
   if (source.known.cut) {
     file.notices.push_back(fmt::format(

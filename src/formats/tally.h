@@ -106,7 +106,7 @@ class Tally {
   int64_t objects_ = 0;
   int64_t arrays_ = 0;
   int64_t last_object_ = 0;  // Of a member: the number of the last object that had it.
-  bool unruly_ = false;  // Its objects' keys cannot be the members of a struct.
+  bool unruly_ = false;      // Its objects' keys cannot be the members of a struct.
   std::vector<Part> members_;
   std::vector<Tally> elements_;  // None or one.
 };

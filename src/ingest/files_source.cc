@@ -207,7 +207,8 @@ class Ingestion {
     if (!table_.follows_removals || !listing_is_whole_) return;
     std::set<std::string> sources;
     for (const Load& load : Loads()) {
-      if (!present_.contains(load.source) && removed_.insert(load.id).second) sources.insert(load.source);
+      if (!present_.contains(load.source) && removed_.insert(load.id).second)
+        sources.insert(load.source);
     }
     result_.removed = std::ssize(sources);
   }

@@ -53,10 +53,11 @@ class Review {
     const std::string run =
         report_.record.id != 0 ? fmt::format("Run {}", report_.record.id) : "A run";
     const auto hold = [&](const std::string& table, const Error& error) {
-      Hold("run_failed", table, CauseOf(error.what()),
-           fmt::format("{} {}: {}", run,
-                       report_.failure ? "failed and published nothing" : "went on without " + table,
-                       WithHint(error)));
+      Hold(
+          "run_failed", table, CauseOf(error.what()),
+          fmt::format("{} {}: {}", run,
+                      report_.failure ? "failed and published nothing" : "went on without " + table,
+                      WithHint(error)));
     };
     if (report_.faults.empty()) return hold("", *report_.failure);
     std::set<std::string> blamed;

@@ -38,7 +38,8 @@ void CheckName(const std::string& folder, const std::string& name, const Origin&
 void ListInto(const fs::path& folder, const std::vector<std::string>& extensions, Project& project,
               std::vector<std::string>& files) {
   if (std::distance(folder.begin(), folder.end()) > kMostDepth) {
-    FailAt({.file = folder.string()}, "its folders nest too deeply", "look for a link that leads up");
+    FailAt({.file = folder.string()}, "its folders nest too deeply",
+           "look for a link that leads up");
   }
   std::error_code error;
   std::error_code ignored;
@@ -55,7 +56,8 @@ void ListInto(const fs::path& folder, const std::vector<std::string>& extensions
                                                Join(extensions, " or ")));
       }
     } else if (project.subfolders) {
-      if (!fs::exists(entry.path() / "_iceberg", ignored)) ListInto(path, extensions, project, files);
+      if (!fs::exists(entry.path() / "_iceberg", ignored))
+        ListInto(path, extensions, project, files);
     } else if (!among_tables) {
       project.warnings.push_back(fmt::format(
           "{} is not read: definitions stand directly in {}/, unless cupel.yml has `subfolders: "
@@ -146,9 +148,11 @@ std::map<std::string, Definition> ReadFolder(const std::string& folder, Project&
       std::string name = stem;
       for (const auto& [variable, value] : values) name += "_" + Lower(value);
       if (!values.empty()) {
-        CheckName(folder, name, origin, "give \"for_each\" values of letters, digits, _ and - only");
+        CheckName(folder, name, origin,
+                  "give \"for_each\" values of letters, digits, _ and - only");
       }
-      const auto [first, fresh] = definitions.emplace(name, Instantiate(written, values, variables));
+      const auto [first, fresh] =
+          definitions.emplace(name, Instantiate(written, values, variables));
       if (fresh) continue;
       FailAt(origin,
              fmt::format("\"{}\" is also defined in {}", name, first->second.yaml.origin.file),

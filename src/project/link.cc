@@ -23,7 +23,8 @@ UserSql AsQuery(const DerivedTable& table) {
 void ReadViewsAsQueries(const SharedSql& shared, DerivedTable& table) {
   for (const Lookup& lookup : table.lookups) {
     if (!shared.HasView(lookup.table)) continue;
-    FailAt(lookup.origin, fmt::format("{} is a view, and cannot be a lookup", lookup.table.ToString()),
+    FailAt(lookup.origin,
+           fmt::format("{} is a view, and cannot be a lookup", lookup.table.ToString()),
            "store it by leaving `view: true` out, or join it in `sql:`");
   }
   if (!table.from || !shared.HasView(*table.from)) return;

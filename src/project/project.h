@@ -125,7 +125,7 @@ struct Rule {
   UserSql when;
   Outcome then = Outcome::kQuarantine;
   std::vector<std::pair<std::string, UserSql>> set;
-  bool skip_deletes = false;  // It does not match a change that deletes its key.
+  bool skip_deletes = false;           // It does not match a change that deletes its key.
   std::optional<Reference> reference;  // Set if that is all that `when` tests.
   Origin origin;
 };

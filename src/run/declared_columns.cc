@@ -2,19 +2,20 @@
 
 #include <fmt/format.h>
 
-#include "transform/rules/guards.h"
 #include "base/text.h"
 #include "engine/duckdb/types.h"
 #include "project/yaml.h"
 #include "table/iceberg/evolution.h"
+#include "transform/rules/guards.h"
 #include "transform/user_sql.h"
 
 namespace cupel {
 namespace {
 
 // `types` are the column's, as it is computed and as it is stored.
-void RequireType(const TableName& table, const ColumnSpec& column, const std::vector<std::string>& types,
-                 const std::string& remedy, Engines& engines) {
+void RequireType(const TableName& table, const ColumnSpec& column,
+                 const std::vector<std::string>& types, const std::string& remedy,
+                 Engines& engines) {
   if (column.type.empty() || HasName(types, column.type)) return;
   duck::Session& session = engines.planner().session();
   const auto spelled = [&](const std::string& type) {
@@ -26,11 +27,13 @@ void RequireType(const TableName& table, const ColumnSpec& column, const std::ve
   } catch (const Error& error) {
     FailInSql(error, {.origin = column.origin}, fmt::format("the type of \"{}\"", column.name));
   }
-  if (std::ranges::any_of(types, [&](const auto& type) { return spelled(type) == declared; })) return;
-  throw PlacedError(ErrorKind::kData,
-                    fmt::format("{}: {}.{} is declared as {}, but would be {}", column.origin.ToString(),
-                                table.ToString(), column.name, declared, types.front()),
-                    fmt::format("nothing is published; {}, or change its `type`", remedy));
+  if (std::ranges::any_of(types, [&](const auto& type) { return spelled(type) == declared; }))
+    return;
+  throw PlacedError(
+      ErrorKind::kData,
+      fmt::format("{}: {}.{} is declared as {}, but would be {}", column.origin.ToString(),
+                  table.ToString(), column.name, declared, types.front()),
+      fmt::format("nothing is published; {}, or change its `type`", remedy));
 }
 
 }  // namespace
@@ -42,7 +45,8 @@ void RequireDeclaredColumns(const Model& model, Engines& engines) {
     const Field* field = model.schema().Find(column.name);
     if (field == nullptr) {
       const std::string nearest = DidYouMean(column.name, model.schema().Names());
-      FailAt(column.origin, fmt::format("{} has no column \"{}\"", table.name.ToString(), column.name),
+      FailAt(column.origin,
+             fmt::format("{} has no column \"{}\"", table.name.ToString(), column.name),
              nearest.empty() ? "the columns are " + Join(model.schema().Names(), ", ") : nearest);
     }
     std::vector<std::string> types = {duck::SqlType(field->type)};
@@ -65,8 +69,8 @@ bool ApplyDeclaredColumns(const BronzeTable& table, DraftTables& tables, Engines
     }
   }
   if (schema.fields == stored->schema().fields) return false;
-  tables.draft().Edit(table.name,
-                      [&](iceberg::TableMetadata& metadata) { iceberg::UseSchema(schema, metadata); });
+  tables.draft().Edit(
+      table.name, [&](iceberg::TableMetadata& metadata) { iceberg::UseSchema(schema, metadata); });
   return true;
 }
 

@@ -169,7 +169,8 @@ class Attempt {
     out_of_order_ = out_of_order_ || result.out_of_order;
     step.reason =
         events ? Counted(rows, "event") : Counted(loads, "file") + ", " + Counted(rows, "row");
-    if (result.removed > 0) step.reason += fmt::format("; {} left the source", Counted(result.removed, "file"));
+    if (result.removed > 0)
+      step.reason += fmt::format("; {} left the source", Counted(result.removed, "file"));
     if (result.loads.empty() && !created) step.action = StepAction::kUpdate;
     step.state = std::move(result.state);
     tables().CloseStep(table.name, step);
@@ -194,7 +195,8 @@ class Attempt {
 };
 
 // Adds the tables that the run's failure is blamed on. False if it would fail without them too.
-bool NoteFailed(const RunReport& report, std::set<TableName>& failed, std::vector<TableError>& faults) {
+bool NoteFailed(const RunReport& report, std::set<TableName>& failed,
+                std::vector<TableError>& faults) {
   const size_t before = failed.size();
   for (const TableError& fault : report.faults) failed.insert(fault.table());
   if (failed.size() == before) return false;
@@ -205,7 +207,8 @@ bool NoteFailed(const RunReport& report, std::set<TableName>& failed, std::vecto
 void NoteGoingOn(const std::vector<TableError>& faults, RunReport& report) {
   for (const TableError& fault : faults) report.record.notices.emplace_back(fault.what());
   for (const TableName& name : report.held_back) {
-    report.record.notices.push_back(name.ToString() + " is held back: it reads a table that failed");
+    report.record.notices.push_back(name.ToString() +
+                                    " is held back: it reads a table that failed");
   }
   Append(report.faults, faults);
 }
@@ -237,7 +240,9 @@ RunRecord NewRecord(Catalog& catalog) {
 void SetStatus(RunReport& report) {
   RunRecord& record = report.record;
   const bool whole = report.set_aside.empty() && report.faults.empty();
-  record.status = report.failure ? RunStatus::kFailed : whole ? RunStatus::kOk : RunStatus::kPartial;
+  record.status = report.failure ? RunStatus::kFailed
+                  : whole        ? RunStatus::kOk
+                                 : RunStatus::kPartial;
   if (!report.set_aside.empty()) record.error = report.set_aside[0].what();
   if (!report.faults.empty()) record.error = report.faults[0].what();
   if (report.failure) record.error = report.failure->what();
@@ -266,7 +271,8 @@ DraftRun PrepareRun(Lakehouse& lakehouse, const RunOptions& options, RunUse use)
     record.notices.push_back(
         use == RunUse::kPublish
             ? fmt::format("run {} renamed {}", record.id - 1, rename.ToString())
-            : fmt::format("a run renames {} and keeps its rows; here it shows as new", rename.ToString()));
+            : fmt::format("a run renames {} and keeps its rows; here it shows as new",
+                          rename.ToString()));
   }
   record.engine = engine == EngineKind::kTrino ? "trino" : "duckdb";
   Log& log = lakehouse.context().log;

@@ -149,7 +149,8 @@ Inputs DraftTables::InputsFor(const std::vector<TableName>& names) {
   for (const TableName& name : names) {
     TableInput& input = inputs[name] = {.table = Find(name)};
     if (!name.name.ends_with(kAllRows)) input.superseded = Superseded(StoredName(name));
-    if (const BronzeTable* bronze = project().FindBronze(name); bronze != nullptr && bronze->as_of) {
+    if (const BronzeTable* bronze = project().FindBronze(name);
+        bronze != nullptr && bronze->as_of) {
       input.set_aside = SetAsideFiles(StateOfBronze(name));
     }
     input.types = SqlTypesOf(*input.table);

@@ -38,7 +38,10 @@ std::set<TableName> Closure(std::vector<TableName> next,
 class Sorter {
  public:
   Sorter(DraftTables& tables, Engines& engines, std::set<TableName> failed)
-      : tables_(tables), engines_(engines), project_(tables.project()), failed_(std::move(failed)) {}
+      : tables_(tables),
+        engines_(engines),
+        project_(tables.project()),
+        failed_(std::move(failed)) {}
 
   // False if it is held back.
   bool Add(const TableName& name) {
@@ -150,7 +153,8 @@ Graph OrderTables(DraftTables& tables, Engines& engines, const std::vector<std::
   return sorter.Finish();
 }
 
-std::set<TableName> SelectedTables(const Selector& selector, DraftTables& tables, Engines& engines) {
+std::set<TableName> SelectedTables(const Selector& selector, DraftTables& tables,
+                                   Engines& engines) {
   return Sorter(tables, engines, {}).Reach(selector);
 }
 

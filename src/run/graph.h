@@ -20,7 +20,7 @@ struct TableNode {
 
 struct Graph {
   std::vector<const BronzeTable*> bronze;
-  std::vector<TableNode> derived;  // Each after those that it reads.
+  std::vector<TableNode> derived;    // Each after those that it reads.
   std::vector<TableName> held_back;  // Left out, as they read a table that has failed.
 };
 

@@ -21,10 +21,12 @@ int64_t SharedRows(const TablePtr& a, const TablePtr& b, Engine& engine) {
     if (scan.tasks.empty()) return 0;
     relations.push_back(RelationOf(engine, *table, scan));
   }
-  const bool items = a->schema().Find(kItemColumn) != nullptr && b->schema().Find(kItemColumn) != nullptr;
+  const bool items =
+      a->schema().Find(kItemColumn) != nullptr && b->schema().Find(kItemColumn) != nullptr;
   return engine
       .Fetch(fmt::format("SELECT count(*) FROM {} AS a SEMI JOIN {} AS b USING ({}, {}{})",
-                         relations[0], relations[1], kLoadIdColumn, kRowColumn, items ? ", _item" : ""))
+                         relations[0], relations[1], kLoadIdColumn, kRowColumn,
+                         items ? ", _item" : ""))
       .Integer(0, 0);
 }
 

@@ -17,7 +17,8 @@ namespace {
 
 class Relocation {
  public:
-  // A table may have gone with its whole warehouse, or have been copied alone, without its metadata.
+  // A table may have gone with its whole warehouse, or have been copied alone, without its
+  // metadata.
   enum class Move { kWarehouse, kCopy };
 
   Relocation(iceberg::TableMetadata metadata, std::string location, Move move, Storage& storage,
@@ -147,11 +148,14 @@ std::string RelocateTable(const std::string& metadata_location, Storage& storage
   if (NormalLocation(metadata.location) == here) return metadata_location;
   const std::string next = iceberg::NextMetadataLocation(here, metadata_location);
   storage.Write(
-      next, iceberg::FormatMetadata(Relocation(std::move(metadata), here, Relocation::Move::kWarehouse, storage, duckdb).Run()));
+      next, iceberg::FormatMetadata(
+                Relocation(std::move(metadata), here, Relocation::Move::kWarehouse, storage, duckdb)
+                    .Run()));
   return next;
 }
 
-iceberg::TableMetadata MetadataOfCopy(const Table& table, const std::string& location, Storage& storage,
+iceberg::TableMetadata MetadataOfCopy(const Table& table, const std::string& location,
+                                      Storage& storage,
                                       const std::function<duck::Instance&()>& duckdb) {
   return Relocation(table.metadata(), location, Relocation::Move::kCopy, storage, duckdb).Run();
 }

@@ -20,7 +20,8 @@ std::string RelocateTable(const std::string& metadata_location, Storage& storage
 
 // The metadata, with all its snapshots, of a table whose data files have been copied so that
 // `location` is its Iceberg folder. It writes the manifests, and reads those of `table`.
-iceberg::TableMetadata MetadataOfCopy(const Table& table, const std::string& location, Storage& storage,
+iceberg::TableMetadata MetadataOfCopy(const Table& table, const std::string& location,
+                                      Storage& storage,
                                       const std::function<duck::Instance&()>& duckdb);
 
 }  // namespace cupel

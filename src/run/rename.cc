@@ -37,7 +37,8 @@ class Renamer {
     const std::string root = NormalLocation(warehouse_.options().location);
     for (Load& load : catalog_.Loads(rename.from)) {
       load.table = rename.to;
-      if (const std::string original = JoinLocation(root, load.original); IsInside(from, original)) {
+      if (const std::string original = JoinLocation(root, load.original);
+          IsInside(from, original)) {
         load.original = (to + original.substr(from.size())).substr(root.size() + 1);
       }
       loads_.push_back(std::move(load));
@@ -125,7 +126,8 @@ void RenameTables(const std::vector<Rename>& renames, Lakehouse& lakehouse) {
   for (const Rename& rename : renames) {
     renamer.Add(rename);
     if (rename.to.layer() == Layer::kBronze) continue;
-    for (const auto side : {QuarantineOf, DeletedOf}) renamer.Add({side(rename.from), side(rename.to)});
+    for (const auto side : {QuarantineOf, DeletedOf})
+      renamer.Add({side(rename.from), side(rename.to)});
   }
   renamer.Publish();
 }

@@ -43,7 +43,8 @@ std::vector<TableName> Matching(const std::string& glob, const Project& project)
 
 Selector ParseSelector(const std::string& text, const Project& project) {
   constexpr std::string_view kTag = "tag:";
-  Selector selector{.upstream = text.starts_with('+'), .downstream = text.size() > 1 && text.ends_with('+')};
+  Selector selector{.upstream = text.starts_with('+'),
+                    .downstream = text.size() > 1 && text.ends_with('+')};
   std::string name = text.substr(selector.upstream ? 1 : 0);
   if (selector.downstream) name.pop_back();
   if (name.starts_with(kTag)) {

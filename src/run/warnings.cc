@@ -108,7 +108,8 @@ std::vector<Warning> MissingColumns(const Model& model, RunId run, DraftTables& 
   return warnings;
 }
 
-std::vector<Warning> DoubtfulSnapshots(const Model& model, const Standing& standing, DraftTables& tables) {
+std::vector<Warning> DoubtfulSnapshots(const Model& model, const Standing& standing,
+                                       DraftTables& tables) {
   const DerivedTable& table = *model.definition;
   std::vector<Warning> warnings;
   if (!table.unique || !table.unique->deletes_absent) return warnings;
@@ -121,16 +122,19 @@ std::vector<Warning> DoubtfulSnapshots(const Model& model, const Standing& stand
   const bool knew = standing.before && standing.before->inputs.contains(from);
   for (const std::string& file : input.set_aside) {
     if (knew && standing.before->inputs.at(from).set_aside.contains(file)) continue;
-    warn(file, "is set aside; if its name tells its snapshot, that deletes nobody until the file is "
-               "mended or removed");
+    warn(file,
+         "is set aside; if its name tells its snapshot, that deletes nobody until the file is "
+         "mended or removed");
   }
   for (const Load& load : tables.new_loads()) {
     if (load.table != from || input.superseded.contains(load.id)) continue;
     const auto moment = standing.now.moments.find(load.id);
-    const int64_t problems = ParseJson(load.detail, "a load's detail").value("problems", int64_t{0});
+    const int64_t problems =
+        ParseJson(load.detail, "a load's detail").value("problems", int64_t{0});
     if (moment == standing.now.moments.end() || !moment->second.keeps) {
-      warn(load.source, fmt::format("{}; a snapshot with no rows deletes nobody",
-                                    load.rows == 0 ? "is empty" : "has no row that passes the rules"));
+      warn(load.source,
+           fmt::format("{}; a snapshot with no rows deletes nobody",
+                       load.rows == 0 ? "is empty" : "has no row that passes the rules"));
     } else if (problems > 0) {
       warn(load.source, fmt::format("has {}; a key that cannot be read there counts as absent",
                                     Counted(problems, "unreadable row")));

@@ -18,7 +18,8 @@ std::vector<Warning> TypeChanges(const Model& model, const Table* before);
 std::vector<Warning> MissingColumns(const Model& model, RunId run, DraftTables& tables);
 
 // The files that have just come or been set aside, and may make keys look absent that are not.
-std::vector<Warning> DoubtfulSnapshots(const Model& model, const Standing& standing, DraftTables& tables);
+std::vector<Warning> DoubtfulSnapshots(const Model& model, const Standing& standing,
+                                       DraftTables& tables);
 
 Warning HeldBackDeletes(const DerivedTable& table, int64_t rows);
 

@@ -13,7 +13,8 @@ Passed OfQuery(const Model& model) {
   const std::vector<std::optional<bound::TableColumn>> columns = PassedColumns(model.query.plan);
   for (size_t i = 0; i < columns.size(); ++i) {
     const std::string& name = model.query.schema.fields.at(i).name;
-    if (columns[i] && (!model.rules || HasName(model.rules->unchanged, name))) passed[name] = *columns[i];
+    if (columns[i] && (!model.rules || HasName(model.rules->unchanged, name)))
+      passed[name] = *columns[i];
   }
   return passed;
 }
@@ -23,7 +24,8 @@ Passed OfSelectList(const Model& model) {
   Passed passed;
   for (const auto& [name, column] : model.rules->passed) {
     const auto lookup = std::ranges::find(table.lookups, column.table, &Lookup::alias);
-    passed[name] = {lookup == table.lookups.end() ? table.from.value() : lookup->table, column.name};
+    passed[name] = {lookup == table.lookups.end() ? table.from.value() : lookup->table,
+                    column.name};
   }
   return passed;
 }
@@ -40,7 +42,8 @@ Schema Described(const Model& model, Schema schema) {
       if (const Field* same = input.Find(source->second.column)) field.doc = same->doc;
     }
     for (const ColumnSpec& column : model.definition->columns) {
-      if (SameName(column.name, field.name) && !column.description.empty()) field.doc = column.description;
+      if (SameName(column.name, field.name) && !column.description.empty())
+        field.doc = column.description;
     }
   }
   return schema;

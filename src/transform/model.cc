@@ -264,7 +264,8 @@ RowQuery GuardedRules(const Model& model, duck::Planner& planner) {
 }
 
 std::vector<TableDefinition> DefinitionsOf(const Model& model) {
-  std::vector<TableDefinition> definitions = {DefinitionOf(*model.definition, Described(model, model.schema()))};
+  std::vector<TableDefinition> definitions = {
+      DefinitionOf(*model.definition, Described(model, model.schema()))};
   if (!model.rules) {
     NoteColumns(model.query.own_types, model.query.json_columns, definitions[0]);
     return definitions;

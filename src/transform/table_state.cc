@@ -124,7 +124,8 @@ std::string DefinitionText(const DerivedTable& table) {
                 {"unique", table.unique ? Words(*table.unique) : Json()},
                 {"cluster_by", table.cluster_by}};
   for (const auto& [name, type] : table.optional_columns) words["optional"][name] = type;
-  if (table.explode) words["explode"] = Json::array({Words(table.explode->list), table.explode->element});
+  if (table.explode)
+    words["explode"] = Json::array({Words(table.explode->list), table.explode->element});
   for (const Lookup& lookup : table.lookups) words["lookup"].push_back(Words(lookup));
   for (const Rule& rule : table.rules) words["rules"].push_back(Words(rule));
   for (const PartitionTerm& term : table.partition_by) {

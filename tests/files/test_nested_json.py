@@ -28,7 +28,7 @@ def page(*ids, **more):
 @pytest.mark.parametrize(
     "text",
     [
-        json.dumps(page(1, 2, 3), indent=2),
+        "// Saved today.\n" + json.dumps(page(1, 2, 3), indent=2),
         json.dumps(page(1, 2, 3, padding=["]}\\"] * 500_000)),
         lines([page(1), page(), {"data": {"orders": None}}, page(2, 3)]),
         json.dumps([page(1, 2), {"data": {"orders": {"id": 3}}}]),
@@ -44,7 +44,7 @@ def test_records(project, text):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (lines([page(1), {"errors": ["slow down"]}]), 'line 2, the object that ends there has no'),
+        (lines([page(1), {"errors": ["slow down"]}]), "line 2, the object that ends there has no"),
         ('{"data": {"order": []}}', 'has no "orders", but has "order"'),
         ('{"data": null}', '"data" is not an object'),
         ('{"data": {"orders": 4}}', '"orders" is not an array'),

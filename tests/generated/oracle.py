@@ -122,7 +122,10 @@ class Oracle:
             columns = [*columns, Column("dq_passed", Kind.BOOL)]
             kept = f"(SELECT *, NOT _flag AS dq_passed FROM {kept})"
         if model.snapshots and "history" in model.unique:
-            columns = [*columns, *(Column(f"_valid_{end}::TEXT", Kind.TEXT) for end in ("from", "to"))]
+            columns = [
+                *columns,
+                *(Column(f"_valid_{end}::TEXT", Kind.TEXT) for end in ("from", "to")),
+            ]
         elif model.unique and model.unique.get("history"):
             key, order = ", ".join(model.unique["key"]), winner_first(model.unique)
             latest = f"row_number() OVER (PARTITION BY {key} ORDER BY {order}) = 1"

@@ -83,3 +83,15 @@ def test_a_trace_gives_the_line_of_a_csv_row(project, serve, visit):
         tab.page.get_by_role("button", name="Trace").nth(place).click()
         expect(tab.page.get_by_role("dialog")).to_contain_text(words)
         tab.page.keyboard.press("Escape")
+
+
+def test_a_row_whose_key_was_since_kept_shows_as_resolved(project, serve, visit):
+    project.write("bronze/t.yml", "from: landing")
+    columns = {"n": {"description": "How <b>many", "not_null": True, "then": "quarantine"}}
+    project.write("silver/t.yml", {"from": "t", "unique": "id", "columns": columns})
+    project.land("1.csv", "id,n\n1,\n2,\n3,4\n")
+    project.land("2.csv", "id,n\n2,5\n")
+    project.run()
+    tab = visit(serve("--no-run"))
+    assert tab.go("quality/silver.t/rows").count("· resolved") == 1
+    assert "How <b>many" in tab.go("tables/silver.t")

@@ -78,7 +78,9 @@ def test_a_rename_keeps_rows_history_and_originals(two_chains, readers):
     project.run()
     project.land("a2.csv", "id,n,note\n3,7,z\n")
     project.run()
-    first = project.value('SELECT snapshot_id FROM silver."a$snapshots" ORDER BY committed_at LIMIT 1')
+    first = project.value(
+        'SELECT snapshot_id FROM silver."a$snapshots" ORDER BY committed_at LIMIT 1'
+    )
     ledger = project.ledger("silver.a")
     (project.root / "landing/a1.csv").unlink()
     rename(project)

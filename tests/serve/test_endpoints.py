@@ -181,3 +181,20 @@ def test_an_endpoint_that_cannot_answer_does_not_blame_the_caller(project, serve
     assert server.get(REVENUE, role="analysts").status_code == 200
     answer = server.get("/v1/query/typo", role="analysts")
     assert answer.status_code == 500 and "endpoints/typo.yml:1" in answer.text
+
+
+def test_macros_and_views_serve_endpoints_and_open_nothing(project, serve):
+    project.write("macros/m.sql", "CREATE MACRO twice(x) AS 2 * x;")
+    project.write("macros/raw.sql", "CREATE MACRO raw() AS TABLE FROM bronze.events;")
+    project.write("gold/raw_view.yml", {"view": True, "sql": "FROM raw()"})
+    project.write("endpoints/twice.yml", {"params": {"n": "integer"}, "sql": "SELECT twice($n) n"})
+    server = serve()
+    post(server, [payment(1)])
+    server.settle()
+    assert server.get("/v1/query/twice?n=4", token=server.owner).json()["rows"] == [{"n": 8}]
+    for source in "raw()", "gold.raw_view":
+        assert server.rows(f"SELECT count(*) FROM {source}") == [(1,)]
+        denied = server.post("/v1/sql", role="analysts", json={"sql": f"FROM {source}"})
+        assert denied.status_code == 403
+    server.edit("macros/m.sql", "CREATE MACRO twice(x) AS 3 * x;")
+    assert server.get("/v1/query/twice?n=4", token=server.owner).json()["rows"] == [{"n": 12}]

@@ -133,8 +133,9 @@ Command RunCommand() {
        {"--timeout", "Stop after this long, publishing nothing unfinished", Kind::kValue, "AGE"}});
   return {.name = "run",
           .summary = "Brings every table up to date, doing only the new work",
-          .examples = {"cupel run", "cupel run gold.revenue --full", "cupel run silver.orders+ --keep-going", "cupel run tag:daily", "cupel run --watch",
-                       "cupel run --json --timeout 30m"},
+          .examples = {"cupel run", "cupel run gold.revenue --full",
+                       "cupel run silver.orders+ --keep-going", "cupel run tag:daily",
+                       "cupel run --watch", "cupel run --json --timeout 30m"},
           .options = std::move(options),
           .run = RunTables};
 }

@@ -25,8 +25,9 @@ bool IsSelector(const std::string& word, const Project& project) {
 // A file that cannot be read may be about any table.
 bool Tests(const Project& project, const std::string& file, const std::set<TableName>& tables) {
   try {
-    return !tables.empty() && std::ranges::any_of(TestedTables(project, ReadExample(project, file)),
-                                                  [&](const TableName& name) { return tables.contains(name); });
+    return !tables.empty() &&
+           std::ranges::any_of(TestedTables(project, ReadExample(project, file)),
+                               [&](const TableName& name) { return tables.contains(name); });
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kProject) throw;
     return true;
@@ -46,7 +47,9 @@ std::vector<std::string> ChosenFiles(const Project& project, const std::vector<s
     selected.merge(SelectedTables(ParseSelector(word, project), tables, engines));
   }
   std::erase_if(files, [&](const std::string& file) {
-    const auto in_name = [&](const std::string& word) { return file.find(word) != std::string::npos; };
+    const auto in_name = [&](const std::string& word) {
+      return file.find(word) != std::string::npos;
+    };
     return std::ranges::none_of(words, in_name) && !Tests(project, file, selected);
   });
   if (!files.empty() || !selected.empty()) return files;
@@ -60,7 +63,8 @@ Warehouse* RealWarehouse(const Project& project, Invocation& invocation) {
     return &invocation.lakehouse().warehouse();
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kIo) throw;
-    invocation.context().log.Warn(fmt::format("the tests have only their own columns: {}", error.what()));
+    invocation.context().log.Warn(
+        fmt::format("the tests have only their own columns: {}", error.what()));
     return nullptr;
   }
 }
@@ -98,8 +102,9 @@ int TryTests(Invocation& invocation) {
   if (invocation.json()) {
     PrintJson({{"passed", passed}, {"failed", failed}, {"tests", tests}});
   } else if (tests.empty()) {
-    PrintLine(invocation.Values("NAME").empty() ? "The project has no tests. They are .yml files under tests/."
-                                                : "Those tables have no tests.");
+    PrintLine(invocation.Values("NAME").empty()
+                  ? "The project has no tests. They are .yml files under tests/."
+                  : "Those tables have no tests.");
   } else {
     PrintLine(fmt::format("\n{} passed, {} failed.", passed, failed));
   }
@@ -109,12 +114,14 @@ int TryTests(Invocation& invocation) {
 }  // namespace
 
 Command TestCommand() {
-  return {.name = "test",
-          .summary = "Runs the project's own examples of rows in and rows expected",
-          .examples = {"cupel test", "cupel test refunds", "cupel test silver.orders+"},
-          .options = {{"NAME", "Only the files under tests/ with this in their name, or that test these tables",
-                       Option::Kind::kValues}},
-          .run = TryTests};
+  return {
+      .name = "test",
+      .summary = "Runs the project's own examples of rows in and rows expected",
+      .examples = {"cupel test", "cupel test refunds", "cupel test silver.orders+"},
+      .options = {{"NAME",
+                   "Only the files under tests/ with this in their name, or that test these tables",
+                   Option::Kind::kValues}},
+      .run = TryTests};
 }
 
 }  // namespace cupel::cli

@@ -48,8 +48,9 @@ void PrintBehind(const RowsBehind& behind) {
 void PrintRow(const TableName& table, const TracedRow& row) {
   PrintLine(row.origin ? Place(*row.origin) : "a row of " + table.ToString());
   for (const RowFate& fate : row.fates) {
-    std::string line = fmt::format("  {}{}: {}", fate.table.ToString(),
-                                   fate.item ? fmt::format(", item {}", *fate.item) : "", fate.fate);
+    std::string line =
+        fmt::format("  {}{}: {}", fate.table.ToString(),
+                    fate.item ? fmt::format(", item {}", *fate.item) : "", fate.fate);
     if (fate.beaten_by) line += " of " + Place(*fate.beaten_by);
     if (!fate.rules.empty()) line += "; matches " + Join(fate.rules, ", ");
     if (fate.resolved_by) line += "; resolved by " + Place(*fate.resolved_by);

@@ -161,7 +161,8 @@ std::string GoldText(const FileGroup& group, const Proposal::Summary& summary) {
 
 ProjectFiles FrameFiles(const std::string& name) {
   ProjectFiles files = {
-      {"cupel.yml", fmt::format("{}name: {}\nsubfolders: true  # Tables may be sorted into folders, as in silver/crm/.\n\n# The defaults:\n"
+      {"cupel.yml", fmt::format("{}name: {}\nsubfolders: true  # Tables may be sorted into "
+                                "folders, as in silver/crm/.\n\n# The defaults:\n"
                                 "# warehouse: warehouse           # or s3://bucket/prefix\n"
                                 "# catalog: warehouse/catalog.db  # or postgresql://…\n"
                                 "# formats: [iceberg, delta]\n",
@@ -185,9 +186,9 @@ ProjectFiles SampleFiles() {
 
 ProjectFiles TableFiles(const FileGroup& group, const Proposal& proposal) {
   ProjectFiles files = {{fmt::format("bronze/{}.yml", group.name), BronzeText(group)},
-          {fmt::format("silver/{}.yml", group.name), SilverText(group, proposal)},
-          {fmt::format("gold/{}_{}.yml", group.name, proposal.summary.name),
-           GoldText(group, proposal.summary)}};
+                        {fmt::format("silver/{}.yml", group.name), SilverText(group, proposal)},
+                        {fmt::format("gold/{}_{}.yml", group.name, proposal.summary.name),
+                         GoldText(group, proposal.summary)}};
   for (const Proposal::Child& child : proposal.children) {
     files[fmt::format("silver/{}.yml", child.name)] = ChildText(group, child);
   }

@@ -91,7 +91,8 @@ class Survey {
     std::vector<std::string> names;
     for (const Group& group : groups_) {
       names.push_back(Unused(TableNameOf(group), names));
-      result.push_back({names.back(), as_given ? patterns : PatternsOf(group), DoubtsOf(group), std::ranges::any_of(group.members, HasJson)});
+      result.push_back({names.back(), as_given ? patterns : PatternsOf(group), DoubtsOf(group),
+                        std::ranges::any_of(group.members, HasJson)});
     }
     return result;
   }

@@ -68,8 +68,9 @@ std::string ValuesSql(const Example::Table& table, const std::vector<std::string
 // Whether each value that is written for the column is one of that type, with no digit lost.
 bool AllFit(const Example::Table& given, const Field& field, duck::Session& session) {
   const std::string text = QuoteName(field.name);
-  const std::string value = fmt::format("TRY_CAST({} AS {})", field.type.nested() ? "TRY_CAST(" + text + " AS JSON)" : text,
-                                        duck::SqlType(field.type));
+  const std::string value = fmt::format(
+      "TRY_CAST({} AS {})", field.type.nested() ? "TRY_CAST(" + text + " AS JSON)" : text,
+      duck::SqlType(field.type));
   const TypeId id = field.type.id;
   std::string spoilt = value + " IS NULL";
   if (id == TypeId::kInt || id == TypeId::kLong || id == TypeId::kDecimal) {
@@ -78,7 +79,8 @@ bool AllFit(const Example::Table& given, const Field& field, duck::Session& sess
     spoilt += fmt::format(" OR {} <> TRY_CAST({} AS TIMESTAMP)", value, text);
   }
   return session
-      .Query(fmt::format("SELECT 1 FROM {} AND {} IS NOT NULL AND ({})", ValuesSql(given, {field.name}), text, spoilt))
+      .Query(fmt::format("SELECT 1 FROM {} AND {} IS NOT NULL AND ({})",
+                         ValuesSql(given, {field.name}), text, spoilt))
       .empty();
 }
 
@@ -87,14 +89,15 @@ Example::Table WithRealColumns(Example::Table given, const Table& real, duck::Se
   std::vector<std::string> columns;
   const SqlTypes own = SqlTypesOf(real);
   for (const Field& field : real.schema().fields) {
-    const bool ours = HasName({kLoadIdColumn, kRowColumn, kSourceFileColumn, kIngestedAtColumn}, field.name);
+    const bool ours =
+        HasName({kLoadIdColumn, kRowColumn, kSourceFileColumn, kIngestedAtColumn}, field.name);
     if (ours && given.name.layer() == Layer::kBronze) continue;
     columns.push_back(field.name);
     if (!AllFit(given, field, session)) continue;
     // Those that the example declares come first, and so hold.
     given.types.emplace_back(field.name, HasName(JsonColumns(real), field.name) ? kJsonText
-                                         : own.contains(field.name)            ? own.at(field.name)
-                                                                               : duck::SqlType(field.type));
+                                         : own.contains(field.name) ? own.at(field.name)
+                                                                    : duck::SqlType(field.type));
   }
   for (const std::string& column : given.columns) {
     if (!HasName(columns, column)) columns.push_back(column);
@@ -123,7 +126,8 @@ void WriteGiven(const Example::Table& written, const Table* real, LoadId load, D
   for (const std::string& column : given.columns) {
     const std::string type = TypeOf(given, column);
     if (SameName(type, "JSON")) json_columns.push_back(column);
-    const bool nested = type.ends_with(']') || type.starts_with("STRUCT") || type.starts_with("MAP");
+    const bool nested =
+        type.ends_with(']') || type.starts_with("STRUCT") || type.starts_with("MAP");
     add(column, nested ? "CAST(" + QuoteName(column) + " AS JSON)" : QuoteName(column), type);
   }
   if (given.name.layer() == Layer::kBronze) {

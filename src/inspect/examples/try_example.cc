@@ -148,8 +148,8 @@ void CompareFates(const Example& example, const Example::Fates& expected, const 
     FailAt(expected.origin, "a row that is exploded has a fate for each element",
            "name the rows of the table and of its quarantine under `expect:`");
   }
-  const auto fates = FatesOf(
-      *std::ranges::find(graph.derived, table, &TableNode::table), ids, tables, engines, catalog);
+  const auto fates = FatesOf(*std::ranges::find(graph.derived, table, &TableNode::table), ids,
+                             tables, engines, catalog);
   for (size_t i = 0; i < ids.size(); ++i) {
     const RowFate& found = fates.at(ids[i]).at(0);
     const std::vector<std::string> rules = expected.rows[i].rules.value_or(found.rules);
@@ -192,8 +192,8 @@ std::set<TableName> TestedTables(const Project& project, const Example& example)
   return tables;
 }
 
-std::vector<std::string> TryExample(const Project& project, const Example& example,
-                                    Warehouse* real, Context& context) {
+std::vector<std::string> TryExample(const Project& project, const Example& example, Warehouse* real,
+                                    Context& context) {
   ScratchLakehouse scratch(WithoutGiven(project, example), context);
   DraftTables tables(*scratch);
   Engines engines(*scratch, EngineKind::kDuckDb, Method::kProof);
@@ -215,7 +215,8 @@ std::vector<std::string> TryExample(const Project& project, const Example& examp
     if (error.kind() == ErrorKind::kProject) {
       throw Error(error.kind(), fmt::format("{}: {}", example.file, error.what()),
                   Join({error.hint(),
-                        "until a table is built, a test has only the columns that it gives: see `defaults:` and `types:`"},
+                        "until a table is built, a test has only the columns that it gives: see "
+                        "`defaults:` and `types:`"},
                        error.hint().empty() ? "" : "; "));
     }
     if (error.kind() != ErrorKind::kData) throw;

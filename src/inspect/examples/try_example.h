@@ -14,9 +14,9 @@ namespace cupel {
 std::set<TableName> TestedTables(const Project& project, const Example& example);
 
 // Runs the project on an example's rows, in scratch space. Returns how the outcome differs from
-// what is expected, a line each; none when the example holds. A given table has the columns that it has in
-// `real`, which may be null. Throws kProject.
-std::vector<std::string> TryExample(const Project& project, const Example& example,
-                                    Warehouse* real, Context& context);
+// what is expected, a line each; none when the example holds. A given table has the columns that it
+// has in `real`, which may be null. Throws kProject.
+std::vector<std::string> TryExample(const Project& project, const Example& example, Warehouse* real,
+                                    Context& context);
 
 }  // namespace cupel

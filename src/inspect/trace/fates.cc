@@ -57,8 +57,9 @@ class FateFinder {
  private:
   // Select items for IdOf.
   std::string IdSql(const std::string& alias, bool exploded) const {
-    return fmt::format("{0}.{1}, {0}.{2}, {3}", alias, kLoadIdColumn, kRowColumn,
-                       exploded && table_.explode ? alias + "." + kItemColumn : std::to_string(kWhole));
+    return fmt::format(
+        "{0}.{1}, {0}.{2}, {3}", alias, kLoadIdColumn, kRowColumn,
+        exploded && table_.explode ? alias + "." + kItemColumn : std::to_string(kWhole));
   }
 
   // A table's rows that are among the wanted, as a relation.
@@ -81,8 +82,8 @@ class FateFinder {
   Rows Ids(const TableName& name, const std::string& more) {
     const TablePtr table = tables_.Find(name);
     const bool exploded = name != table_.from && table->schema().Find(kItemColumn) != nullptr;
-    return engine_.Fetch(fmt::format("SELECT {}{} FROM {} AS wanted", IdSql("wanted", exploded), more,
-                                     Wanted({.table = table})));
+    return engine_.Fetch(fmt::format("SELECT {}{} FROM {} AS wanted", IdSql("wanted", exploded),
+                                     more, Wanted({.table = table})));
   }
 
   void TryRules() {
@@ -135,15 +136,17 @@ class FateFinder {
             : fmt::format(" ORDER BY w.{0} IS NOT DISTINCT FROM r.{0}, w.{0} < r.{0}, w.{0}",
                           kValidFromColumn);
     const auto pairs = [&](const std::string& winners, const std::string& where) {
-      return engine_.Fetch(fmt::format("SELECT {}, w.{}, w.{} FROM {} AS r JOIN ({}) AS w ON {} WHERE r.{} {}",
-                                       IdSql("r", true), kLoadIdColumn, kRowColumn, judged, winners,
-                                       SameKey(query.key, "r", "w"), QuoteName(RowQuery::FateColumn()), where));
+      return engine_.Fetch(
+          fmt::format("SELECT {}, w.{}, w.{} FROM {} AS r JOIN ({}) AS w ON {} WHERE r.{} {}",
+                      IdSql("r", true), kLoadIdColumn, kRowColumn, judged, winners,
+                      SameKey(query.key, "r", "w"), QuoteName(RowQuery::FateColumn()), where));
     };
     const auto origin = [](const Rows& rows, size_t i) {
       return RowOrigin{.load = rows.Integer(i, 3), .row = rows.Integer(i, 4)};
     };
-    const Rows beaten = pairs(Join(stored, " UNION ALL BY NAME "),
-                              fmt::format("IN ({}, {}){}", +RowQuery::kKept, +RowQuery::kDeleted, order));
+    const Rows beaten =
+        pairs(Join(stored, " UNION ALL BY NAME "),
+              fmt::format("IN ({}, {}){}", +RowQuery::kKept, +RowQuery::kDeleted, order));
     for (size_t i = 0; i < beaten.size(); ++i) {
       RowFate& fate = fates_[IdOf(beaten, i)];
       fate.fate = "duplicate";
@@ -153,7 +156,8 @@ class FateFinder {
         stored.front(),
         fmt::format("= {0} AND (w.{1}, w.{2}) > (r.{1}, r.{2}) ORDER BY w.{1} DESC, w.{2} DESC",
                     +RowQuery::kQuarantined, kLoadIdColumn, kRowColumn));
-    for (size_t i = 0; i < mended.size(); ++i) fates_[IdOf(mended, i)].resolved_by = origin(mended, i);
+    for (size_t i = 0; i < mended.size(); ++i)
+      fates_[IdOf(mended, i)].resolved_by = origin(mended, i);
   }
 
   // Superseded rows, and those of loads that came after the table's last step.
@@ -213,12 +217,14 @@ bool HasRowIds(const Table& table) {
 }
 
 std::map<RowId, std::vector<RowFate>> FatesOf(const TableNode& node, const std::vector<RowId>& rows,
-                                 DraftTables& tables, Engines& engines, Catalog& catalog) {
+                                              DraftTables& tables, Engines& engines,
+                                              Catalog& catalog) {
   if (rows.empty()) return {};
   return FateFinder(node, rows, tables, engines, catalog).Find();
 }
 
-std::vector<bool> AreResolved(const DerivedTable& table, const Rows& quarantined, Lakehouse& lakehouse) {
+std::vector<bool> AreResolved(const DerivedTable& table, const Rows& quarantined,
+                              Lakehouse& lakehouse) {
   std::vector<bool> resolved(quarantined.size());
   const auto value = [&](size_t row, const char* name) -> std::optional<int64_t> {
     const auto column = std::ranges::find(quarantined.columns, name, &Rows::Column::name);
@@ -227,10 +233,12 @@ std::vector<bool> AreResolved(const DerivedTable& table, const Rows& quarantined
   };
   DraftTables tables(lakehouse);
   const TablePtr stored = tables.Find(table.name);
-  if (!table.unique || !table.from || quarantined.empty() || !stored || !HasRowIds(*stored)) return resolved;
+  if (!table.unique || !table.from || quarantined.empty() || !stored || !HasRowIds(*stored))
+    return resolved;
   std::vector<RowId> ids;
   while (ids.size() < quarantined.size()) {
-    ids.emplace_back(value(ids.size(), kLoadIdColumn).value_or(0), value(ids.size(), kRowColumn).value_or(0));
+    ids.emplace_back(value(ids.size(), kLoadIdColumn).value_or(0),
+                     value(ids.size(), kRowColumn).value_or(0));
   }
   Engines engines(lakehouse);
   const Graph graph = OrderTables(tables, engines, {table.name.ToString()});

@@ -38,8 +38,9 @@ struct RowFate {
   std::string fate;
   std::vector<std::string> rules;      // Those that it matches, in written order.
   std::optional<RowOrigin> beaten_by;  // For a duplicate, the copy that stands.
-  std::optional<RowOrigin> resolved_by;  // For a quarantined row, a later one of its key that is kept.
-  std::optional<int64_t> item;           // Where the table explodes the row, the element's place.
+  std::optional<RowOrigin>
+      resolved_by;              // For a quarantined row, a later one of its key that is kept.
+  std::optional<int64_t> item;  // Where the table explodes the row, the element's place.
 };
 
 // The rows of one input from which a gold row was computed.

@@ -10,8 +10,8 @@
 #include "catalog/journal.h"
 #include "catalog/warehouse.h"
 #include "engine/duckdb/parquet_access.h"
-#include "run/relocation.h"
 #include "run/draft_run.h"
+#include "run/relocation.h"
 #include "storage/location.h"
 #include "table/iceberg/metadata_file.h"
 

@@ -48,9 +48,11 @@ std::string ReadFormat(const YamlNode& node) {
 }
 
 ReadSettings ReadReadSettings(const YamlNode& node) {
-  node.AllowKeys({"format", "encoding", "delimiter", "quote", "header", "skip", "sheet", "member",
-                  "decimal", "thousands", "date_order", "date_format", "timestamp_format", "nulls",
-                  "types", "hive_partitioning", "max_bytes", "total_row", "records", "nested"});
+  node.AllowKeys({"format",           "encoding",  "delimiter",  "quote",
+                  "header",           "skip",      "sheet",      "member",
+                  "decimal",          "thousands", "date_order", "date_format",
+                  "timestamp_format", "nulls",     "types",      "hive_partitioning",
+                  "max_bytes",        "total_row", "records",    "nested"});
   ReadSettings read;
   if (const YamlNode* format = node.Find("format")) read.format = ReadFormat(*format);
   read.encoding = node.TextOr("encoding");
@@ -105,7 +107,9 @@ void ReadLifeOfFiles(const YamlNode& file, BronzeTable& table) {
     table.as_of = {.text = "_ingested_at", .origin = snapshot->origin};
   }
   table.follows_removals = remove != nullptr && remove->OneOf({"keep", "supersede"}) == "supersede";
-  const auto is_file = [](const SourceSpec& each) { return std::holds_alternative<FileSource>(each); };
+  const auto is_file = [](const SourceSpec& each) {
+    return std::holds_alternative<FileSource>(each);
+  };
   if ((table.as_of || table.follows_removals) && !std::ranges::all_of(table.from, is_file)) {
     const YamlNode& key = table.as_of ? *snapshot : *remove;
     key.Fail(fmt::format("\"{}\" is for a table whose sources are all files", key.key));
@@ -123,14 +127,16 @@ void ReadLifeOfFiles(const YamlNode& file, BronzeTable& table) {
   }
   table.load_copies = true;
   // A moment that a file's name tells is the same when the file comes again, corrected.
-  if (!table.says_on_republish && sql::HasWord(table.as_of->text, "_source_file")) table.supersede = true;
+  if (!table.says_on_republish && sql::HasWord(table.as_of->text, "_source_file"))
+    table.supersede = true;
 }
 
 }  // namespace
 
 BronzeTable ReadBronze(const std::string& name, const YamlNode& file,
                        const std::vector<Stream>& streams) {
-  file.AllowKeys({"from", "description", "on_republish", "on_copy", "arrival", "read", "checks", "snapshot", "on_remove", "columns", "tags", "renamed_from", "for_each"});
+  file.AllowKeys({"from", "description", "on_republish", "on_copy", "arrival", "read", "checks",
+                  "snapshot", "on_remove", "columns", "tags", "renamed_from", "for_each"});
   BronzeTable table;
   table.name = {.schema = "bronze", .name = name};
   table.origin = file.origin;

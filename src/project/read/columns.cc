@@ -79,9 +79,10 @@ class ColumnReader {
     const std::string name = QuoteName(column);
     const std::string sql =
         demand.key == "unique"
-            ? fmt::format("SELECT {0}, count(*) AS \"rows\" FROM {1} WHERE {0} IS NOT NULL{2} "
-                          "GROUP BY {0} HAVING count(*) > 1",
-                          name, TableSql(table_), current_)
+            ? fmt::format(
+                  "SELECT {0}, count(*) AS \"rows\" FROM {1} WHERE {0} IS NOT NULL{2} "
+                  "GROUP BY {0} HAVING count(*) > 1",
+                  name, TableSql(table_), current_)
             : fmt::format("SELECT {} FROM {} WHERE {}{}", demand.key == "not_null" ? "*" : name,
                           TableSql(table_), Breach(demand, column), current_);
     checks_.push_back({.name = NewName(checks_, demand, column),
@@ -92,7 +93,8 @@ class ColumnReader {
 
   void AddRule(const YamlNode& demand, const std::string& column, const std::string& outcome) {
     if (rules_ == nullptr) {
-      demand.Fail("bronze keeps every row as it came", "write `then: warn`, or ask for it in silver");
+      demand.Fail("bronze keeps every row as it came",
+                  "write `then: warn`, or ask for it in silver");
     }
     if (demand.key == "unique") {
       demand.Fail(fmt::format("\"unique\" is true of a whole column, and cannot {} a row", outcome),

@@ -14,11 +14,13 @@ namespace cupel {
 namespace {
 
 std::vector<std::string> KeysOf(const TableName& table) {
-  std::vector<std::string> keys = {"description",  "question",   "sql",        "rules",
-                                   "partition_by", "cluster_by", "footnotes",  "chart",
-                                   "checks",       "unique",     "write_mode", "refresh", "columns", "tags", "view", "renamed_from", "for_each"};
+  std::vector<std::string> keys = {"description",  "question",  "sql",     "rules",  "partition_by",
+                                   "cluster_by",   "footnotes", "chart",   "checks", "unique",
+                                   "write_mode",   "refresh",   "columns", "tags",   "view",
+                                   "renamed_from", "for_each"};
   if (table.layer() == Layer::kSilver) {
-    keys.insert(keys.begin(), {"from", "select", "explode", "lookup", "optional", "ignore", "on_unmapped"});
+    keys.insert(keys.begin(),
+                {"from", "select", "explode", "lookup", "optional", "ignore", "on_unmapped"});
     keys.insert(keys.end(), {"order_by", "delete_when", "history"});
   }
   return keys;
@@ -97,7 +99,8 @@ void RequirePlainView(const YamlNode& file) {
 
 void ReadInput(const YamlNode& file, DerivedTable& table) {
   if (table.sql) {
-    for (const char* key : {"from", "select", "explode", "lookup", "optional", "ignore", "on_unmapped"}) {
+    for (const char* key :
+         {"from", "select", "explode", "lookup", "optional", "ignore", "on_unmapped"}) {
       if (const YamlNode* node = file.Find(key)) {
         node->Fail(fmt::format("\"{}\" does not go with a table's own SQL", key),
                    "give either `sql:`, or `from:` with `select:`");
@@ -172,7 +175,8 @@ std::optional<Unique> ReadUnique(const YamlNode& file) {
   const YamlNode* keep = own("keep");
   unique.keep_last = keep != nullptr ? keep->OneOf({"first", "last"}) == "last" : follows_changes;
   if (keep != nullptr && follows_changes && !unique.keep_last) {
-    keep->Fail(R"("history", "when_absent" and "delete_when" follow a key's latest row)", "write `keep: last`");
+    keep->Fail(R"("history", "when_absent" and "delete_when" follow a key's latest row)",
+               "write `keep: last`");
   }
   return unique;
 }

@@ -25,11 +25,11 @@ constexpr size_t kMostDepth = 100;
 bool IsAlias(const Tokens& tokens, size_t at) {
   return at < tokens.size() && tokens[at].IsName() &&
          !IsAt(tokens, at,
-                   {"WHERE",  "GROUP",     "HAVING", "ORDER",   "LIMIT",      "OFFSET", "QUALIFY",
-                    "WINDOW", "UNION",     "EXCEPT", "INTERSECT", "JOIN",     "LEFT",   "RIGHT",
-                    "FULL",   "INNER",     "CROSS",  "NATURAL", "POSITIONAL", "ASOF",   "SEMI",
-                    "ANTI",   "ON",        "USING",  "SELECT",  "TABLESAMPLE", "FETCH", "PIVOT",
-                    "UNPIVOT", "WHEN",     "RETURNING"});
+               {"WHERE",   "GROUP", "HAVING",   "ORDER",     "LIMIT",       "OFFSET", "QUALIFY",
+                "WINDOW",  "UNION", "EXCEPT",   "INTERSECT", "JOIN",        "LEFT",   "RIGHT",
+                "FULL",    "INNER", "CROSS",    "NATURAL",   "POSITIONAL",  "ASOF",   "SEMI",
+                "ANTI",    "ON",    "USING",    "SELECT",    "TABLESAMPLE", "FETCH",  "PIVOT",
+                "UNPIVOT", "WHEN",  "RETURNING"});
 }
 
 // `query` is in brackets, and takes the place of the tokens of `span`.
@@ -104,8 +104,8 @@ class Expansion {
     const auto [first, last] = shared_.macros_.equal_range(Lower(tokens[at].text));
     if (first == last) return at;
     const size_t close = sql::ClosingBracket(tokens, at + 1);
-    const bool names_query = IsAt(tokens, close + 1, {"AS"}) &&
-                             IsAt(tokens, close + 2, {"(", "MATERIALIZED", "NOT"});
+    const bool names_query =
+        IsAt(tokens, close + 1, {"AS"}) && IsAt(tokens, close + 2, {"(", "MATERIALIZED", "NOT"});
     if (close == tokens.size() || names_query) return at;
     if (++nesting_ > kMostDepth) throw Error(ErrorKind::kSql, "its macros are nested too deeply");
     const std::vector<Argument> arguments = ArgumentsOf({at + 2, close - 1}, edits);
@@ -116,17 +116,19 @@ class Expansion {
       if (!values) continue;
       macro.body = Within(macro.name, macro.origin, macro.body);
       // The lines that the call took stay, for the sake of line numbers.
-      const std::string text = Instantiate(macro, *values) +
-                               std::string(std::ranges::count(edits.Written({at, close}), '\n'), '\n');
+      const std::string text =
+          Instantiate(macro, *values) +
+          std::string(std::ranges::count(edits.Written({at, close}), '\n'), '\n');
       Spend(text);
-      macro.table ? PutRelation(text, macro.name, {at, close}, edits) : edits.Replace({at, close}, text);
+      macro.table ? PutRelation(text, macro.name, {at, close}, edits)
+                  : edits.Replace({at, close}, text);
       return close;
     }
     std::vector<std::string> names;
     for (const Macro::Parameter& each : first->second.parameters) names.push_back(each.name);
     throw Error(ErrorKind::kSql,
-                fmt::format("{} does not fit the macro {}({})", OnOneLine(edits.Written({at, close})),
-                            first->first, Join(names, ", ")),
+                fmt::format("{} does not fit the macro {}({})",
+                            OnOneLine(edits.Written({at, close})), first->first, Join(names, ", ")),
                 "see " + first->second.origin.ToString());
   }
 

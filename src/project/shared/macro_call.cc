@@ -20,7 +20,8 @@ constexpr const char* kArguments = "\"cupel:arguments\"";
 // Whether a name stands for a value there. If one is wrongly taken to, the SQL does not parse.
 bool NamesValue(const Tokens& tokens, size_t at) {
   const bool literal = at + 1 < tokens.size() && tokens[at + 1].kind == Token::Kind::kString;
-  const bool key = IsAt(tokens, at + 1, {":"}) && !IsAt(tokens, at + 2, {":"}) && IsAt(tokens, at - 1, {"{", ",", "SELECT"});
+  const bool key = IsAt(tokens, at + 1, {":"}) && !IsAt(tokens, at + 2, {":"}) &&
+                   IsAt(tokens, at - 1, {"{", ",", "SELECT"});
   const bool unit = IsAt(tokens, at - 2, {"INTERVAL"}) ||
                     (IsAt(tokens, at - 2, {"EXTRACT"}) && IsAt(tokens, at - 1, {"("}));
   const bool type = IsAt(tokens, at - 1, {":"}) && IsAt(tokens, at - 2, {":"});
@@ -34,7 +35,8 @@ std::vector<std::string> NamesIn(const std::string& value) {
   std::vector<std::string> names;
   for (size_t at = 0; at < tokens.size(); ++at) {
     if (NamesValue(tokens, at) &&
-        !IsAt(tokens, at, {"TRUE", "FALSE", "NULL", "INTERVAL", "current_date", "current_timestamp"})) {
+        !IsAt(tokens, at,
+              {"TRUE", "FALSE", "NULL", "INTERVAL", "current_date", "current_timestamp"})) {
       names.push_back(tokens[at].text);
     }
   }
@@ -51,7 +53,7 @@ bool MayCapture(const Macro& macro, const Tokens& body, const std::string& value
     if (macro.table || query) return true;
     const auto is_parameter = [&](const auto& each) { return SameName(each.name, body[at].text); };
     has_lambda = has_lambda || IsAt(body, at, {"LAMBDA", "FOR"}) ||
- (body[at].Is("-") && IsAt(body, at + 1, {">"}));
+                 (body[at].Is("-") && IsAt(body, at + 1, {">"}));
     shares_name = shares_name || (body[at].IsName() && HasName(names, body[at].text) &&
                                   std::ranges::none_of(macro.parameters, is_parameter));
   }
@@ -66,9 +68,9 @@ std::optional<std::vector<std::string>> MatchArguments(const Macro& macro,
   for (size_t i = 0; i < arguments.size(); ++i) {
     const Argument& argument = arguments[i];
     const auto named = [&](const auto& each) { return SameName(each.name, argument.name); };
-    const size_t place = argument.name.empty()
-                             ? i
-                             : std::ranges::find_if(macro.parameters, named) - macro.parameters.begin();
+    const size_t place = argument.name.empty() ? i
+                                               : std::ranges::find_if(macro.parameters, named) -
+                                                     macro.parameters.begin();
     if (place >= values.size() || !values[place].empty()) return std::nullopt;
     values[place] = argument.sql;
   }
@@ -76,7 +78,8 @@ std::optional<std::vector<std::string>> MatchArguments(const Macro& macro,
     const Macro::Parameter& parameter = macro.parameters[i];
     if (values[i].empty()) values[i] = parameter.fallback;
     if (values[i].empty()) return std::nullopt;
-    if (!parameter.type.empty()) values[i] = fmt::format("CAST({} AS {})", values[i], parameter.type);
+    if (!parameter.type.empty())
+      values[i] = fmt::format("CAST({} AS {})", values[i], parameter.type);
   }
   return values;
 }

@@ -70,10 +70,12 @@ class MacroParser {
 
   // Of a macro with several forms. A query has such commas of its own, as in ", (…) AS x".
   bool StartsAnother() const {
-    if (!tokens_[at_].Is(",") || at_ + 1 >= tokens_.size() || !tokens_[at_ + 1].Is("(")) return false;
+    if (!tokens_[at_].Is(",") || at_ + 1 >= tokens_.size() || !tokens_[at_ + 1].Is("("))
+      return false;
     const size_t close = sql::ClosingBracket(tokens_, at_ + 1);
-    const bool in_query = std::any_of(tokens_.begin(), tokens_.begin() + static_cast<ptrdiff_t>(at_),
-                                      [](const sql::Token& token) { return token.Is("TABLE"); });
+    const bool in_query =
+        std::any_of(tokens_.begin(), tokens_.begin() + static_cast<ptrdiff_t>(at_),
+                    [](const sql::Token& token) { return token.Is("TABLE"); });
     return close + 2 < tokens_.size() && tokens_[close + 1].Is("AS") &&
            (!in_query || tokens_[close + 2].Is("TABLE"));
   }

@@ -198,12 +198,9 @@ Json CaughtRowsData(Backend& backend, Caller& caller, const TableName& table,
   if (!caller.MayRead(holder)) caller.RequireRead(holder);
   const TablePtr stored = backend.lakehouse().warehouse().Find(holder);
   if (!stored) {
-    return {{"table", holder.ToString()},
-            {"count", 0},
-            {"grid", GridJson({})},
-            {"loads", Json::array()},
-            {"resolved", Json::array()},
-            {"suspects", Json::array()}};
+    return {{"table", holder.ToString()}, {"count", 0},
+            {"grid", GridJson({})},       {"loads", Json::array()},
+            {"resolved", Json::array()},  {"suspects", Json::array()}};
   }
 
   const auto [count, rows] = FindRows(backend, caller, definition, *stored, filter);
@@ -211,7 +208,8 @@ Json CaughtRowsData(Backend& backend, Caller& caller, const TableName& table,
           {"count", count},
           {"grid", GridJson(rows)},
           {"loads", LoadsOf(backend, caller, rows)},
-          {"resolved", !flagged && caller.MayRead(table) ? Resolved(backend, definition, rows) : std::vector<bool>()},
+          {"resolved", !flagged && caller.MayRead(table) ? Resolved(backend, definition, rows)
+                                                         : std::vector<bool>()},
           {"suspects", ColumnsByRule(backend, definition, stored->schema())}};
 }
 

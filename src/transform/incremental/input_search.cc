@@ -149,12 +149,13 @@ Predicate FilterForReference(StepWork& work, const ChangedReference& changed) {
   const Reference& reference = changed.reference;
   const TableInput& known = model.inputs.at(reference.table);
   const Field& key = *known.table->schema().Find(reference.key);
-  if (known.types.contains(key.name) || !SameType(key.type, model.schema().Find(reference.column)->type)) {
+  if (known.types.contains(key.name) ||
+      !SameType(key.type, model.schema().Find(reference.column)->type)) {
     return {};
   }
   const TableName& from = *model.definition->from;
-  return FilterForValues(PlanOf(work, {reference.column}, model.rules->Over(model.source.stand_in)), from,
-                         model.inputs.at(from), changed.keys, {key}, work.engine());
+  return FilterForValues(PlanOf(work, {reference.column}, model.rules->Over(model.source.stand_in)),
+                         from, model.inputs.at(from), changed.keys, {key}, work.engine());
 }
 
 // The rows of a `sql:` model's query that may have one of the keys.

@@ -24,8 +24,8 @@ struct ChangedReference {
 };
 
 // For a `from:` table. `keys` has, by the place of a lookup, a relation of its table's columns.
-// Gives a staged relation of the input's rows that now look one of those up, or refer to one, as they
-// are stored; empty text if there are none.
+// Gives a staged relation of the input's rows that now look one of those up, or refer to one, as
+// they are stored; empty text if there are none.
 std::string RowsLookingUp(StepWork& work, const std::map<size_t, std::string>& keys,
                           const std::vector<ChangedReference>& references, Searched searched);
 

@@ -55,9 +55,9 @@ class Replacer {
   void Replace(const std::set<LoadId>& loads) {
     const Standing& standing = work_.job().standing;
     const std::optional<Unique>& unique = model_.definition->unique;
-    const bool by_load = !loads.empty() && (!unique || (model_.source.is_bronze && !model_.definition->explode)) &&
-                         TellsLoads(model_.rules->kept) &&
-                         model_.rules->kept.Find(kRowColumn) != nullptr;
+    const bool by_load =
+        !loads.empty() && (!unique || (model_.source.is_bronze && !model_.definition->explode)) &&
+        TellsLoads(model_.rules->kept) && model_.rules->kept.Find(kRowColumn) != nullptr;
     int64_t gone = 0;
     if (by_load) {
       gone = ReplaceLoads(loads);

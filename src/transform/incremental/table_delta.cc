@@ -108,7 +108,8 @@ std::vector<ChangedReference> ChangedReferences(StepWork& work) {
     const std::string rows = Together(net.gone, net.came, key);
     if (rows.empty()) continue;
     std::erase_if(input.types, [&](const auto& type) { return type.first != key[0].name; });
-    changed.push_back({reference, work.engine().Stage("FROM " + AsGiven(input, rows) + " AS changed")});
+    changed.push_back(
+        {reference, work.engine().Stage("FROM " + AsGiven(input, rows) + " AS changed")});
   }
   return changed;
 }
@@ -137,7 +138,9 @@ std::string WhyLookupsUnfollowed(const Model& model, const std::vector<TableName
     if (input == model.definition->from) {
       return "it also looks up its own input, " + input.ToString();
     }
-    const auto refers = [&](const Rule& rule) { return rule.reference && rule.reference->table == input; };
+    const auto refers = [&](const Rule& rule) {
+      return rule.reference && rule.reference->table == input;
+    };
     if (std::ranges::count(model.rules->subquery_tables, input) >
         std::ranges::count_if(model.definition->rules, refers)) {
       return fmt::format("the lookup {} changed, which a subquery reads", input.ToString());

@@ -53,9 +53,10 @@ std::string PlaceOf(const Ranking& ranking, const std::string& column) {
 std::string DecidingSql(const Ranking& ranking, const Entrants& entrants, const std::string& load,
                         const std::string& place) {
   const RowQuery& query = ranking.query;
-  std::vector<std::string> items = {As(entrants.side, "side"), As(entrants.origin, "origin"),
-                                    As(entrants.file, "file"), As(entrants.row, "file_row"),
-                                    As(Of(load), "load_id"),   As(PlaceOf(ranking, place), "place")};
+  std::vector<std::string> items = {
+      As(entrants.side, "side"), As(entrants.origin, "origin"),
+      As(entrants.file, "file"), As(entrants.row, "file_row"),
+      As(Of(load), "load_id"),   As(PlaceOf(ranking, place), "place")};
   const auto add = [&](char letter, const std::vector<std::string>& names) {
     for (size_t i = 0; i < names.size(); ++i) {
       std::string value = Of(names[i]);

@@ -26,12 +26,14 @@ std::string ExplodeRows(const Explode& explode, duck::Session& session, RowSourc
   const std::vector<std::string> names = Schema{.fields = source.columns}.Names();
   for (const std::string& name : {explode.element, std::string(kItemColumn)}) {
     if (!HasName(names, name)) continue;
-    FailAt(explode.list.origin, fmt::format("explode adds \"{}\", which the input has already", name),
+    FailAt(explode.list.origin,
+           fmt::format("explode adds \"{}\", which the input has already", name),
            name == kItemColumn ? "rename that column in a view, or explode in `sql:` with unnest()"
                                : "give the element another name");
   }
   const RowScope scope(source.alias, names, source.json_columns);
-  const Snippet list = scope.Resolve(session, ParseUserExpression(session, explode.list, "explode"));
+  const Snippet list =
+      scope.Resolve(session, ParseUserExpression(session, explode.list, "explode"));
   const std::vector<std::string> read = NamesMentioned(list.tree);
   Append(query.names_read, read);
   Append(query.names_at_stake, read);
@@ -56,7 +58,8 @@ std::string ExplodeRows(const Explode& explode, duck::Session& session, RowSourc
   if (json) elements = ElementsOfJson("CAST(" + elements + " AS VARCHAR)");
   // An unreadable line has no list, and must still reach the quarantine.
   if (source.is_bronze && HasName(names, kProblemColumn)) {
-    elements = fmt::format("CASE WHEN {} IS NULL THEN {} ELSE [NULL] END", kProblemColumn, elements);
+    elements =
+        fmt::format("CASE WHEN {} IS NULL THEN {} ELSE [NULL] END", kProblemColumn, elements);
   }
   const std::string held = QuoteName(Inner("elements"));
   layers.Push({"*", As(elements, Inner("elements"))}, "parent");

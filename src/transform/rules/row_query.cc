@@ -35,7 +35,8 @@ class Builder {
         guarded_(options.guarded),
         kernels_(options.kernels),
         layers_(session_, source.stand_in, query_),
-        exploded_(table.explode ? ExplodeRows(*table.explode, session_, source_, layers_, query_) : ""),
+        exploded_(table.explode ? ExplodeRows(*table.explode, session_, source_, layers_, query_)
+                                : ""),
         scope_(source.alias, InputNames(), source_.json_columns),
         volatile_(options.volatile_inputs) {}
 
@@ -258,7 +259,8 @@ class Builder {
       }
       for (const InputColumn& column : scope_.columns()) {
         const std::string& read = expression.is_column ? expression.reads[0] : item.name;
-        const bool same = read == column.carried() || (column.visible && SameName(read, column.name));
+        const bool same =
+            read == column.carried() || (column.visible && SameName(read, column.name));
         if (expression.is_column && same) query_.passed.emplace(item.name, column);
       }
       named.emplace_back(item.name, expression);
@@ -401,7 +403,8 @@ class Builder {
       }
       query_.volatile_rows |= value.is_volatile;
       const bool valid_from = unique.history && i == 0;
-      if (!valid_from && !unique.of_snapshots && value.is_column && HasName(selected_, value.reads[0])) {
+      if (!valid_from && !unique.of_snapshots && value.is_column &&
+          HasName(selected_, value.reads[0])) {
         query_.order.push_back(
             {selected_[RequireSelected(value.reads[0], {}, {})], term.descending});
         continue;
@@ -411,8 +414,9 @@ class Builder {
       items.push_back(As(Value(value), Inner(name)));
       if (unique.of_snapshots) {
         // A row with no moment is in no snapshot, whether the moment fails or is NULL.
-        items.push_back(layers_.Define({.name = "error:as_of", .kind = Condition::Kind::kError},
-                                       Sound(value) + "(" + (guarded_ ? value.guarded : value.sql) + ") IS NULL"));
+        items.push_back(layers_.Define(
+            {.name = "error:as_of", .kind = Condition::Kind::kError},
+            Sound(value) + "(" + (guarded_ ? value.guarded : value.sql) + ") IS NULL"));
       } else {
         NoteFailure(value, what, Sound(value), items);
       }
@@ -435,7 +439,8 @@ class Builder {
         query_.key.push_back(selected_[RequireSelected(column, unique.origin, "the key names")]);
         query_.volatile_rows |= HasName(volatile_, column);
       }
-      for (const std::string& column : unique.track) RequireSelected(column, unique.origin, "track names");
+      for (const std::string& column : unique.track)
+        RequireSelected(column, unique.origin, "track names");
       AddOrder(unique, checked, items);
       if (unique.delete_when) {
         checked.emplace_back(Inner("delete_when"), CompileText(*unique.delete_when, "delete_when",

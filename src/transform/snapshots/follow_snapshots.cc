@@ -22,7 +22,8 @@ namespace {
 std::set<LoadId> LoadsOf(const Scan& scan) {
   std::set<LoadId> loads;
   const int column = scan.schema.Find(kLoadIdColumn)->id;
-  for (const ScanTask& task : scan.tasks) loads.insert(std::get<int64_t>(task.constants.at(column)));
+  for (const ScanTask& task : scan.tasks)
+    loads.insert(std::get<int64_t>(task.constants.at(column)));
   return loads;
 }
 
@@ -65,8 +66,9 @@ class SnapshotStep {
     const std::optional<std::string> start = Earliest(gone, came, MomentsOfFiles(files));
     const std::set<LoadId> again = start ? LoadsFrom(*start) : std::set<LoadId>();
     if (!again.empty() || gone.ledger.rows_in > 0) {
-      const std::string reason = unique_.history ? WhyRowsStay(model_)
-                                                 : "an earlier snapshot changed, and it has no history";
+      const std::string reason = unique_.history
+                                     ? WhyRowsStay(model_)
+                                     : "an earlier snapshot changed, and it has no history";
       if (!reason.empty()) return work_.RebuildInstead(reason);
     }
     NoteMoments(came);
@@ -81,8 +83,8 @@ class SnapshotStep {
   JudgedRows Judge(const Scan& files, Judging judging) {
     if (files.tasks.empty()) return {.ledger = EmptyLedger(*model_.definition)};
     const Scans scans = {{from_, files}};
-    return JudgeRows({model_, {model_.query.sql, work_.Over(scans)}, work_.RowsGiven(scans)}, judging,
-                     engine_, work_.planner());
+    return JudgeRows({model_, {model_.query.sql, work_.Over(scans)}, work_.RowsGiven(scans)},
+                     judging, engine_, work_.planner());
   }
 
   std::string Literal(const std::string& text) const {
@@ -93,8 +95,9 @@ class SnapshotStep {
     const std::vector<std::string> columns = {kLoadIdColumn, moment_.name};
     const std::string rows = UnionOf(columns, {judged.candidates, judged.held});
     if (rows.empty()) return;
-    const Rows last = engine_.Fetch(fmt::format("SELECT {0}, max({1}) FROM {2} GROUP BY {0}", kLoadIdColumn,
-                                                QuoteName(moment_.name), Named(rows, "judged")));
+    const Rows last =
+        engine_.Fetch(fmt::format("SELECT {0}, max({1}) FROM {2} GROUP BY {0}", kLoadIdColumn,
+                                  QuoteName(moment_.name), Named(rows, "judged")));
     for (size_t i = 0; i < last.size(); ++i) {
       if (last.cells[i][1]) result_.moments[last.Integer(i, 0)] = {.last = last.Text(i, 1)};
     }
@@ -124,10 +127,12 @@ class SnapshotStep {
   std::optional<std::string> Earliest(const JudgedRows& gone, const JudgedRows& came,
                                       const std::vector<std::string>& moments) const {
     std::vector<std::string> parts = {gone.candidates, gone.held, came.candidates, came.held};
-    for (const std::string& moment : moments) parts.push_back("(SELECT " + As(moment, moment_.name) + ")");
+    for (const std::string& moment : moments)
+      parts.push_back("(SELECT " + As(moment, moment_.name) + ")");
     const std::string all = UnionOf({moment_.name}, parts);
     if (all.empty()) return std::nullopt;
-    const Rows least = engine_.Fetch(Select({"min(" + QuoteName(moment_.name) + ")"}, Named(all, "moments")));
+    const Rows least =
+        engine_.Fetch(Select({"min(" + QuoteName(moment_.name) + ")"}, Named(all, "moments")));
     return least.cells[0][0] ? std::optional(Literal(least.Text(0, 0))) : std::nullopt;
   }
 
@@ -138,9 +143,9 @@ class SnapshotStep {
       known.push_back(fmt::format("({}, {})", load, QuoteText(moment.last)));
     }
     if (known.empty()) return {};
-    const Rows later = work_.planner().session().Query(
-        fmt::format("SELECT id FROM (VALUES {}) AS loads (id, moment) WHERE CAST(moment AS {}) >= {}",
-                    Join(known, ", "), duck::SqlType(moment_.type), start));
+    const Rows later = work_.planner().session().Query(fmt::format(
+        "SELECT id FROM (VALUES {}) AS loads (id, moment) WHERE CAST(moment AS {}) >= {}",
+        Join(known, ", "), duck::SqlType(moment_.type), start));
     std::set<LoadId> loads;
     for (size_t i = 0; i < later.size(); ++i) loads.insert(later.Integer(i, 0));
     return loads;
@@ -153,7 +158,8 @@ class SnapshotStep {
     result_.bytes_read += BytesOf(stored.scan);
     stored.rows = engine_.Stage(
         fmt::format("FROM {} AS r", engine_.Relation(stored.scan, PlaceColumns())) +
-        (unique_.history ? fmt::format(" WHERE {0} IS NULL OR {0} >= {1}", kValidToColumn, start) : ""));
+        (unique_.history ? fmt::format(" WHERE {0} IS NULL OR {0} >= {1}", kValidToColumn, start)
+                         : ""));
     stored.count = work_.Count(stored.rows);
     return stored;
   }
@@ -164,9 +170,11 @@ class SnapshotStep {
     files.tasks = TakeLoads(files, again);
     const JudgedRows old = Judge(files, Judging::kToCompare);
     const std::string moment = QuoteName(moment_.name);
-    const auto since = [&](const std::vector<std::string>& columns, const std::vector<std::string>& parts) {
+    const auto since = [&](const std::vector<std::string>& columns,
+                           const std::vector<std::string>& parts) {
       const std::string all = UnionOf(columns, parts);
-      return all.empty() ? "" : fmt::format("(FROM {} WHERE {} >= {})", Named(all, "r"), moment, start);
+      return all.empty() ? ""
+                         : fmt::format("(FROM {} WHERE {} >= {})", Named(all, "r"), moment, start);
     };
     const RowsOfKeys stored = StoredFrom(start);
     const Sightings sightings{
@@ -180,13 +188,16 @@ class SnapshotStep {
     // So far the ledger has every row that passed the rules as kept.
     Ledger& taken = result_.taken;
     const int64_t passed = taken.kept;
-    taken.kept = fresh.empty() ? 0 : work_.Count(fmt::format("(FROM {} AS r WHERE {})", rows, IsOfLoads(fresh)));
+    taken.kept = fresh.empty()
+                     ? 0
+                     : work_.Count(fmt::format("(FROM {} AS r WHERE {})", rows, IsOfLoads(fresh)));
     taken.duplicates = passed - taken.kept;
     const int64_t others_gained = net.came_count - net.gone_count - taken.kept;
     result_.moved.duplicates = result_.moved.kept - others_gained;
     result_.moved.kept = others_gained;
-    result_.work = fmt::format("follow {}{}", Counted(std::ssize(fresh), "new snapshot file"),
-                               again.empty() ? "" : fmt::format(", and read {} again", again.size()));
+    result_.work =
+        fmt::format("follow {}{}", Counted(std::ssize(fresh), "new snapshot file"),
+                    again.empty() ? "" : fmt::format(", and read {} again", again.size()));
   }
 
   StepWork& work_;

@@ -37,7 +37,8 @@ class Timeline {
       for (const Field& field : rules_.kept.fields) {
         const bool given =
             kind != kHeld || HasName(rules_.key, field.name) || field.name == MomentOf(rules_).name;
-        items.push_back(As(given ? QuoteName(field.name) : duck::SqlLiteral({}, field.type), field.name));
+        items.push_back(
+            As(given ? QuoteName(field.name) : duck::SqlLiteral({}, field.type), field.name));
       }
       if (!rows.empty()) parts.push_back(Select(items, rows + " AS part"));
     };
@@ -48,11 +49,14 @@ class Timeline {
   }
 
   // For each snapshot: whether it can end a stretch, and how many up to it can.
-  std::string Moments(const std::string& entries, const std::vector<std::string>& incomplete) const {
+  std::string Moments(const std::string& entries,
+                      const std::vector<std::string>& incomplete) const {
     std::string ends = fmt::format("{} AND {} = {}", unique_.deletes_absent, Ours("kind"), +kKept);
-    for (const std::string& moment : incomplete) ends += fmt::format(" AND {} <> {}", moment_, moment);
+    for (const std::string& moment : incomplete)
+      ends += fmt::format(" AND {} <> {}", moment_, moment);
     const std::string each =
-        Select({moment_ + " AS moment", fmt::format("max(CASE WHEN {} THEN 1 ELSE 0 END) AS ends", ends)},
+        Select({moment_ + " AS moment",
+                fmt::format("max(CASE WHEN {} THEN 1 ELSE 0 END) AS ends", ends)},
                entries) +
         fmt::format("\nWHERE {} <> {} GROUP BY {}", Ours("kind"), +kStanding, moment_);
     return Select({"moment, ends, CAST(sum(ends) OVER (ORDER BY moment) AS BIGINT) AS up_to"},
@@ -73,10 +77,11 @@ class Timeline {
   // the last in which the key was seen in that stretch.
   std::string Stretches(const std::string& winners, const std::string& moments) const {
     const std::string in_turn = fmt::format("PARTITION BY {} ORDER BY {}", key_, moment_);
-    std::string sql = Select(
-        {"winners.*", As("coalesce(moments.up_to, 0)", Inner("up to")),
-         As("coalesce(moments.up_to - moments.ends, 0)", Inner("before"))},
-        fmt::format("{}\nLEFT JOIN {} AS moments ON moments.moment = winners.{}", winners, moments, moment_));
+    std::string sql =
+        Select({"winners.*", As("coalesce(moments.up_to, 0)", Inner("up to")),
+                As("coalesce(moments.up_to - moments.ends, 0)", Inner("before"))},
+               fmt::format("{}\nLEFT JOIN {} AS moments ON moments.moment = winners.{}", winners,
+                           moments, moment_));
     const auto add = [&](const std::string& value, const char* name) {
       sql = Select({"*", As(value, Inner(name))}, Named(sql, "below"));
     };
@@ -86,7 +91,8 @@ class Timeline {
     add(fmt::format("CAST(sum({}) OVER ({}) AS BIGINT)", Ours("returns"), in_turn), "stretch");
     add(fmt::format("max({}) OVER (PARTITION BY {}, {})", Ours("up to"), key_, Ours("stretch")),
         "last seen");
-    return fmt::format("(FROM {} WHERE {} <> {}) AS stretches", Named(sql, "seen"), Ours("kind"), +kHeld);
+    return fmt::format("(FROM {} WHERE {} <> {}) AS stretches", Named(sql, "seen"), Ours("kind"),
+                       +kHeld);
   }
 
   std::string InStretch() const {
@@ -102,13 +108,14 @@ class Timeline {
     for (const std::string& column : Quoted(VersionColumns(unique_, rules_))) {
       news += fmt::format(" OR {0} IS DISTINCT FROM lag({0}) {1}", column, InStretch());
     }
-    return WithNext(fmt::format("(FROM {} WHERE {}) AS versions",
-                                Named(Select({"*", As(news, Inner("news"))}, stretches), "compared"),
-                                Ours("news")));
+    return WithNext(fmt::format(
+        "(FROM {} WHERE {}) AS versions",
+        Named(Select({"*", As(news, Inner("news"))}, stretches), "compared"), Ours("news")));
   }
 
   std::string LastRows(const std::string& stretches) const {
-    return fmt::format("FROM {} WHERE {} IS NULL", Named(WithNext(stretches), "followed"), Ours("next"));
+    return fmt::format("FROM {} WHERE {} IS NULL", Named(WithNext(stretches), "followed"),
+                       Ours("next"));
   }
 
   std::string WithEnds(const std::string& rows, const std::string& moments) const {
@@ -120,10 +127,10 @@ class Timeline {
                          field.name));
     }
     return Select(items, Named(rows, "r")) +
-           fmt::format("\nLEFT JOIN (FROM {} AS moments WHERE ends = 1) AS ending "
-                       "ON ending.up_to = r.{} + 1{}",
-                       moments, Ours("last seen"),
-                       unique_.history ? "" : "\nWHERE ending.moment IS NULL");
+           fmt::format(
+               "\nLEFT JOIN (FROM {} AS moments WHERE ends = 1) AS ending "
+               "ON ending.up_to = r.{} + 1{}",
+               moments, Ours("last seen"), unique_.history ? "" : "\nWHERE ending.moment IS NULL");
   }
 
   const Unique& unique_;
