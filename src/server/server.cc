@@ -28,9 +28,16 @@ std::set<std::string> Fingerprint(const std::filesystem::path& root) {
         fmt::format("{} {} {}", file.string(), std::filesystem::file_size(file, missing), time));
   };
   for (const char* file : {"cupel.yml", "cupel.yaml", "grants.sql"}) add(root / file);
-  for (const char* folder : {"bronze", "silver", "gold", "streams", "endpoints"}) {
-    for (const auto& entry : std::filesystem::directory_iterator(root / folder, missing)) {
-      if (!entry.path().filename().string().starts_with('.')) add(entry.path());
+  for (const char* folder : {"bronze", "silver", "gold", "streams", "endpoints", "macros"}) {
+    for (std::filesystem::recursive_directory_iterator entry(root / folder, missing), end;
+         entry != end; entry.increment(missing)) {
+      // The warehouse may be the project's own folder, and its tables then lie among these.
+      const std::string name = entry->path().filename().string();
+      if (name.starts_with('.') || std::filesystem::exists(entry->path() / "_iceberg", missing)) {
+        entry.disable_recursion_pending();
+      } else if (!entry->is_directory(missing)) {
+        add(entry->path());
+      }
     }
   }
   return files;

@@ -45,7 +45,8 @@ def test_every_reader_takes_the_adopted_files(drifted, readers):
     each = [(1, None, ["a", None], 1.5), (None, None, None, None), (None, None, None, None)]
     assert sorted(found, key=repr) == sorted([*each, *each, (2, 0.5, None, None)], key=repr)
     assert drifted.value("SELECT count(*) FROM bronze.t WHERE id > 11") == 3
-    readers.assert_agree("bronze.t")
+    # Polars has no map type.
+    readers.assert_agree("bronze.t", readers=["pyiceberg", "pyiceberg_folder", "delta"])
     drifted.cupel("verify", "--deep")
 
 

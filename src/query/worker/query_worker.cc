@@ -180,10 +180,12 @@ QueryResult QueryWorker::Execute(const QueryRequest& request,
   if (!process_ || process_->channel().Closed(0)) {
     process_ = std::make_unique<Process>(lakehouse_, confinement_.memory_bytes);
   }
+  QueryRequest expanded = request;  // A worker knows no macros and no views.
+  expanded.sql = lakehouse_.project().shared.Expand(request.sql);
   std::exception_ptr refusal;
   Message answer(Kind::kFailure);
   try {
-    answer = Converse(request, abandoned, refusal);
+    answer = Converse(expanded, abandoned, refusal);
   } catch (...) {
     process_.reset();
     throw;
