@@ -15,8 +15,6 @@
 namespace cupel {
 namespace {
 
-constexpr const char* kVersionKey = "format_version";
-
 // The first two tables are those of Iceberg's JDBC catalog, which may have made them already.
 constexpr std::array kLayout = {
     R"(CREATE TABLE IF NOT EXISTS iceberg_tables (
@@ -90,15 +88,15 @@ Catalog::Catalog(std::unique_ptr<Database> database, std::string name)
     : database_(std::move(database)), name_(std::move(name)) {
   std::optional<std::string> version;
   try {
-    version = Setting(kVersionKey);
+    version = Setting(kFormatVersionKey);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kNotFound) throw;
   }
   if (!version) {
     database_->Transaction([&] {
       for (const char* statement : kLayout) database_->Execute(statement, {});
-      version = Setting(kVersionKey);
-      if (!version) SetSetting(kVersionKey, std::to_string(kFormatVersion));
+      version = Setting(kFormatVersionKey);
+      if (!version) SetSetting(kFormatVersionKey, std::to_string(kPlainFormatVersion));
     });
   }
   if (version && ParseInteger(*version).value_or(INT64_MAX) > kFormatVersion) {
@@ -107,6 +105,15 @@ Catalog::Catalog(std::unique_ptr<Database> database, std::string name)
                             *version, kFormatVersion),
                 "upgrade Cupel");
   }
+}
+
+Catalog Catalog::OfEnvironment(const std::string& environment) {
+  Catalog other = production();
+  if (environment.empty()) return other;
+  other.production_ = std::make_shared<Catalog>(other);
+  other.name_ += "@" + environment;
+  other.environment_ = environment;
+  return other;
 }
 
 std::unique_ptr<Lock> Catalog::TryLock(const std::string& name, Database::LockMode mode) {

@@ -16,7 +16,10 @@
 namespace cupel {
 
 // The version of what a warehouse and its catalog hold. A newer one is refused.
-inline constexpr int kFormatVersion = 1;
+inline constexpr int kFormatVersion = 2;
+// That of a warehouse until its first environment, whose files an older upkeep would remove.
+inline constexpr int kPlainFormatVersion = 1;
+inline constexpr const char* kFormatVersionKey = "format_version";
 
 // Schemas whose names start so hold an engine's work in progress. The catalog does not list them.
 inline constexpr std::string_view kStagingSchemaPrefix = "cupel_staging_";
@@ -25,6 +28,11 @@ class Catalog {
  public:
   // Lays out the database if it is new. Throws kUnsupported for a newer format version.
   Catalog(std::unique_ptr<Database> database, std::string name);
+
+  // An environment's tables and records are those of another name in the same database.
+  Catalog OfEnvironment(const std::string& environment);
+  const std::string& environment() const { return environment_; }  // Empty for production.
+  Catalog& production() { return production_ ? *production_ : *this; }
 
   const std::string& name() const { return name_; }
   Database& database() { return *database_; }
@@ -66,8 +74,10 @@ class Catalog {
   void PutSeenSource(const SeenSource& source);
 
  private:
-  std::unique_ptr<Database> database_;
+  std::shared_ptr<Database> database_;
   std::string name_;
+  std::string environment_;
+  std::shared_ptr<Catalog> production_;
 };
 
 }  // namespace cupel

@@ -5,12 +5,15 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/lists.h"
 #include "base/text.h"
 #include "catalog/draft_state.h"
+#include "catalog/environments.h"
 #include "catalog/warehouse_state.h"
 #include "storage/location.h"
 #include "table/iceberg/evolution.h"
 #include "table/iceberg/future_times.h"
+#include "table/iceberg/graft.h"
 #include "table/iceberg/metadata_file.h"
 #include "table/iceberg/snapshot_writer.h"
 
@@ -67,7 +70,7 @@ Draft::State::Entry& Draft::State::Existing(const TableName& name) {
   throw Error(ErrorKind::kNotFound, fmt::format("there is no table {}", name.ToString()));
 }
 
-TablePtr Draft::State::Advance(Entry& entry, TableMetadata metadata) {
+TablePtr Draft::State::Advance(Entry& entry, TableMetadata metadata, const Table* followed) {
   if (metadata.format_version != 2) {
     throw Error(ErrorKind::kUnsupported,
                 fmt::format("{} is of Iceberg format version {}, which is read but not written",
@@ -75,9 +78,17 @@ TablePtr Draft::State::Advance(Entry& entry, TableMetadata metadata) {
   }
   iceberg::PullBackFutureTimes(metadata, Now());
   metadata.last_updated = std::max(metadata.last_updated, Now() / kMillisecond * kMillisecond);
+  std::string folder = metadata.location;
+  metadata.properties.erase(kFollowsProperty);
+  if (followed != nullptr)
+    metadata.properties[kFollowsProperty] = NameOf(followed->metadata_location());
+  if (!warehouse.catalog().environment().empty()) {
+    folder = JoinLocation(warehouse.HomeOf(entry.name), iceberg::kIcebergFolder);
+    metadata.metadata_log.clear();
+  }
   if (entry.base) LogPreviousVersion(*entry.base, metadata);
-  std::string location = iceberg::NextMetadataLocation(
-      metadata.location, entry.base ? entry.base->metadata_location() : "");
+  std::string location =
+      iceberg::NextMetadataLocation(folder, entry.base ? entry.base->metadata_location() : "");
   entry.dropped = nullptr;
   return entry.current = std::make_shared<const Table>(
              entry.name, std::move(location),
@@ -187,6 +198,33 @@ TablePtr Draft::Edit(const TableName& name, const std::function<void(TableMetada
   iceberg::PullBackFutureTimes(metadata, Now());
   edit(metadata);
   return state_->Advance(entry, std::move(metadata));
+}
+
+TablePtr Draft::Follow(const Table& version) {
+  return state_->Advance(state_->Look(version.name()), version.metadata(), &version);
+}
+
+bool Draft::Graft(const Table& version) {
+  State::Entry& entry = state_->Look(version.name());
+  TableMetadata metadata =
+      entry.current ? entry.current->metadata() : MetadataForNew(entry.name, state_->warehouse);
+  const std::optional<Change> change = iceberg::Graft(entry.current.get(), version, metadata);
+  if (!change) return false;
+  if (!entry.current || entry.current->content_id() != version.content_id() ||
+      entry.current->schema().id != metadata.current_schema_id ||
+      entry.current->spec().id != metadata.default_spec_id) {
+    state_->AddSnapshot(entry, *change, metadata);
+  }
+  state_->Advance(entry, std::move(metadata));
+  return true;
+}
+
+void Draft::Absorb(Draft other) {
+  for (const auto& [key, entry] : other.state_->entries) {
+    if (!entry.changed() || !entry.current) continue;
+    state_->Advance(state_->Look(entry.name), entry.current->metadata());
+  }
+  Append(state_->files, std::exchange(other.state_->files, {}));
 }
 
 void Draft::Own(const std::string& location) { state_->files.push_back(location); }

@@ -42,6 +42,14 @@ class Draft {
   // metadata without a schema, and the edit creates it.
   TablePtr Edit(const TableName& name, const std::function<void(iceberg::TableMetadata&)>& edit);
 
+  // In an environment: makes the table a copy of production's `version`, with all its snapshots.
+  TablePtr Follow(const Table& version);
+  // Gives the table the rows and layout of an environment's version of it, as a new snapshot over
+  // the same files. False, with nothing changed, if their field ids clash.
+  bool Graft(const Table& version);
+  // In an environment: takes over the changes and files of a draft of production.
+  void Absorb(Draft other);
+
   // A file written for this draft that no change names, such as a load's original.
   void Own(const std::string& location);
 

@@ -30,7 +30,7 @@ struct Draft::State {
   // Throws kNotFound for an absent table.
   Entry& Existing(const TableName& name);
   // Makes `metadata` the entry's next version.
-  TablePtr Advance(Entry& entry, iceberg::TableMetadata metadata);
+  TablePtr Advance(Entry& entry, iceberg::TableMetadata metadata, const Table* followed = nullptr);
   void AddSnapshot(const Entry& entry, const Change& change, iceberg::TableMetadata& metadata);
   // Removes `files` from that place on. What cannot be removed is left to upkeep.
   void RemoveFrom(size_t place) noexcept;

@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/ids.h"
 #include "base/json.h"
+#include "base/text.h"
 #include "catalog/journal.h"
 #include "storage/location.h"
 
@@ -55,10 +56,11 @@ std::string CatalogName(const std::string& catalog) {
   return IsFile(catalog) ? NormalLocation(catalog) : "postgresql://";
 }
 
-std::string RecordText(const Home& home, const std::string& project,
-                       const std::string& catalog_id) {
-  const Json json = {{"format_version", kFormatVersion},
-                     {"project", project},
+std::string RecordText(const Home& home, Catalog& catalog, const std::string& catalog_id) {
+  const int64_t version =
+      ParseInteger(catalog.Setting(kFormatVersionKey).value_or("")).value_or(kPlainFormatVersion);
+  const Json json = {{"format_version", version},
+                     {"project", catalog.name()},
                      {"catalog_id", catalog_id},
                      {"warehouse", NormalLocation(home.warehouse)},
                      {"catalog", CatalogName(home.catalog)}};
@@ -69,7 +71,7 @@ std::string RecordText(const Home& home, const std::string& project,
 std::optional<Record> FindRecord(const Home& home, Catalog& catalog, Storage& storage) {
   const std::string warehouse = NormalLocation(home.warehouse);
   const std::optional<std::string> id = catalog.Setting(kIdKey);
-  if (id && storage.Holds(RecordLocation(warehouse), RecordText(home, catalog.name(), *id))) {
+  if (id && storage.Holds(RecordLocation(warehouse), RecordText(home, catalog, *id))) {
     return Record{catalog.name(), *id, {warehouse, CatalogName(home.catalog)}};
   }
   return ReadRecord(warehouse, storage);
@@ -173,7 +175,7 @@ void RecordHome(const Home& home, Catalog& catalog, Storage& storage) {
     id = catalog.Setting(kIdKey).value_or(NewUuid());
     catalog.SetSetting(kIdKey, id);
   });
-  storage.Replace(RecordLocation(home.warehouse), RecordText(home, catalog.name(), id));
+  storage.Replace(RecordLocation(home.warehouse), RecordText(home, catalog, id));
 }
 
 }  // namespace cupel

@@ -36,7 +36,7 @@ std::string EntryLocation(const std::string& warehouse, RunId run) {
 std::string FormatEntry(const Entry& entry) {
   Json loads = Json::array();
   for (const Load& load : entry.loads) loads.push_back(ToJson(load));
-  Json json = {{"format_version", kFormatVersion},
+  Json json = {{"format_version", kPlainFormatVersion},
                {"run", ToJson(entry.run)},
                {"loads", std::move(loads)},
                {"last_load", entry.last_load},

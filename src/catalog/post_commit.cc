@@ -6,6 +6,7 @@
 
 #include "base/parallel.h"
 #include "base/text.h"
+#include "catalog/environments.h"
 #include "catalog/journal.h"
 #include "storage/location.h"
 #include "table/iceberg/metadata_file.h"
@@ -79,6 +80,14 @@ void PostCommit::Purge(const TableName& name, const std::string& metadata_locati
     const std::string log = JoinLocation(folder, "_delta_log");
     std::erase_if(files, [&](const FileInfo& file) {
       return !owned.contains(file.location) && !IsInside(log, file.location);
+    });
+  }
+  for (const auto& [environment, table] : VersionsEverywhere(warehouse_, name)) {
+    if (environment.empty()) continue;
+    const std::set<std::string> held = iceberg::ReachableFiles(*table);
+    std::erase_if(files, [&](const FileInfo& file) {
+      return held.contains(file.location) || IsInside(folder + "/_cupel", file.location) ||
+             IsInside(folder + "/_originals", file.location);
     });
   }
   for (const FileInfo& file : files) storage.Remove(file.location);

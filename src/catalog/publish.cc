@@ -33,7 +33,7 @@ Error Moved(const TableName& name) {
 std::vector<std::string> OutdatedMetadata(const Table& base, const Table& current) {
   const auto enabled = current.properties().find("write.metadata.delete-after-commit.enabled");
   if (enabled != current.properties().end() && enabled->second == "false") return {};
-  const std::string folder = JoinLocation(NormalLocation(current.metadata().location), "metadata");
+  const std::string folder = ParentOf(NormalLocation(current.metadata_location()));
   const auto& kept = current.metadata().metadata_log;
   std::vector<std::string> outdated;
   for (const iceberg::MetadataLogEntry& entry : base.metadata().metadata_log) {
@@ -73,7 +73,7 @@ void Warehouse::Swap(Draft& draft, const std::function<void()>& also) {
       if (!catalog().Swap(entry->name, PointerOf(entry->base), PointerOf(entry->current))) {
         throw Moved(entry->name);
       }
-      if (!entry->current)
+      if (!entry->current && catalog().environment().empty())
         PostCommit(*this, state_->parquet, state_->context).NoteDrop(*entry->base);
     }
     if (also) also();
@@ -88,6 +88,7 @@ void Warehouse::Finish(Draft draft) {
   for (const auto& [key, entry] : draft.state_->entries) {
     if (entry.changed()) state_->Remember(names.emplace_back(entry.name), entry.current);
   }
+  if (!catalog().environment().empty()) names.clear();
   ParallelFor(names.size(), ThreadsFor(names.size()), [&](size_t i) {
     PostCommit(*this, state_->parquet, state_->context).Settle(names[i]);
   });
@@ -103,7 +104,8 @@ void Warehouse::Finish(Draft draft) {
 void Warehouse::Publish(Draft draft, const std::function<void()>& also) {
   Swap(draft, also);
   // Before the hints, so that a catalog rebuilt from the warehouse has no table ahead of its runs.
-  if (also) PostCommit(*this, state_->parquet, state_->context).Journal();
+  if (also && catalog().environment().empty())
+    PostCommit(*this, state_->parquet, state_->context).Journal();
   Finish(std::move(draft));
 }
 

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "catalog/draft_state.h"
+#include "catalog/environments.h"
 #include "catalog/post_commit.h"
 #include "catalog/table_lock.h"
 #include "catalog/warehouse_state.h"
@@ -17,6 +18,7 @@ namespace {
 
 // A draft shares one of two locks, and this setting says which new drafts take. Whoever waits for
 // drafts steers them to the other lock while it waits for each to come free.
+// Environments share production's, as they share its files.
 constexpr const char* kDraftLockKey = "draft_lock";
 constexpr std::array kDraftLocks = {"drafts-0", "drafts-1"};
 
@@ -135,14 +137,22 @@ std::string Warehouse::FolderOf(const TableName& name) const {
   return JoinLocation(options().location, FolderName(name.schema) + "/" + FolderName(name.name));
 }
 
+std::string Warehouse::HomeOf(const TableName& name) const {
+  const std::string& environment = state_->catalog.environment();
+  if (environment.empty()) return FolderOf(name);
+  return JoinLocation(EnvironmentsFolder(options().location), environment) +
+         FolderOf(name).substr(options().location.size());
+}
+
 bool Warehouse::InOwnFolder(const Table& table) const {
   return NormalLocation(table.metadata().location) ==
          JoinLocation(FolderOf(table.name()), iceberg::kIcebergFolder);
 }
 
 Draft Warehouse::Begin() {
-  for (size_t slot = catalog().Setting(kDraftLockKey) == kDraftLocks[1] ? 1 : 0;; slot = 1 - slot) {
-    if (auto lock = catalog().TryLock(kDraftLocks.at(slot), Database::LockMode::kShared)) {
+  Catalog& shared = catalog().production();
+  for (size_t slot = shared.Setting(kDraftLockKey) == kDraftLocks[1] ? 1 : 0;; slot = 1 - slot) {
+    if (auto lock = shared.TryLock(kDraftLocks.at(slot), Database::LockMode::kShared)) {
       return Draft(std::make_unique<Draft::State>(*this, std::move(lock)));
     }
     state_->context.cancellation.Check();
@@ -150,13 +160,14 @@ Draft Warehouse::Begin() {
 }
 
 bool Warehouse::WaitForDrafts(Micros patience) {
+  Catalog& shared = catalog().production();
   const Micros deadline = SteadyNow() + patience;
   Cancellation& cancellation = state_->context.cancellation;
   for (const size_t slot : {0, 1}) {
-    if (LockBy(0, kDraftLocks.at(slot), catalog(), cancellation)) continue;
+    if (LockBy(0, kDraftLocks.at(slot), shared, cancellation)) continue;
     if (patience <= 0) return false;
-    catalog().SetSetting(kDraftLockKey, kDraftLocks.at(1 - slot));
-    if (!LockBy(deadline, kDraftLocks.at(slot), catalog(), cancellation)) return false;
+    shared.SetSetting(kDraftLockKey, kDraftLocks.at(1 - slot));
+    if (!LockBy(deadline, kDraftLocks.at(slot), shared, cancellation)) return false;
   }
   return true;
 }
@@ -169,6 +180,9 @@ std::unique_ptr<Lock> Warehouse::LockFolder(const TableName& name) {
   return LockTable(*this, name, TableLock::kFolder);
 }
 
-void Warehouse::CatchUp() { PostCommit(*this, state_->parquet, state_->context).CatchUp(); }
+void Warehouse::CatchUp() {
+  if (catalog().environment().empty())
+    PostCommit(*this, state_->parquet, state_->context).CatchUp();
+}
 
 }  // namespace cupel

@@ -43,6 +43,8 @@ class Warehouse {
   // <warehouse>/<schema>/<table>. A character that paths or URLs give a meaning to becomes ~XX,
   // and so does a leading underscore, which marks the folders that are not tables.
   std::string FolderOf(const TableName& name) const;
+  // The same, or in an environment the folder that holds the table's metadata files.
+  std::string HomeOf(const TableName& name) const;
   // False for a table that another tool put elsewhere. It gets no mirror and loses no file.
   bool InOwnFolder(const Table& table) const;
 
@@ -68,6 +70,7 @@ class Warehouse {
   bool WaitForDrafts(Micros patience);
 
   // Finishes what a crash left undone after a commit: mirrors and version hints. Cheap otherwise.
+  // An environment has neither, and no journal.
   void CatchUp();
 
  private:

@@ -83,6 +83,7 @@ std::vector<Option> CommonOptions() {
   return {
       {"-C", "The project's folder; the current one by default", Kind::kValue, "DIR"},
       {"--var", "Sets a variable of the project", Kind::kValues, "NAME=VALUE"},
+      {"--env", "The environment; CUPEL_ENVIRONMENT or else prod by default", Kind::kValue, "NAME"},
       {"--threads", "Threads to use; every core by default", Kind::kValue, "N"},
       {"--memory", "Memory to stay within, such as 2GB", Kind::kValue, "SIZE"},
       {"--json", "Prints the result as JSON"},

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
+#include "catalog/environments.h"
+#include "run/environments/fork.h"
 
 namespace cupel::cli {
 
@@ -52,8 +54,24 @@ std::map<std::string, std::string> Invocation::vars() const {
   return vars;
 }
 
+std::string Invocation::environment() const {
+  return EnvironmentNamed(Value("--env").value_or(kProductionName));
+}
+
+void Invocation::EnsureEnvironment() const {
+  const std::optional<Micros> lifetime = Duration("--expires-in");
+  if (environment().empty()) {
+    if (lifetime)
+      throw Error(ErrorKind::kUsage, "--expires-in is for an environment", "add --env NAME");
+    return;
+  }
+  Lakehouse production(LoadProject(folder(), vars()), context_);
+  cupel::EnsureEnvironment(production, environment(), lifetime);
+}
+
 Project Invocation::ReadProject() const {
   Project project = LoadProject(folder(), vars());
+  project.environment = environment();
   for (const std::string& warning : project.warnings) context_.log.Warn(warning);
   return project;
 }

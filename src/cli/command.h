@@ -40,7 +40,10 @@ class Invocation {
   std::string folder() const;  // -C
   std::map<std::string, std::string> vars() const;
   Context& context() const { return context_; }
+  std::string environment() const;  // Empty for production.
   Project ReadProject() const;
+  // Makes the environment, if one is named and it is new.
+  void EnsureEnvironment() const;
   // Opened on first use, with what a crash left undone caught up.
   Lakehouse& lakehouse();
 
@@ -51,12 +54,16 @@ class Invocation {
 };
 
 struct Command {
+  // What it makes of --env and CUPEL_ENVIRONMENT. One that ignores the variable refuses the flag.
+  enum class Environments { kIgnored, kTaken, kRefused };
+
   std::string name;
   std::string summary;
   std::vector<std::string> examples;
   std::vector<Option> options;
   std::vector<Command> subcommands;
   std::function<int(Invocation&)> run;  // Returns the exit code. An Error that escapes is reported.
+  Environments environments = Environments::kIgnored;
 };
 
 std::vector<Command> AllCommands();

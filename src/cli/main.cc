@@ -7,6 +7,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "base/version.h"
+#include "catalog/environments.h"
 #include "cli/arguments.h"
 #include "cli/exit_code.h"
 #include "cli/print.h"
@@ -66,11 +67,30 @@ int PrintVersion(const Invocation& invocation) {
   return 0;
 }
 
+// The options, with the environment that the command is to work in.
+std::map<std::string, std::vector<std::string>> WithEnvironment(const Arguments& arguments) {
+  using Environments = Command::Environments;
+  auto given = arguments.given;
+  const Command* command = arguments.command;
+  if (command == nullptr) return given;
+  const char* variable = std::getenv("CUPEL_ENVIRONMENT");
+  if (variable != nullptr && *variable != '\0' && command->environments != Environments::kIgnored) {
+    given.try_emplace("--env", std::vector<std::string>{variable});
+  }
+  if (command->environments != Environments::kTaken && given.contains("--env") &&
+      !EnvironmentNamed(given["--env"].back()).empty()) {
+    throw Error(ErrorKind::kUsage,
+                fmt::format("`{}` does not work in an environment", command->name),
+                "add --env prod to mean production");
+  }
+  return given;
+}
+
 int Execute(const Arguments& arguments) {
   Context context(LogOptionsOf(arguments));
   const SignalWatcher watcher(context.cancellation);
   try {
-    Invocation invocation(arguments.given, context);
+    Invocation invocation(WithEnvironment(arguments), context);
     SetLimits(invocation, context);
     const int code = arguments.command != nullptr ? arguments.command->run(invocation)
                                                   : PrintVersion(invocation);

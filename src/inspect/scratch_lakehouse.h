@@ -18,6 +18,7 @@ class ScratchLakehouse {
   static Project Moved(Project project, const std::string& folder) {
     project.warehouse = folder + "/warehouse";
     project.catalog = folder + "/warehouse/catalog.db";
+    project.environment.clear();
     project.delta = false;
     project.use_trino = false;
     return project;

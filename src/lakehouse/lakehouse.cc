@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "catalog/environments.h"
 #include "catalog/home.h"
 #include "catalog/reserve.h"
 #include "engine/duckdb/parquet_access.h"
@@ -14,16 +15,22 @@ struct Lakehouse::State {
       : project(std::move(opened)),
         context(shared),
         storage(files ? std::move(files) : OpenStorage(context)),
-        catalog(database ? std::move(database) : OpenDatabase(project.catalog, context),
-                project.name),
+        catalog(Catalog(database ? std::move(database) : OpenDatabase(project.catalog, context),
+                        project.name)
+                    .OfEnvironment(project.environment)),
         parquet(
             duck::MakeParquetAccess([this]() -> duck::Instance& { return DuckDb(); }, *storage)),
         warehouse({.location = Enter(), .delta = project.delta}, catalog, storage, *parquet,
                   context) {}
 
   std::string Enter() {
-    return project.warehouse = EnterHome(
-               {.warehouse = project.warehouse, .catalog = project.catalog}, catalog, *storage);
+    project.warehouse = EnterHome({.warehouse = project.warehouse, .catalog = project.catalog},
+                                  catalog.production(), *storage);
+    if (!project.environment.empty()) {
+      RequireEnvironment(catalog, project.environment);
+      project.delta = false;
+    }
+    return project.warehouse;
   }
 
   duck::Instance& DuckDb() {

@@ -12,7 +12,8 @@ namespace cupel {
 
 class Lakehouse {
  public:
-  // Makes the warehouse if it is new. `storage` and `database` replace the real ones, for tests.
+  // Makes the warehouse if it is new, but throws kNotFound for an environment that is.
+  // `storage` and `database` replace the real ones, for tests.
   Lakehouse(Project project, Context& context, std::shared_ptr<Storage> storage = nullptr,
             std::unique_ptr<Database> database = nullptr);
   ~Lakehouse();

@@ -7,6 +7,7 @@
 #include "base/lists.h"
 #include "base/parallel.h"
 #include "base/text.h"
+#include "catalog/environments.h"
 #include "catalog/table_lock.h"
 #include "storage/location.h"
 #include "table/delta/expiry.h"
@@ -62,8 +63,7 @@ std::vector<FileInfo> ListStateFiles(Lakehouse& lakehouse, const TableName& name
 }
 
 // Those of the last step, and of the steps that a rollback can go back to.
-std::set<std::string> NeededGroupFiles(Lakehouse& lakehouse, const Table& table) {
-  const std::map<RunId, RunStep> steps = lakehouse.catalog().StepsOf(table.name(), INT64_MAX);
+std::set<std::string> NeededGroupFiles(const std::map<RunId, RunStep>& steps, const Table& table) {
   std::set<std::string> needed;
   for (const auto& [run, step] : steps) {
     const bool kept = run == steps.rbegin()->first || !step.snapshot ||
@@ -82,10 +82,12 @@ std::set<std::string> NeededGroupFiles(Lakehouse& lakehouse, const Table& table)
 std::vector<FileInfo> UnneededState(std::vector<FileInfo> files, Lakehouse& lakehouse,
                                     const Table& table) {
   if (files.empty()) return files;
-  const std::string index = KeyIndexFolder(table.location());
+  const std::string index = KeyIndexFolder(table.home());
   const auto of_index = [&](const FileInfo& file) { return IsInside(index, file.location); };
   std::set<std::string> needed = SegmentsInUse(table, lakehouse.storage());
-  if (!std::ranges::all_of(files, of_index)) needed.merge(NeededGroupFiles(lakehouse, table));
+  if (!std::ranges::all_of(files, of_index)) {
+    needed.merge(NeededGroupFiles(lakehouse.catalog().StepsOf(table.name(), INT64_MAX), table));
+  }
   std::erase_if(files, [&](const FileInfo& file) {
     // Segments are also merged outside any draft, and such a one may be half written.
     const bool unfinished = of_index(file) && !file.location.ends_with(kSegmentSuffix);
@@ -94,22 +96,58 @@ std::vector<FileInfo> UnneededState(std::vector<FileInfo> files, Lakehouse& lake
   return files;
 }
 
+// Takes out of both lists what an environment's version of a table needs.
+void Spare(Lakehouse& lakehouse, const std::string& environment, const Table& table,
+           std::vector<FileInfo>& files, std::vector<FileInfo>& state) {
+  std::set<std::string> held = iceberg::ReachableFiles(table);
+  Catalog catalog = lakehouse.catalog().OfEnvironment(environment);
+  held.merge(NeededGroupFiles(catalog.StepsOf(table.name(), 1), table));
+  for (std::vector<FileInfo>* listed : {&files, &state}) {
+    std::erase_if(*listed, [&](const FileInfo& file) { return held.contains(file.location); });
+  }
+}
+
+// Files pass between production and its environments, so all are looked at in one moment.
+void SpareShared(Lakehouse& lakehouse, const TableName& name, std::vector<FileInfo>& files,
+                 std::vector<FileInfo>& state) {
+  for (const auto& [environment, table] : VersionsEverywhere(lakehouse.warehouse(), name)) {
+    Spare(lakehouse, environment, *table, files, state);
+  }
+}
+
+void Remove(std::vector<FileInfo> files, Lakehouse& lakehouse, UpkeepReport& report) {
+  const bool local = IsLocal(lakehouse.warehouse().options().location);
+  ParallelFor(files.size(), local ? 1 : kRemoteRemovals, [&](size_t i) {
+    lakehouse.context().cancellation.Check();
+    lakehouse.storage().Remove(files[i].location);
+  });
+  std::ranges::move(files, std::back_inserter(report.removed));
+}
+
 }  // namespace
 
-void RemoveUnneededFiles(Lakehouse& lakehouse, const Sweep& sweep, UpkeepReport& report) {
+bool RemoveUnneededFiles(Lakehouse& lakehouse, const Sweep& sweep, UpkeepReport& report) {
   Warehouse& warehouse = lakehouse.warehouse();
-  const std::string folder = IcebergFolder(lakehouse, report.table);
-  std::vector<FileInfo> files = lakehouse.storage().List(folder, true);
+  std::vector<FileInfo> files =
+      lakehouse.storage().List(IcebergFolder(lakehouse, report.table), true);
   std::vector<FileInfo> state = ListStateFiles(lakehouse, report.table);
+  // Before the wait too, as a draft that begins after it may take any file that is held now.
+  SpareShared(lakehouse, report.table, files, state);
   if (!warehouse.WaitForDrafts(sweep.patience)) {
     report.notices.emplace_back("removed no file, since a writer or a query is still at work");
-    return;
+    return false;
   }
+  SpareShared(lakehouse, report.table, files, state);
 
   const std::unique_ptr<Lock> sweeping = LockTable(warehouse, report.table, TableLock::kSweep);
   std::unique_ptr<Lock> mirroring = warehouse.LockFolder(report.table);
   const TablePtr table = warehouse.Find(report.table);
-  if (!table || !warehouse.InOwnFolder(*table)) return;
+  if (!table) {  // What is here, only environments have had.
+    Append(files, state);
+    Remove(std::move(files), lakehouse, report);
+    return true;
+  }
+  if (!warehouse.InOwnFolder(*table)) return true;
   delta::Expiry versions =
       delta::ExpireVersions(*table, lakehouse.storage(), lakehouse.parquet(), false);
   mirroring.reset();
@@ -121,11 +159,8 @@ void RemoveUnneededFiles(Lakehouse& lakehouse, const Sweep& sweep, UpkeepReport&
   Append(files, UnneededState(std::move(state), lakehouse, *table));
   // Without the lock, another engine may have committed one of the orphans.
   if (!sweeping->Held()) throw LockLost();
-  ParallelFor(files.size(), IsLocal(folder) ? 1 : kRemoteRemovals, [&](size_t i) {
-    lakehouse.context().cancellation.Check();
-    lakehouse.storage().Remove(files[i].location);
-  });
-  std::ranges::move(files, std::back_inserter(report.removed));
+  Remove(std::move(files), lakehouse, report);
+  return true;
 }
 
 void PreviewUnneededFiles(Lakehouse& lakehouse, const Sweep& sweep, const Table& table,
@@ -135,9 +170,15 @@ void PreviewUnneededFiles(Lakehouse& lakehouse, const Sweep& sweep, const Table&
   std::set<std::string> needed = NeededFiles(lakehouse, table);
   needed.merge(versions.needed);
   for (const DataFile& file : released) needed.erase(NormalLocation(file.location));
-  report.removed = Unneeded(lakehouse.storage().List(IcebergFolder(lakehouse, table.name()), true),
-                            needed, sweep, report);
-  Append(report.removed, UnneededState(ListStateFiles(lakehouse, table.name()), lakehouse, table));
+  std::vector<FileInfo> files =
+      lakehouse.storage().List(IcebergFolder(lakehouse, table.name()), true);
+  std::vector<FileInfo> state = ListStateFiles(lakehouse, table.name());
+  for (const auto& [environment, version] :
+       VersionsEverywhere(lakehouse.warehouse(), table.name())) {
+    if (!environment.empty()) Spare(lakehouse, environment, *version, files, state);
+  }
+  report.removed = Unneeded(std::move(files), needed, sweep, report);
+  Append(report.removed, UnneededState(std::move(state), lakehouse, table));
   std::ranges::move(versions.removed, std::back_inserter(report.removed));
 }
 

@@ -1,4 +1,4 @@
-// Removes the files of a table that nothing needs.
+// Removes the files of a table that nothing needs, in production or in any environment.
 //
 // Only what a listing of the table's own folder gave is ever removed, so no path in metadata can
 // lead elsewhere. The listing comes first, then a wait for every draft under way, and only then a
@@ -20,7 +20,8 @@ struct Sweep {
 
 // Both add to `report`. The preview touches nothing: `table` is as expiry would leave it, and
 // `released` are files that it names now and then would not.
-void RemoveUnneededFiles(Lakehouse& lakehouse, const Sweep& sweep, UpkeepReport& report);
+// The first returns false if it had to leave the files for another time.
+bool RemoveUnneededFiles(Lakehouse& lakehouse, const Sweep& sweep, UpkeepReport& report);
 void PreviewUnneededFiles(Lakehouse& lakehouse, const Sweep& sweep, const Table& table,
                           const std::vector<DataFile>& released, UpkeepReport& report);
 

@@ -10,6 +10,7 @@
 #include "catalog/reserve.h"
 #include "catalog/table_lock.h"
 #include "maintain/compaction.h"
+#include "maintain/environments.h"
 #include "maintain/key_indexes.h"
 #include "maintain/sweep.h"
 #include "run/draft_run.h"
@@ -244,6 +245,14 @@ void WarnOfFailure(Lakehouse& lakehouse, const TableName& name, const Error& err
       fmt::format("upkeep of {} failed: {}", name.ToString(), error.what()), error.hint());
 }
 
+void DropExpired(Lakehouse& lakehouse) {
+  try {
+    DropExpiredEnvironments(lakehouse, kRoutinePatience);
+  } catch (const Error& error) {
+    lakehouse.context().log.Warn(fmt::format("upkeep of environments failed: {}", error.what()));
+  }
+}
+
 }  // namespace
 
 UpkeepReport Maintain(Lakehouse& lakehouse, const TableName& table, const UpkeepOptions& options) {
@@ -271,6 +280,7 @@ UpkeepReport Maintain(Lakehouse& lakehouse, const TableName& table, const Upkeep
 }
 
 void MaintainRoutinely(Lakehouse& lakehouse) {
+  DropExpired(lakehouse);
   for (const TableName& name : lakehouse.warehouse().TableNames()) {
     try {
       const TablePtr table = lakehouse.warehouse().Find(name);
@@ -284,6 +294,8 @@ void MaintainRoutinely(Lakehouse& lakehouse) {
 
 void MaintainAfterRun(Lakehouse& lakehouse, const RunRecord& run) {
   if (!lakehouse.project().maintain || run.status == RunStatus::kFailed) return;
+  if (!lakehouse.project().environment.empty()) return;
+  DropExpired(lakehouse);
   for (const RunStep& step : run.steps) {
     try {
       const TablePtr table = lakehouse.warehouse().Find(step.table);

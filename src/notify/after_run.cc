@@ -8,6 +8,7 @@
 namespace cupel {
 
 void AfterRun(Lakehouse& lakehouse, const RunReport& report, Retry retry) {
+  if (!lakehouse.project().environment.empty()) return;
   const auto attempt = [&](std::string_view failure, const auto& work) {
     try {
       work();

@@ -285,6 +285,7 @@ struct Project {
   bool delta = true;
   bool use_trino = false;
   bool subfolders = false;
+  std::string environment;  // In which it is opened; empty for production. No file sets it.
   std::optional<TrinoSettings> trino;
   std::map<std::string, std::string> vars;
   AlertSettings alerts;

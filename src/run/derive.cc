@@ -6,11 +6,14 @@
 
 #include "base/error.h"
 #include "base/lists.h"
+#include "catalog/ledger.h"
 #include "project/yaml.h"
 #include "run/declared_columns.h"
 #include "run/doubtful_order.h"
+#include "run/environments/reuse.h"
 #include "run/outside_files.h"
 #include "run/schedule.h"
+#include "run/standing.h"
 #include "run/step.h"
 #include "run/warnings.h"
 #include "table/row_view.h"
@@ -24,22 +27,9 @@ namespace {
 Standing StandingOf(const TableNode& node, const Inputs& inputs, DraftTables& tables,
                     Engines& engines) {
   const DerivedTable& table = *node.table;
-  Standing standing{.before = StateOf(tables.LastStep(table.name)),
-                    .now = StateOf(table, inputs, LookAtFiles(node.outside, engines))};
-  if (const RunStep* last = tables.LastStep(table.name))
-    standing.total = last->total.value_or(Ledger());
-  if (!std::ranges::all_of(TablesOf(table),
-                           [&](const auto& name) { return tables.Before(name) != nullptr; })) {
-    standing.void_reason = "one of its tables is missing";
-  } else {
-    standing.stored = tables.Before(table.name)->schema();
-  }
-  return standing;
-}
-
-bool IsUpToDate(const Standing& standing) {
-  return WhyStartOver(standing).empty() && standing.before->described == standing.now.described &&
-         ChangedInputs(*standing.before, standing.now).empty();
+  return StandingOf(table, StateOf(table, inputs, LookAtFiles(node.outside, engines)),
+                    tables.StartStep(table.name),
+                    [&](const TableName& name) { return tables.Start(name); });
 }
 
 void RequireIncremental(const Model& model, const TableState& state) {
@@ -110,18 +100,26 @@ class Deriver {
     const DerivedTable& table = *node.table;
     const Inputs inputs = tables_.InputsFor(node.inputs);
     Standing standing = StandingOf(node, inputs, tables_, engines_);
+    const bool reuses = options_.reuse != nullptr && !options_.full && !options_.out_of_order;
+    const Micros started_at = Now();
+    const std::string taken = reuses ? options_.reuse->TakeOver(table, standing) : "";
+    if (!taken.empty()) standing = StandingOf(node, inputs, tables_, engines_);
     if (options_.out_of_order) standing.void_reason = "a file came back that later ones overtook";
     if (options_.full) standing.void_reason = "--full was given";
     const bool outdated = standing.before && standing.before->revision < kRevision;
     Standing seen = standing;
     if (options_.polling && !options_.loaded) seen.now.outside.untracked.clear();
     const bool up_to_date = IsUpToDate(seen);
-    if (up_to_date && !outdated) return;
+    if (up_to_date && !outdated) {
+      if (taken.empty()) return;
+      const RunStep& theirs = *tables_.StartStep(table.name);
+      return AddSteps(
+          table, {.started_at = started_at, .total = theirs.total, .state = theirs.state}, taken);
+    }
 
     for (const TableName& name : TablesOf(table)) tables_.RequireOwnName(name, table.origin);
     engines_.context().cancellation.Check();
     engines_.context().log.Working(table.name.ToString());
-    const Micros started_at = Now();
     const Derived::Facts upstream = Upstream(node);
     ModelOptions options = engines_.options();
     options.volatile_inputs = upstream.volatile_columns;
@@ -132,10 +130,11 @@ class Deriver {
     if (options.method != Method::kProof) RequireDeclaredColumns(model, engines_);
     if (table.refresh == Refresh::kIncremental) RequireIncremental(model, standing.now);
     if (outdated && WhyStartOver(standing).empty()) {
-      standing.void_reason = WhyDoubted(model, *tables_.LastStep(table.name), engines_.planner());
+      standing.void_reason = WhyDoubted(model, *tables_.StartStep(table.name), engines_.planner());
       // That it is sound goes on record with the next run that has something to publish.
       const bool noted = ColumnNotes(DefinitionsOf(model)[0].properties).empty();
-      if (up_to_date && standing.void_reason.empty() && noted && !options_.loaded) return;
+      if (up_to_date && standing.void_reason.empty() && noted && !options_.loaded && taken.empty())
+        return;
     }
 
     RunStep step =
@@ -147,7 +146,7 @@ class Deriver {
     built_[table.name] = {model.volatile_columns, model.volatile_rows || upstream.volatile_rows,
                           step.total};
     if (!model.unmapped.empty()) derived_.unmapped[table.name] = model.unmapped;
-    AddSteps(table, std::move(step));
+    AddSteps(table, std::move(step), taken);
   }
 
   void Warn(const Model& model, const Standing& standing) {
@@ -182,11 +181,24 @@ class Deriver {
     return emptied;
   }
 
-  void AddSteps(const DerivedTable& table, RunStep step) {
+  // The ledger of a table that was taken over: what it gained, or else all of it, as in a rebuild.
+  std::optional<Ledger> LedgerOfTaken(const TableName& name, const std::optional<Ledger>& total) {
+    const RunStep* last = tables_.LastStep(name);
+    if (!total || last == nullptr || !last->total || !options_.reuse->followed().contains(name))
+      return total;
+    return HasNegative(*total - *last->total) ? total : *total - *last->total;
+  }
+
+  // `taken` says whence it was taken over, if it was.
+  void AddSteps(const DerivedTable& table, RunStep step, const std::string& taken) {
+    if (!taken.empty() && step.action != StepAction::kRebuild) {
+      step.reason = step.reason.empty() ? taken : taken + "; then " + step.reason;
+      step.ledger = LedgerOfTaken(table.name, step.total);
+    }
     tables_.CloseStep(table.name, step);
     std::vector<TableName> sides = TablesOf(table);
     sides.erase(sides.begin());
-    if (step.action == StepAction::kRebuild) Append(sides, EmptyLeftovers(table));
+    if (step.action == StepAction::kRebuild || !taken.empty()) Append(sides, EmptyLeftovers(table));
     const RunStep blank{.action = step.action, .started_at = step.ended_at};
     derived_.steps.push_back(std::move(step));
     for (const TableName& name : sides) {

@@ -11,6 +11,8 @@
 
 namespace cupel {
 
+class Reuse;
+
 struct DeriveOptions {
   RunId run = 0;  // With none, nobody is there to be warned.
   bool full = false;
@@ -19,6 +21,7 @@ struct DeriveOptions {
   bool polling = false;       // With no new rows, it then leaves alone what it cannot see change.
   std::map<LoadId, Micros> modified;  // As in IngestResult.
   int lanes = 1;                      // How many steps may compute at once.
+  Reuse* reuse = nullptr;
 };
 
 struct Derived {

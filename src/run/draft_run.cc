@@ -12,6 +12,8 @@
 #include "run/checks.h"
 #include "run/declared_columns.h"
 #include "run/derive.h"
+#include "run/environments/baseline.h"
+#include "run/environments/following.h"
 #include "run/idle_fingerprint.h"
 #include "run/rename.h"
 #include "run/undone_files.h"
@@ -38,15 +40,24 @@ class Attempt {
     Begin();
     run_.engines = std::make_unique<Engines>(lakehouse_, engine);
     spool_ = engines().StartSpool();
+    Reuse reuse(lakehouse_, tables(), options_.promoted);
+    std::optional<Following> following;
+    if (reuse.in_environment())
+      following.emplace(lakehouse_, tables(), reuse, run_.report).FollowPlainTables();
     graph_ = OrderTables(tables(), engines(), options_.tables, failed);
-    run_.report.held_back = graph_.held_back;
+    if (options_.promoted.empty()) run_.report.held_back = graph_.held_back;
     hold_undone_ =
         options_.polling && !DefinitionsChanged(lakehouse_.project(), lakehouse_.catalog());
     NoteLeftOut();
-    for (const BronzeTable* table : graph_.bronze) Blaming(table->name, [&] { Ingest(*table); });
+    for (const BronzeTable* table : graph_.bronze) {
+      Blaming(table->name, [&] {
+        if (following ? !following->Follow(*table, run_.forgotten) : MayLoad(*table))
+          Ingest(*table);
+      });
+    }
     const int lanes = std::min(threads, engines().MostLanes());
     const bool loaded = !record_.steps.empty();
-    if (options_.full || loaded || preview_ || !IsIdle(graph_, lakehouse_)) {
+    if (options_.full || loaded || preview_ || following || !IsIdle(graph_, lakehouse_)) {
       DeriveTables(graph_,
                    {.run = record_.id,
                     .full = options_.full,
@@ -54,13 +65,29 @@ class Attempt {
                     .loaded = loaded,
                     .polling = options_.polling,
                     .modified = modified_,
-                    .lanes = lanes},
+                    .lanes = lanes,
+                    .reuse = &reuse},
                    tables(), engines(), derived_);
       TakeSteps();
-      run_.idle_fingerprint =
-          IdleFingerprint(graph_, record_.id - (record_.steps.empty() ? 1 : 0), tables());
+      if (following) {
+        following->Finish();
+      } else {
+        run_.idle_fingerprint =
+            IdleFingerprint(graph_, record_.id - (record_.steps.empty() ? 1 : 0), tables());
+      }
     }
-    const CheckResults checks = TryChecks(graph_, record_.steps, tables(), engines(), lanes);
+    Check(reuse.followed(), lanes);
+    const bool wanted = !run_.report.failure || !options_.keep_failed.empty();
+    if (spool_ != nullptr && wanted) spool_->Wait();
+    tables().AwaitSync();
+    run_.report.stopped_by_check = run_.report.failure.has_value();
+  }
+
+  // Production has tried the checks of the tables in `followed`.
+  void Check(const std::set<TableName>& followed, int lanes) {
+    std::vector<RunStep> steps = record_.steps;
+    std::erase_if(steps, [&](const RunStep& step) { return followed.contains(step.table); });
+    const CheckResults checks = TryChecks(graph_, steps, tables(), engines(), lanes);
     run_.report.checks = checks.others;
     run_.report.faults = checks.blocking;
     for (const CheckOutcome& check : checks.others) {
@@ -71,8 +98,6 @@ class Attempt {
       if (run_.report.failure) record_.notices.emplace_back(error.what());
       if (!run_.report.failure) run_.report.failure = error;
     }
-    if (spool_ != nullptr && !run_.report.failure) spool_->Wait();
-    tables().AwaitSync();
   }
 
   void TakeSteps() {
@@ -103,6 +128,13 @@ class Attempt {
     if (lock) tables().Pin();
   }
 
+  // A promotion lands files only for a table that it brings, or reads otherwise.
+  bool MayLoad(const BronzeTable& table) {
+    if (options_.promoted.empty()) return true;
+    const RunStep* last = tables().LastStep(table.name);
+    return last == nullptr || ReadsOtherwise(table, *last);
+  }
+
   void NoteLeftOut() {
     std::vector<TableName>& names = run_.report.left_out = ProjectTables(lakehouse_.project());
     for (const BronzeTable* table : graph_.bronze) std::erase(names, table->name);
@@ -130,6 +162,7 @@ class Attempt {
     // A preview holds no lock, so other runs may have taken numbers since it began.
     if (next_load_ == 0 || preview_)
       next_load_ = std::max(next_load_, lakehouse_.catalog().LastLoadId() + 1);
+    if (!lakehouse_.project().environment.empty()) next_load_ = std::max(next_load_, kFirstOwnLoad);
     const IngestRequest request{.run = record_.id,
                                 .first_load = next_load_,
                                 .now = record_.started_at,
@@ -264,6 +297,11 @@ Error CurrentError() {
 DraftRun PrepareRun(Lakehouse& lakehouse, const RunOptions& options, RunUse use) {
   const EngineKind engine = EngineFor(lakehouse.project(), options);
   for (const std::string& name : options.tables) ParseSelector(name, lakehouse.project());
+  std::set<TableName> failed;
+  if (!options.promoted.empty()) {
+    Catalog promoted = lakehouse.catalog().OfEnvironment(options.promoted);
+    failed = RedefinedTables(lakehouse.project(), promoted);
+  }
   const std::vector<Rename> renames = PendingRenames(lakehouse);
   if (use == RunUse::kPublish) RenameTables(renames, lakehouse);
   RunRecord record = NewRecord(lakehouse.catalog());
@@ -279,7 +317,6 @@ DraftRun PrepareRun(Lakehouse& lakehouse, const RunOptions& options, RunUse use)
   Decoding decoding = Decoding::kWhereverCheapest;
   int threads = lakehouse.context().threads;
   std::optional<duck::ThreadLimit> limit;
-  std::set<TableName> failed;
   std::vector<TableError> faults;
   while (true) {
     if (threads < lakehouse.context().threads) limit.emplace(lakehouse.duckdb(), threads);

@@ -6,6 +6,7 @@
 
 #include "base/lists.h"
 #include "base/text.h"
+#include "catalog/environments.h"
 #include "catalog/load_search.h"
 #include "catalog/superseded.h"
 #include "project/yaml.h"
@@ -93,6 +94,32 @@ Lakehouse& DraftTables::HolderOf(const TableName& name) {
 const RunStep* DraftTables::LastStep(const TableName& name) {
   const auto step = last_steps_.find(name);
   return step == last_steps_.end() || !Existed(name) ? nullptr : &step->second;
+}
+
+void DraftTables::StartFrom(RunStep step) {
+  const TableName name = step.table;
+  starts_[name] = {draft_.Find(name), std::move(step)};
+}
+
+TablePtr DraftTables::Start(const TableName& name) {
+  const auto start = starts_.find(name);
+  return start == starts_.end() ? Before(name) : start->second.first;
+}
+
+const RunStep* DraftTables::StartStep(const TableName& name) {
+  const auto start = starts_.find(name);
+  return start == starts_.end() ? LastStep(name) : &start->second.second;
+}
+
+TablePtr DraftTables::Ancestor(const TableName& view) {
+  TablePtr before = Before(view);
+  const TablePtr start = Start(StoredName(view));
+  const bool copied = start && start->properties().contains(kFollowsProperty);
+  if (!before || !copied || start->metadata_location() == before->metadata_location())
+    return before;
+  const bool related =
+      before->properties().contains(kFollowsProperty) && before->uuid() == start->uuid();
+  return related ? before : nullptr;
 }
 
 void DraftTables::AddLoads(const std::vector<Load>& loads) {
@@ -208,7 +235,7 @@ void DraftTables::CloseStep(const TableName& name, RunStep& step) {
   if (snapshot == nullptr) return;
   // Each compaction carries the content id on, but not the id of the compaction before it.
   step.snapshot = snapshot->operation == Operation::kReplace ? table->content_id() : snapshot->id;
-  const TablePtr before = Before(name);
+  const TablePtr before = Start(name);
   while (snapshot != nullptr && !(before && before->FindSnapshot(snapshot->id) != nullptr)) {
     const auto added = snapshot->summary.find("added-files-size");
     if (added != snapshot->summary.end())

@@ -36,6 +36,15 @@ class DraftTables {
   // The table's last published step. Null when it has none, or no longer exists.
   const RunStep* LastStep(const TableName& name);
 
+  // A step may start from another version of a table than the published one: from what production
+  // or an environment has built. This notes that the draft now holds it, and what made it.
+  void StartFrom(RunStep step);
+  // That version and that step, or else Before and LastStep.
+  TablePtr Start(const TableName& name);
+  const RunStep* StartStep(const TableName& name);
+  // Before, unless the draft's version does not descend from it.
+  TablePtr Ancestor(const TableName& view);
+
   void AddLoads(const std::vector<Load>& loads);
   // What this run's step of a bronze table records.
   void NoteState(const TableName& bronze, std::string state);
@@ -75,6 +84,7 @@ class DraftTables {
   Draft draft_;
   std::map<TableName, RunStep> last_steps_;
   std::map<TableName, TablePtr> before_;
+  std::map<TableName, std::pair<TablePtr, RunStep>> starts_;
   std::set<TableName> existing_;  // Known to the catalog, whether opened or not.
   std::vector<Load> new_loads_;
   std::map<TableName, std::string> new_states_;

@@ -22,19 +22,6 @@ Origin PlaceOfInput(const DerivedTable& table, const TableName& input) {
   return table.from == input ? table.key_origins.at("from") : table.origin;
 }
 
-std::set<TableName> Closure(std::vector<TableName> next,
-                            const std::multimap<TableName, TableName>& edges) {
-  std::set<TableName> reached;
-  while (!next.empty()) {
-    const auto [first, last] = edges.equal_range(next.back());
-    next.pop_back();
-    for (auto edge = first; edge != last; ++edge) {
-      if (reached.insert(edge->second).second) next.push_back(edge->second);
-    }
-  }
-  return reached;
-}
-
 class Sorter {
  public:
   Sorter(DraftTables& tables, Engines& engines, std::set<TableName> failed)
@@ -138,6 +125,19 @@ class Sorter {
 };
 
 }  // namespace
+
+std::set<TableName> Closure(std::vector<TableName> next,
+                            const std::multimap<TableName, TableName>& edges) {
+  std::set<TableName> reached;
+  while (!next.empty()) {
+    const auto [first, last] = edges.equal_range(next.back());
+    next.pop_back();
+    for (auto edge = first; edge != last; ++edge) {
+      if (reached.insert(edge->second).second) next.push_back(edge->second);
+    }
+  }
+  return reached;
+}
 
 Graph OrderTables(DraftTables& tables, Engines& engines, const std::vector<std::string>& wanted,
                   const std::set<TableName>& failed) {

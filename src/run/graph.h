@@ -1,6 +1,7 @@
 // The order of a project's tables, which comes from what their SQL reads.
 #pragma once
 
+#include <map>
 #include <set>
 #include <string>
 #include <vector>
@@ -30,6 +31,10 @@ struct Graph {
 Graph OrderTables(DraftTables& tables, Engines& engines,
                   const std::vector<std::string>& wanted = {},
                   const std::set<TableName>& failed = {});
+
+// All that the edges lead to from `next`.
+std::set<TableName> Closure(std::vector<TableName> next,
+                            const std::multimap<TableName, TableName>& edges);
 
 std::set<TableName> SelectedTables(const Selector& selector, DraftTables& tables, Engines& engines);
 

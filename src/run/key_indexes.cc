@@ -13,7 +13,7 @@ void TidyKeyIndexes(Lakehouse& lakehouse, const RunRecord& run) {
   if (!IsLocal(warehouse.options().location)) return;
   for (const RunStep& step : run.steps) {
     try {
-      const std::string folder = KeyIndexFolder(warehouse.FolderOf(step.table));
+      const std::string folder = KeyIndexFolder(warehouse.HomeOf(step.table));
       if (lakehouse.storage().List(folder, /*recursive=*/false).empty()) continue;
       const TablePtr table = warehouse.Find(step.table);
       if (table) TidyKeyIndex(*table, Merging::kBrief, lakehouse.storage(), lakehouse.context());

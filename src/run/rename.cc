@@ -110,6 +110,7 @@ class Renamer {
 
 std::vector<Rename> PendingRenames(Lakehouse& lakehouse) {
   std::vector<Rename> renames;
+  if (!lakehouse.project().environment.empty()) return renames;
   const auto add = [&](const auto& table) {
     if (!table.renamed_from || lakehouse.catalog().Pointer(table.name)) return;
     const TablePtr old = lakehouse.warehouse().Find(*table.renamed_from);

@@ -18,6 +18,7 @@ struct Rename {
 };
 
 // Those whose old table exists, and whose new one does not. Side tables are left out.
+// An environment has none: it builds such a table as a new one.
 std::vector<Rename> PendingRenames(Lakehouse& lakehouse);
 
 // REQUIRES: the caller holds the pipeline's lock.

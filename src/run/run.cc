@@ -7,7 +7,10 @@
 
 #include "base/lists.h"
 #include "base/text.h"
+#include "catalog/environments.h"
 #include "run/draft_run.h"
+#include "run/environments/baseline.h"
+#include "run/environments/fork.h"
 #include "run/idle_fingerprint.h"
 #include "run/key_indexes.h"
 #include "run/undone_files.h"
@@ -44,7 +47,12 @@ void Publish(DraftRun& run, Lakehouse& lakehouse) {
   const bool news =
       !report.record.steps.empty() ||
       std::ranges::any_of(run.seen, [](const SeenSource& seen) { return !seen.error.empty(); });
+  const bool in_environment = !catalog.environment().empty();
   const auto write_records = [&] {
+    if (in_environment) {
+      RequireEnvironment(catalog, catalog.environment());
+      UpdateBaseline(lakehouse.project(), catalog);
+    }
     for (const SeenSource& seen : run.seen) catalog.PutSeenSource(seen);
     for (const Load& load : run.forgotten) catalog.PutLoad(load);
     for (const Load& load : report.loads) catalog.PutLoad(load);
@@ -57,11 +65,12 @@ void Publish(DraftRun& run, Lakehouse& lakehouse) {
   lakehouse.context().cancellation.Check();
   if (news) {
     lakehouse.warehouse().Publish(std::move(run.tables->draft()), write_records);
-  } else {
-    if (!run.seen.empty() || !run.idle_fingerprint.empty())
-      catalog.database().Transaction(write_records);
-    --report.record.id;
+  } else if (in_environment && !run.tables->draft().empty()) {
+    lakehouse.warehouse().Publish(std::move(run.tables->draft()), write_records);
+  } else if (in_environment || !run.seen.empty() || !run.idle_fingerprint.empty()) {
+    catalog.database().Transaction(write_records);
   }
+  if (!news) --report.record.id;
   report.recorded = news;
 }
 
@@ -119,6 +128,8 @@ void RecordFailure(RunReport& report, bool polling, std::unique_ptr<Lock> lock,
 
 RunReport Run(Lakehouse& lakehouse, const RunOptions& options) {
   std::unique_ptr<Lock> lock = lakehouse.warehouse().WaitForLock(kPipelineLock);
+  const std::string& environment = lakehouse.project().environment;
+  if (!environment.empty()) RequireEnvironment(lakehouse.catalog(), environment);
   const rusage at_start = UsageSoFar();
   DraftRun run = PrepareRun(lakehouse, options, RunUse::kPublish);
   RunReport& report = run.report;
@@ -126,6 +137,12 @@ RunReport Run(Lakehouse& lakehouse, const RunOptions& options) {
   try {
     Close(report, at_start);
     if (!report.failure) Publish(run, lakehouse);
+    if (report.stopped_by_check && !options.keep_failed.empty()) {
+      KeepFailedRun(lakehouse, options.keep_failed, run);
+      report.record.notices.push_back(
+          fmt::format("what it would have published is kept: look at it with `cupel sql --env {}`",
+                      options.keep_failed));
+    }
   } catch (const std::exception&) {
     report.failure = CurrentError();
     Close(report, at_start);

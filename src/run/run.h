@@ -19,6 +19,8 @@ struct RunOptions {
   Micros settle = 0;                // See IngestRequest.
   bool polling = false;             // One of a series, which records a failure only when it is new.
   bool keep_going = false;          // Publish what a failure does not reach.
+  std::string keep_failed;          // The new environment to make of it, if a check stops it.
+  std::string promoted;             // See Promote.
 };
 
 struct UnmappedColumn {
@@ -54,6 +56,7 @@ struct RunReport {
   // without, as it did without `held_back`, which read them.
   std::vector<TableError> faults;
   std::vector<TableName> held_back;
+  bool stopped_by_check = false;
 };
 
 // Waits for any other run on the warehouse. A run that fails is recorded and reported, not thrown.

@@ -54,7 +54,7 @@ class Stepper {
         held_deletes_(standing.before ? standing.before->held_deletes : 0) {}
 
   RunStep Take() {
-    ForgetDamagedGroups(standing_, tables_.Before(name_).get(), engines_.storage());
+    ForgetDamagedGroups(standing_, tables_.Start(name_).get(), engines_.storage());
     const std::optional<Rebuild> rebuild =
         OnlyRulesChanged(standing_) ? FollowRules() : FollowInputs();
     if (rebuild) {
@@ -160,7 +160,7 @@ class Stepper {
     if (!WhyStartOver(standing).empty()) return changes;
     for (const TableName& name : ChangedInputs(*standing.before, standing.now)) {
       std::optional<ChangeSet> change = ChangeSince(
-          standing.before->inputs.at(name), model_.inputs.at(name), tables_.Before(name).get());
+          standing.before->inputs.at(name), model_.inputs.at(name), tables_.Ancestor(name).get());
       if (!change) continue;
       const auto staged = engines_.staged_changes().find(
           {name, standing.before->inputs.at(name).content, standing.now.inputs.at(name).content});
@@ -175,7 +175,7 @@ class Stepper {
 
   void Apply(const TableName& name, const Table& target, Change change) {
     const ModelOptions& options = model_.options;
-    const TablePtr before = tables_.Before(name);
+    const TablePtr before = tables_.Start(name);
     const bool same = old_files_ == OldFiles::kMayStay && options.method != Method::kProof &&
                       before && SameLayout(*before, target) &&
                       WritesSameRows(target, change, options.engine, engines_.engine());

@@ -133,8 +133,10 @@ bool Batcher::RunOnce(const std::shared_ptr<Site>& site) {
   RunReport report;
   try {
     if (options_.run) report = Run(lakehouse, {.settle = kSettle, .polling = true});
-    grounds_.streams.Follow(lakehouse);
-    if (options_.run && !report.failure) Tidy(site);
+    if (lakehouse.project().environment.empty()) {
+      grounds_.streams.Follow(lakehouse);
+      if (options_.run && !report.failure) Tidy(site);
+    }
   } catch (const Error& error) {
     if (!report.failure) report.failure = error;
   } catch (const std::exception& error) {

@@ -36,15 +36,15 @@ std::optional<std::map<std::string, std::string>> Match(const std::vector<std::s
 }  // namespace
 
 void Router::Add(const std::string& method, const std::string& pattern, Handler handler) {
-  routes_.push_back({method, pattern, Segments(pattern), std::move(handler)});
+  routes_.push_back({method, pattern, Segments(base_ + pattern), std::move(handler)});
 }
 
 void Router::AddOpen(const std::string& method, const std::string& pattern, OpenHandler handler) {
-  routes_.push_back({method, pattern, Segments(pattern), std::move(handler)});
+  routes_.push_back({method, pattern, Segments(base_ + pattern), std::move(handler)});
 }
 
 void Router::SetErrorFormat(const std::string& prefix, ErrorFormat format) {
-  formats_.emplace_back(prefix, std::move(format));
+  formats_.emplace_back(base_ + prefix, std::move(format));
 }
 
 Router::Answer Router::Handle(Request request) const {

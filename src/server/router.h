@@ -22,7 +22,9 @@ class Router {
   // Empty when the request has no valid token, which is answered with 401.
   using Authenticate = std::function<std::optional<Caller>(const Request&)>;
 
-  explicit Router(Authenticate authenticate) : authenticate_(std::move(authenticate)) {}
+  // Every route lies under `base`, which is empty or such as /env/test.
+  explicit Router(Authenticate authenticate, std::string base = {})
+      : authenticate_(std::move(authenticate)), base_(std::move(base)) {}
 
   // In a pattern, {name} matches one segment: "/v1/query/{name}". The first match wins. GET also
   // serves a HEAD that has no route of its own.
@@ -55,6 +57,7 @@ class Router {
   Response Refuse(const Request& request, int status, const Error& error) const;
 
   Authenticate authenticate_;
+  std::string base_;
   std::vector<Route> routes_;
   std::vector<std::pair<std::string, ErrorFormat>> formats_;
 };

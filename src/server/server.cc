@@ -62,7 +62,7 @@ class Server::State {
         process_(process),
         context_(WorkContext(process)),
         fingerprint_(Fingerprint(options_.folder)),
-        project_(LoadProject(options_.folder, options_.vars)),
+        project_(ReadProject()),
         definitions_(ReadDefinitions(project_)),
         grounds_{.context = *context_,
                  .query_limits = options_.queries,
@@ -78,7 +78,7 @@ class Server::State {
       process_.log.Warn("tokens will cross the network in the clear",
                         "give --tls-cert and --tls-key, or put a proxy with TLS in front");
     }
-    grounds_.gate.catalog().SetSetting(kServerUrlSetting, url());
+    if (options_.environment.empty()) grounds_.gate.catalog().SetSetting(kServerUrlSetting, url());
     batcher_.emplace(options_.batches, grounds_, [this] { return CurrentSite(); });
     batcher_->Settle(kFirstRunPatience);  // So that a new project's tables are there to be asked.
     asked_at_ = SteadyNow();
@@ -112,9 +112,27 @@ class Server::State {
     return site_;
   }
 
+  Project ReadProject() const {
+    Project project = LoadProject(options_.folder, options_.vars);
+    project.environment = options_.environment;
+    return project;
+  }
+
+  // What no environment's site can take, the server's own finds no route for.
+  std::shared_ptr<Site> SiteFor(const Request& request) {
+    std::shared_ptr<Site> site = CurrentSite();
+    if (!request.path.starts_with("/env/")) return site;
+    try {
+      if (auto other = site->OfEnvironment(Split(request.path, '/').at(2))) return other;
+    } catch (const Error& error) {
+      process_.log.Report(error);
+    }
+    return site;
+  }
+
   std::optional<Response> Screen(const Request& request) {
     const Micros start = SteadyNow();
-    std::optional<Router::Answer> answer = CurrentSite()->router().Screen(request);
+    std::optional<Router::Answer> answer = SiteFor(request)->router().Screen(request);
     if (!answer) return std::nullopt;
     return Account(request.method + " " + request.path, *std::move(answer), start);
   }
@@ -123,7 +141,8 @@ class Server::State {
     const Micros start = SteadyNow();
     const std::string line = request.method + " " + request.path;
     ++answering_;
-    Router::Answer answer = CurrentSite()->router().Handle(std::move(request));
+    const std::shared_ptr<Site> site = SiteFor(request);
+    Router::Answer answer = site->router().Handle(std::move(request));
     // Probes, and those who are refused, do not keep a server awake.
     if (answer.pattern != "/healthz" && answer.pattern != "/metrics" && !answer.pattern.empty() &&
         answer.response.status != 401) {
@@ -166,7 +185,7 @@ class Server::State {
   }
 
   Project ReadEdited() const {
-    Project project = LoadProject(options_.folder, options_.vars);
+    Project project = ReadProject();
     if (project.name != project_.name || project.warehouse != project_.warehouse ||
         project.catalog != project_.catalog) {
       throw Error(ErrorKind::kProject, "cupel.yml: the name, warehouse or catalog has changed",

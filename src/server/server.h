@@ -1,5 +1,6 @@
 // `cupel serve`: a project over HTTP, with its pipeline running behind it. It follows edits to the
 // project's files; one that is wrong is reported, and the last good reading stays in force.
+// Each environment's tables are served under /env/NAME/, with the same routes and grants.
 #pragma once
 
 #include <map>
@@ -15,6 +16,7 @@ namespace cupel::server {
 struct ServerOptions {
   std::string folder;
   std::map<std::string, std::string> vars;
+  std::string environment;  // That it runs, and serves at /. Empty for production.
   ListenOptions listen;
   BatchOptions batches;
   QueryLimits queries;

@@ -4,22 +4,33 @@
 
 #include "base/json.h"
 #include "catalog/alerts.h"
+#include "catalog/environments.h"
 #include "server/open_api.h"
 
 namespace cupel::server {
 
-Site::Site(Project project, Definitions definitions, Grants grants, Grounds& grounds)
+Site::Site(Project project, Definitions definitions, Grants grants, Grounds& grounds,
+           std::string base)
     : grounds_(grounds),
       lakehouse_(std::move(project), grounds.context),
+      catalog_(grounds.gate.catalog().OfEnvironment(lakehouse_.project().environment)),
       grants_(std::move(grants)),
       queries_(lakehouse_, grounds.query_limits),
       services_{lakehouse_, queries_, std::move(definitions),
                 [this] { return grounds_.refused_edit.Get(); }},
-      query_routes_(services_, grounds.gate.catalog()),
-      router_([this](const Request& request) { return grounds_.gate.Admit(request, grants_); }) {
+      query_routes_(services_, catalog_),
+      router_([this](const Request& request) { return grounds_.gate.Admit(request, grants_); },
+              std::move(base)) {
   lakehouse_.warehouse().CatchUp();
-  grounds.streams.Open(lakehouse_);
-  grounds.streams.AddRoutes(router_, lakehouse_.project());
+  if (catalog_.environment().empty()) {
+    grounds.streams.Open(lakehouse_);
+    grounds.streams.AddRoutes(router_, lakehouse_.project());
+  } else {
+    router_.Add("POST", "/v1/streams/{name}", [](const Request&, Caller&) -> Response {
+      throw Error(ErrorKind::kUsage, "an environment takes no events",
+                  "post them to production, which it follows");
+    });
+  }
   query_routes_.AddTo(router_);
   AddIcebergRoutes(router_, services_);
   AddPageRoutes(router_, services_);
@@ -28,6 +39,24 @@ Site::Site(Project project, Definitions definitions, Grants grants, Grounds& gro
                   [this](const Request& request) { return Measurements(request); });
   router_.AddOpen("GET", "/openapi.json",
                   [this](const Request& request) { return Description(request); });
+}
+
+std::shared_ptr<Site> Site::OfEnvironment(const std::string& name) {
+  std::map<std::string, Micros> made;
+  for (const Environment& each : Environments(catalog_)) made[each.name] = each.created_at;
+  const std::scoped_lock lock(mutex_);
+  std::erase_if(environments_, [&](const auto& entry) {
+    return !made.contains(entry.first) || made.at(entry.first) != entry.second.first;
+  });
+  if (!made.contains(name)) return nullptr;
+  if (!environments_.contains(name)) {
+    Project project = lakehouse_.project();
+    project.environment = name;
+    environments_[name] = {
+        made.at(name), std::make_shared<Site>(std::move(project), services_.definitions, grants_,
+                                              grounds_, "/env/" + name)};
+  }
+  return environments_.at(name).second;
 }
 
 Response Site::Health() {

@@ -2,6 +2,8 @@
 // one lives until its last request and its last run have ended. Safe across threads.
 #pragma once
 
+#include <map>
+#include <memory>
 #include <mutex>
 #include <optional>
 
@@ -43,9 +45,12 @@ struct Grounds {
 class Site {
  public:
   // Throws kProject for a wrong endpoint, and for a stream's schema that may not change.
-  Site(Project project, Definitions definitions, Grants grants, Grounds& grounds);
+  Site(Project project, Definitions definitions, Grants grants, Grounds& grounds,
+       std::string base = {});
 
   Lakehouse& lakehouse() { return lakehouse_; }
+  // The site of an environment, under /env/NAME; null if there is none of that name.
+  std::shared_ptr<Site> OfEnvironment(const std::string& name);
   const Router& router() const { return router_; }
 
  private:
@@ -55,11 +60,15 @@ class Site {
 
   Grounds& grounds_;
   Lakehouse lakehouse_;
+  Catalog catalog_;  // The same as the lakehouse's, on a connection that no run holds up.
   Grants grants_;
   QueryPool queries_;
   Services services_;
   QueryRoutes query_routes_;
   Router router_;
+  std::mutex mutex_;
+  std::map<std::string, std::pair<Micros, std::shared_ptr<Site>>>
+      environments_;  // With when each was made.
 };
 
 }  // namespace cupel::server

@@ -40,6 +40,11 @@ std::string Table::location() const {
   return NameOf(folder) == iceberg::kIcebergFolder ? ParentOf(folder) : folder;
 }
 
+std::string Table::home() const {
+  const size_t at = metadata_location_.rfind(fmt::format("/{}/metadata/", iceberg::kIcebergFolder));
+  return at == std::string::npos ? location() : NormalLocation(metadata_location_.substr(0, at));
+}
+
 std::string Table::data_location() const {
   return JoinLocation(NormalLocation(metadata_->location), "data");
 }

@@ -90,7 +90,9 @@ class Table {
   const std::string& metadata_location() const { return metadata_location_; }
   const iceberg::TableMetadata& metadata() const { return *metadata_; }
   iceberg::ManifestReader& manifests() const { return *manifests_; }
-  std::string location() const;       // <warehouse>/<schema>/<table>, the Delta table.
+  std::string location() const;  // <warehouse>/<schema>/<table>, the Delta table.
+  // The folder that holds its metadata files: location(), or else its environment's own.
+  std::string home() const;
   std::string data_location() const;  // <location>/_iceberg/data
 
   const std::string& uuid() const;

@@ -6,6 +6,7 @@
 #include "base/json.h"
 #include "base/overloaded.h"
 #include "base/text.h"
+#include "sql/plain_form.h"
 #include "table/json_columns.h"
 #include "transform/side_tables.h"
 
@@ -136,6 +137,26 @@ std::string DefinitionText(const DerivedTable& table) {
 
 std::string DefinitionHash(const DerivedTable& table) { return ShortHash(DefinitionText(table)); }
 
+std::string MeaningHash(DerivedTable table) {
+  const auto plain = [](UserSql& sql) { sql.text = sql::PlainForm(sql.text); };
+  for (std::optional<UserSql>* sql : {&table.select, &table.sql}) {
+    if (*sql) plain(**sql);
+  }
+  if (table.explode) plain(table.explode->list);
+  for (Lookup& lookup : table.lookups) {
+    for (auto& [value, column] : lookup.on) plain(value);
+  }
+  for (Rule& rule : table.rules) {
+    plain(rule.when);
+    for (auto& [column, value] : rule.set) plain(value);
+  }
+  if (table.unique) {
+    std::ranges::for_each(table.unique->order_by, plain);
+    if (table.unique->delete_when) plain(*table.unique->delete_when);
+  }
+  return DefinitionHash(table);
+}
+
 std::string DescriptionHash(const DerivedTable& table) {
   Json words = Json::array(
       {table.description, table.question, table.footnotes, table.ignore, table.fail_on_unmapped});
@@ -150,6 +171,7 @@ std::string DescriptionHash(const DerivedTable& table) {
 
 TableState StateOf(const DerivedTable& table, const Inputs& inputs, OutsideState outside) {
   TableState state{.definition = DefinitionHash(table),
+                   .meaning = MeaningHash(table),
                    .described = DescriptionHash(table),
                    .outside = std::move(outside)};
   if (HasRules(table)) {
@@ -190,6 +212,7 @@ std::string StateText(const TableState& state) {
   Json rules = Json::array();
   for (const Rule& rule : state.rules) rules.push_back(RecordOf(rule));
   return DumpJson({{"definition", state.definition},
+                   {"meaning", state.meaning},
                    {"described", state.described},
                    {"rules", rules},
                    {"apart_from_rules", state.apart_from_rules},
@@ -208,6 +231,7 @@ std::optional<TableState> StateOf(const RunStep* step) {
   const Json json = ParseJson(step->state, "the state of " + step->table.ToString());
   if (!json.contains("definition")) return std::nullopt;
   TableState state{.definition = json.at("definition"),
+                   .meaning = json.value("meaning", ""),
                    .described = json.at("described"),
                    .apart_from_rules = json.value("apart_from_rules", ""),
                    .outside = {json.value("files", decltype(OutsideState::files)()),

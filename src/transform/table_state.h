@@ -44,6 +44,7 @@ inline constexpr int kRevision = 1;
 
 struct TableState {
   std::string definition;  // A hash of all that decides its rows and files.
+  std::string meaning;     // The same, whatever its SQL's formatting. Earlier releases have none.
   std::string described;   // A hash of the rest: its words, its checks, what it ignores.
   // Of a table with a ledger: its rules, and a hash like `definition` of all but them. A state that
   // an earlier release recorded has neither.
@@ -64,6 +65,7 @@ Properties ColumnNotes(Properties properties);
 // All that decides its rows and files.
 std::string DefinitionText(const DerivedTable& table);
 std::string DefinitionHash(const DerivedTable& table);
+std::string MeaningHash(DerivedTable table);
 std::string DescriptionHash(const DerivedTable& table);
 
 TableState StateOf(const DerivedTable& table, const Inputs& inputs, OutsideState outside);

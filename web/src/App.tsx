@@ -4,6 +4,7 @@ import { type Place, usePlace } from "./address";
 import { problemOf, Refusal, report, request, SIGNED_OUT, TOKEN_KEY, token } from "./api";
 import { instant, schemaOf } from "./format";
 import { CaughtPage } from "./pages/Caught";
+import { DiffPage } from "./pages/Diff";
 import { GoldPage } from "./pages/Gold";
 import { OverviewPage } from "./pages/Overview";
 import { QualityPage } from "./pages/Quality";
@@ -13,6 +14,7 @@ import { SqlPage } from "./pages/Sql";
 import { TablePage } from "./pages/Table";
 import { TablesPage } from "./pages/Tables";
 import { Empty, Heading, Mark } from "./parts/basics";
+import { EnvironmentNote, EnvironmentSwitch } from "./parts/Environments";
 import { Following } from "./parts/Following";
 import { SessionContext } from "./parts/session";
 import { forgetDraft, hideKeptQuery } from "./sql/draft";
@@ -31,6 +33,8 @@ function Page({ parts: [section, name, detail], query }: Place) {
       return <GoldPage />;
     case "runs":
       return name ? <RunPage id={name} /> : <RunsPage before={query.before} />;
+    case "diff":
+      return <DiffPage />;
     case "sql":
       return <SqlPage query={query} />;
     default:
@@ -52,6 +56,7 @@ function Navigation({ session, current }: { session: Session; current: string })
     ["quality", "Quality", session.tables.some((table) => schemaOf(table) === "silver")],
     ["gold", "Gold", true],
     ["runs", "Runs", true],
+    ["diff", "Diff", session.environment !== ""],
     ["sql", "SQL", !report],
   ] as const;
   return (
@@ -91,6 +96,7 @@ function Frame({ session, signOut }: { session: Session; signOut: () => void }) 
           </a>
           <Navigation session={session} current={place.parts[0] ?? ""} />
           <div class="who">
+            <EnvironmentSwitch session={session} />
             {report ? `Report of ${instant(report.made_at)}` : session.user}
             {session.role && session.role !== session.user && ` · ${session.role}`}
             {!report && (
@@ -103,6 +109,7 @@ function Frame({ session, signOut }: { session: Session; signOut: () => void }) 
       </header>
       <main ref={main} tabIndex={-1}>
         {!report && <Following />}
+        <EnvironmentNote session={session} />
         <Page key={page} {...place} />
       </main>
       <footer>Cupel {session.version} · Times are in UTC</footer>

@@ -3,6 +3,9 @@
 
 export interface Session {
   project: string;
+  /** Empty for production. */
+  environment: string;
+  environments: string[];
   description: string;
   version: string;
   user: string;
@@ -289,4 +292,29 @@ export interface Answer {
   duration: number;
   files_read: number;
   files_total: number;
+}
+
+export interface TableDiff {
+  table: string;
+  new: boolean;
+  key: string[];
+  rows_before: number;
+  rows_after: number;
+  rows_added: number;
+  rows_removed: number;
+  rows_changed: number;
+  columns: {
+    name: string;
+    type_before: string | null;
+    type_after: string | null;
+    rows_changed: number;
+  }[];
+  rules: { name: string; before: number; after: number }[];
+  samples: Record<string, Grid>;
+}
+
+export interface Diff {
+  environment: string;
+  behind: boolean;
+  tables: TableDiff[];
 }

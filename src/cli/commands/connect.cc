@@ -186,7 +186,10 @@ std::vector<File> ForClickHouse(const Places& places, Invocation& invocation) {
 std::vector<File> ForPyIceberg(const Places& places) {
   Settings settings = {{"type", "sql"}, {"uri", "sqlite:///" + places.project.catalog}};
   std::string note = fmt::format("Then: load_catalog({}).", DumpJson(places.project.name));
-  if (places.postgres) {
+  if (!places.project.environment.empty()) {
+    note += " It needs `cupel serve`. Put in a token of `cupel token create`.";
+    settings = {{"type", "rest"}, {"uri", places.rest}, {"token", "TOKEN"}};
+  } else if (places.postgres) {
     note += " " + places.Note();
     settings[1].second = fmt::format("postgresql+psycopg2://{}@{}",
                                      PercentEncode(places.postgres->user), places.Database());
@@ -200,13 +203,21 @@ std::vector<File> ForPyIceberg(const Places& places) {
 }
 
 int Connect(Invocation& invocation) {
-  const Project project = invocation.ReadProject();
+  const bool production = invocation.environment().empty();
+  const Project project = production ? invocation.ReadProject() : invocation.lakehouse().project();
   Places places{
       .project = project,
-      .rest = JoinLocation(invocation.Value("--server").value_or(kDefaultServer), "iceberg")};
-  if (IsPostgres(project.catalog)) places.postgres = ParsePostgresUrl(project.catalog);
+      .rest = JoinLocation(invocation.Value("--server").value_or(kDefaultServer),
+                           production ? "iceberg" : "env/" + project.environment + "/iceberg")};
+  if (production && IsPostgres(project.catalog))
+    places.postgres = ParsePostgresUrl(project.catalog);
   if (IsS3(project.warehouse)) places.s3 = FindS3Endpoint();
   const std::string engine = invocation.Value("ENGINE").value();
+  if (!production && engine == "clickhouse") {
+    throw Error(ErrorKind::kUsage,
+                "ClickHouse reads tables by folder, and a folder shows production",
+                "read an environment with Trino, Spark or PyIceberg");
+  }
   std::vector<File> files;
   if (engine == "trino") files = ForTrino(places, invocation);
   if (engine == "spark") files = ForSpark(places);
@@ -247,6 +258,7 @@ Command ConnectCommand() {
                   {"--server", "Where `cupel serve` is reached, if the catalog is SQLite",
                    Option::Kind::kValue, "URL"}},
       .run = Connect,
+      .environments = Command::Environments::kTaken,
   };
 }
 

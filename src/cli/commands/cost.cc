@@ -163,18 +163,21 @@ int Cost(Invocation& call) {
 }  // namespace
 
 Command CostCommand() {
-  return {.name = "cost",
-          .summary = "Estimate what runs cost, by run, table and month",
-          .examples = {"cupel cost", "cupel cost --month 2026-01 --runs 50"},
-          .options = {{.name = "--month",
-                       .help = "The month of the runs and tables (default: this one, in UTC)",
-                       .kind = Option::Kind::kValue,
-                       .value_name = "YYYY-MM"},
-                      {.name = "--runs",
-                       .help = "How many of its last runs to list (default: 10)",
-                       .kind = Option::Kind::kValue,
-                       .value_name = "N"}},
-          .run = Cost};
+  return {
+      .name = "cost",
+      .summary = "Estimate what runs cost, by run, table and month",
+      .examples = {"cupel cost", "cupel cost --month 2026-01 --runs 50"},
+      .options = {{.name = "--month",
+                   .help = "The month of the runs and tables (default: this one, in UTC)",
+                   .kind = Option::Kind::kValue,
+                   .value_name = "YYYY-MM"},
+                  {.name = "--runs",
+                   .help = "How many of its last runs to list (default: 10)",
+                   .kind = Option::Kind::kValue,
+                   .value_name = "N"}},
+      .run = Cost,
+      .environments = Command::Environments::kTaken,
+  };
 }
 
 }  // namespace cupel::cli

@@ -103,12 +103,15 @@ int ShowHistory(Invocation& invocation) {
 
 Command HistoryCommand() {
   using Kind = Option::Kind;
-  return {.name = "history",
-          .summary = "Lists past runs, or one table's snapshots, newest first",
-          .examples = {"cupel history", "cupel history silver.trips --limit 5"},
-          .options = {{"TABLE", "List this table's snapshots", Kind::kValue},
-                      {"--limit", "How many; 50 by default", Kind::kValue, "N"}},
-          .run = ShowHistory};
+  return {
+      .name = "history",
+      .summary = "Lists past runs, or one table's snapshots, newest first",
+      .examples = {"cupel history", "cupel history silver.trips --limit 5"},
+      .options = {{"TABLE", "List this table's snapshots", Kind::kValue},
+                  {"--limit", "How many; 50 by default", Kind::kValue, "N"}},
+      .run = ShowHistory,
+      .environments = Command::Environments::kTaken,
+  };
 }
 
 }  // namespace cupel::cli

@@ -44,12 +44,15 @@ int ShowLedger(Invocation& invocation) {
 
 Command LedgerCommand() {
   using Kind = Option::Kind;
-  return {.name = "ledger",
-          .summary = "Shows where every row went: as it stands, or in one run",
-          .examples = {"cupel ledger", "cupel ledger silver.trips --run 7 --json"},
-          .options = {{"TABLE", "Only this table", Kind::kValue},
-                      {"--run", "The rows that this run took in", Kind::kValue, "N"}},
-          .run = ShowLedger};
+  return {
+      .name = "ledger",
+      .summary = "Shows where every row went: as it stands, or in one run",
+      .examples = {"cupel ledger", "cupel ledger silver.trips --run 7 --json"},
+      .options = {{"TABLE", "Only this table", Kind::kValue},
+                  {"--run", "The rows that this run took in", Kind::kValue, "N"}},
+      .run = ShowLedger,
+      .environments = Command::Environments::kTaken,
+  };
 }
 
 }  // namespace cupel::cli

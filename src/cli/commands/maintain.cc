@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/print.h"
+#include "maintain/environments.h"
 #include "maintain/upkeep.h"
 
 namespace cupel::cli {
@@ -89,6 +90,12 @@ int RunUpkeep(Invocation& invocation) {
   std::vector<UpkeepReport> reports;
   Json tables = Json::array();
   bool failed = false;
+  if (!options.dry_run && !invocation.Flag("TABLE")) {
+    ForgetLostEnvironments(lakehouse);
+    for (const std::string& name : DropExpiredEnvironments(lakehouse, kMinute)) {
+      log.Info(fmt::format("Environment {} has expired, and is dropped.", name));
+    }
+  }
   for (const TableName& name : ChosenTables(invocation.Values("TABLE"), lakehouse.warehouse())) {
     log.Working("Maintaining " + name.ToString());
     const UpkeepReport& report = reports.emplace_back(Maintain(lakehouse, name, options));
@@ -130,6 +137,7 @@ Command MaintainCommand() {
               {"--dry-run", "Show what would be done, and change nothing"},
           },
       .run = RunUpkeep,
+      .environments = Command::Environments::kRefused,
   };
 }
 

@@ -114,7 +114,8 @@ int ShowPlan(Invocation& invocation) {
   const auto absent = [](const std::string& location) {
     return IsLocal(location) && !std::filesystem::exists(location);
   };
-  if (on_trino || !absent(project.warehouse) || !absent(project.catalog))
+  if (on_trino || !invocation.environment().empty() || !absent(project.warehouse) ||
+      !absent(project.catalog))
     return Show(invocation.lakehouse(), invocation);
   // A plan before the first run does not make the warehouse.
   return Show(*ScratchLakehouse(invocation.ReadProject(), invocation.context()), invocation);
@@ -125,13 +126,16 @@ int ShowPlan(Invocation& invocation) {
 Command PlanCommand() {
   std::vector<Option> options = SharedRunOptions();
   options.push_back({"--samples", "Rows in each sample; 3 by default", Option::Kind::kValue, "N"});
-  return {.name = "plan",
-          .summary =
-              "Shows what a run would change, in rows by rule and by table, and publishes nothing",
-          .examples = {"cupel plan", "cupel plan silver.trips --samples 10",
-                       "cupel plan --engine trino"},
-          .options = std::move(options),
-          .run = ShowPlan};
+  return {
+      .name = "plan",
+      .summary =
+          "Shows what a run would change, in rows by rule and by table, and publishes nothing",
+      .examples = {"cupel plan", "cupel plan silver.trips --samples 10",
+                   "cupel plan --engine trino"},
+      .options = std::move(options),
+      .run = ShowPlan,
+      .environments = Command::Environments::kTaken,
+  };
 }
 
 }  // namespace cupel::cli

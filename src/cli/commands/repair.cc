@@ -27,6 +27,8 @@ void PrintReport(const RepairReport& report) {
   add("Relocated", report.relocated);
   add("Delta mirror written again", report.mirrors);
   add("Key index made again", report.indexes);
+  if (!report.environments.empty())
+    lines.push_back("Environments to be made again: " + Join(report.environments, ", "));
   for (const std::string& file : report.set_aside) lines.push_back("Set aside: " + file);
   if (lines.empty() && report.failures.empty()) lines.emplace_back("Nothing needed repair.");
   for (const std::string& line : lines) PrintLine(line);
@@ -41,6 +43,7 @@ int RunRepair(Invocation& call) {
                {"relocated", Names(report.relocated)},
                {"mirrors", Names(report.mirrors)},
                {"indexes", Names(report.indexes)},
+               {"environments", report.environments},
                {"set_aside", report.set_aside}});
   } else {
     PrintReport(report);
@@ -56,7 +59,9 @@ Command RepairCommand() {
       .name = "repair",
       .summary = "Rebuild a lost catalog or a damaged Delta mirror, or relocate a moved warehouse",
       .examples = {"cupel repair", "cupel repair -C copy-of-project"},
-      .run = RunRepair};
+      .run = RunRepair,
+      .environments = Command::Environments::kRefused,
+  };
 }
 
 }  // namespace cupel::cli

@@ -44,6 +44,7 @@ Command ReportCommand() {
       .options = {{"--out", "The file to write", Kind::kValue, "FILE", {}, true},
                   {"--role", "Shows only what this role may read", Kind::kValue, "ROLE"}},
       .run = Report,
+      .environments = Command::Environments::kTaken,
   };
 }
 

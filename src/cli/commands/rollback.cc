@@ -35,14 +35,17 @@ int RollBack(Invocation& invocation) {
 }  // namespace
 
 Command RollbackCommand() {
-  return {.name = "rollback",
-          .summary = "Puts the pipeline's tables back as they stood after a run, as a new run",
-          .examples = {"cupel rollback 6"},
-          .options = {{.name = "RUN",
-                       .help = "As `cupel history` numbers it",
-                       .kind = Option::Kind::kValue,
-                       .required = true}},
-          .run = RollBack};
+  return {
+      .name = "rollback",
+      .summary = "Puts the pipeline's tables back as they stood after a run, as a new run",
+      .examples = {"cupel rollback 6"},
+      .options = {{.name = "RUN",
+                   .help = "As `cupel history` numbers it",
+                   .kind = Option::Kind::kValue,
+                   .required = true}},
+      .run = RollBack,
+      .environments = Command::Environments::kRefused,
+  };
 }
 
 }  // namespace cupel::cli

@@ -1,13 +1,16 @@
 #include "run/run.h"
 
+#include <fmt/format.h>
 #include <malloc.h>
 
 #include <algorithm>
 #include <thread>
 
 #include "base/text.h"
+#include "catalog/environments.h"
 #include "cli/run_options.h"
 #include "cli/run_output.h"
+#include "maintain/environments.h"
 #include "maintain/upkeep.h"
 #include "notify/after_run.h"
 
@@ -57,7 +60,9 @@ class Watch {
   // False when the run failed, and would cost as much to fail again.
   bool RunOnce() {
     try {
-      Lakehouse lakehouse(LoadProject(invocation_.folder(), invocation_.vars()), context_);
+      Project project = LoadProject(invocation_.folder(), invocation_.vars());
+      project.environment = invocation_.environment();
+      Lakehouse lakehouse(std::move(project), context_);
       lakehouse.warehouse().CatchUp();
       const RunReport report = Run(lakehouse, options_);
       if (report.failure && context_.cancellation.requested()) return true;
@@ -97,6 +102,26 @@ void KeepFreedMemory(const Context& context) {
   mallopt(M_MMAP_THRESHOLD, kept / 4);
 }
 
+// What an earlier run kept under that name is dropped.
+std::string NameForFailure(Invocation& invocation) {
+  const std::optional<std::string> given = invocation.Value("--keep-failed");
+  if (!given) return {};
+  std::string name = EnvironmentNamed(*given);
+  if (name.empty() || !invocation.environment().empty() || invocation.Flag("--watch") ||
+      invocation.Flag("--keep-going")) {
+    throw Error(ErrorKind::kUsage, "--keep-failed makes an environment of one run of production",
+                "give it a name other than prod, and leave out --env, --watch and --keep-going");
+  }
+  const std::optional<Environment> earlier =
+      FindEnvironment(invocation.lakehouse().catalog(), name);
+  if (earlier && !earlier->failed) {
+    throw Error(ErrorKind::kUsage, fmt::format("environment {} exists already", name),
+                "choose another name, or drop it");
+  }
+  if (earlier) DropEnvironment(invocation.lakehouse(), name, kMinute);
+  return name;
+}
+
 int RunTables(Invocation& invocation) {
   RunOptions options = ReadRunOptions(invocation);
   const bool watch = invocation.Flag("--watch");
@@ -106,6 +131,8 @@ int RunTables(Invocation& invocation) {
   if (const auto timeout = invocation.Duration("--timeout")) {
     deadline.emplace(invocation.context().cancellation, *timeout);
   }
+  invocation.EnsureEnvironment();
+  options.keep_failed = NameForFailure(invocation);
   if (watch) {
     invocation.ReadProject();  // A project that is wrong from the start is not waited for.
     Watch(invocation, options).Loop();
@@ -130,14 +157,21 @@ Command RunCommand() {
       {{"--watch", "Stay, and run again whenever a file lands or the project changes"},
        {"--settle", "Leave files changed less long ago than this; 2s with --watch", Kind::kValue,
         "AGE"},
+       {"--expires-in", "With --env: drop the environment once it has not run for this long",
+        Kind::kValue, "AGE"},
+       {"--keep-failed", "If a check stops the run, keep its tables as this environment",
+        Kind::kValue, "NAME"},
        {"--timeout", "Stop after this long, publishing nothing unfinished", Kind::kValue, "AGE"}});
-  return {.name = "run",
-          .summary = "Brings every table up to date, doing only the new work",
-          .examples = {"cupel run", "cupel run gold.revenue --full",
-                       "cupel run silver.orders+ --keep-going", "cupel run tag:daily",
-                       "cupel run --watch", "cupel run --json --timeout 30m"},
-          .options = std::move(options),
-          .run = RunTables};
+  return {
+      .name = "run",
+      .summary = "Brings every table up to date, doing only the new work",
+      .examples = {"cupel run", "cupel run gold.revenue --full",
+                   "cupel run silver.orders+ --keep-going", "cupel run tag:daily",
+                   "cupel run --env pr-12", "cupel run --watch", "cupel run --json --timeout 30m"},
+      .options = std::move(options),
+      .run = RunTables,
+      .environments = Command::Environments::kTaken,
+  };
 }
 
 }  // namespace cupel::cli

@@ -40,7 +40,8 @@ std::optional<Micros> PositiveDuration(const Invocation& call, const std::string
 
 server::ServerOptions OptionsOf(const Invocation& call) {
   constexpr int64_t kLargestBody = 1'000'000'000;
-  server::ServerOptions options{.folder = call.folder(), .vars = call.vars()};
+  server::ServerOptions options{
+      .folder = call.folder(), .vars = call.vars(), .environment = call.environment()};
   if (const auto address = call.Value("--listen")) ReadAddress(*address, options.listen);
   options.listen.tls_cert = call.Value("--tls-cert").value_or("");
   options.listen.tls_key = call.Value("--tls-key").value_or("");
@@ -62,7 +63,9 @@ server::ServerOptions OptionsOf(const Invocation& call) {
 }
 
 int Serve(Invocation& call) {
-  server::Server server(OptionsOf(call), call.context());
+  const server::ServerOptions options = OptionsOf(call);
+  if (options.batches.run) call.EnsureEnvironment();
+  server::Server server(options, call.context());
   const std::optional<std::string> link = server.owner_link();
   if (call.json()) {
     PrintLine(DumpJson({{"url", server.url()}, {"sign_in", link ? Json(*link) : Json()}}));
@@ -102,7 +105,9 @@ Command ServeCommand() {
            Valued("--max-backlog", "SIZE", "What a stream may hold for bronze (default: 1GB)"),
            Valued("--query-timeout", "AGE", "The time for a token's SQL (default: 30s)"),
            Valued("--query-memory", "SIZE", "The memory for a token's SQL (default: 1GB)")},
-      .run = Serve};
+      .run = Serve,
+      .environments = Command::Environments::kTaken,
+  };
 }
 
 }  // namespace cupel::cli

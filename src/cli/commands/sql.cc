@@ -177,7 +177,9 @@ Command SqlCommand() {
             "NAME=VALUE"},
            {"--timeout", "Stop a statement that takes longer", Kind::kValue, "AGE"},
            {"--stats", "After each statement, print the files that it read as JSON on stderr"}},
-      .run = RunSql};
+      .run = RunSql,
+      .environments = Command::Environments::kTaken,
+  };
 }
 
 }  // namespace cupel::cli

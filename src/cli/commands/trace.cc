@@ -104,7 +104,9 @@ Command TraceCommand() {
                    .value_name = "COND",
                    .required = true},
                   {"--limit", "Rows to show; 5 by default, and 20 with --json", Kind::kValue, "N"}},
-      .run = TraceRows};
+      .run = TraceRows,
+      .environments = Command::Environments::kTaken,
+  };
 }
 
 }  // namespace cupel::cli

@@ -80,7 +80,9 @@ Command VerifyCommand() {
           {{.name = "--deep",
             .help =
                 "Also read every byte, and compare silver and gold with a rebuild from bronze"}},
-      .run = RunVerify};
+      .run = RunVerify,
+      .environments = Command::Environments::kTaken,
+  };
 }
 
 }  // namespace cupel::cli

@@ -31,7 +31,8 @@ std::string SourceOf(const std::string& id) { return "cupel-" + id; }
 std::string SlotOf(const std::string& id) { return id.substr(0, id.find('_')); }
 
 std::unique_ptr<Lock> TryLock(Warehouse& warehouse, const std::string& id) {
-  return warehouse.catalog().TryLock("staging." + SlotOf(id), Database::LockMode::kExclusive);
+  return warehouse.catalog().production().TryLock("staging." + SlotOf(id),
+                                                  Database::LockMode::kExclusive);
 }
 
 std::string ClaimId(Warehouse& warehouse, std::unique_ptr<Lock>& lock) {

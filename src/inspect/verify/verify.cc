@@ -167,6 +167,7 @@ class Verification {
                          "`cupel repair` finds it again if its folder is there"}};
       });
     }
+    if (!catalog.environment().empty()) return;
     for (const JournalMismatch& mismatch :
          CompareJournal(catalog, lakehouse_.storage(), warehouse_.options().location,
                         deep_ ? INT64_MAX : kRecentRuns)) {

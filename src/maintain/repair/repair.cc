@@ -4,6 +4,7 @@
 
 #include "catalog/journal.h"
 #include "lakehouse/lakehouse.h"
+#include "maintain/environments.h"
 #include "maintain/key_indexes.h"
 #include "maintain/repair/catalog_repair.h"
 #include "run/draft_run.h"
@@ -50,6 +51,7 @@ RepairReport Repair(const Project& project, Context& context) {
   const std::unique_ptr<Lock> lock = warehouse.WaitForLock(kPipelineLock);
   warehouse.CatchUp();
   RepairRuns(lakehouse, report);
+  report.environments = ForgetLostEnvironments(lakehouse);
   for (const TableName& name : warehouse.TableNames()) {
     context.cancellation.Check();
     const auto attempt = [&](const char* what, const auto& repair) {

@@ -21,7 +21,8 @@ struct RepairReport {
   std::vector<TableName> indexes;
   int64_t runs = 0;                    // Restored to the catalog, or to its journal.
   std::vector<std::string> set_aside;  // Foreign commits and damaged catalogs, where they now are.
-  std::vector<Error> failures;         // The other tables went on.
+  std::vector<std::string> environments;  // Lost with the catalog, or in a move.
+  std::vector<Error> failures;            // The other tables went on.
 };
 
 RepairReport Repair(const Project& project, Context& context);

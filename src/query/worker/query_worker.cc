@@ -87,11 +87,12 @@ Message Answer(const Work& work) {
   Context context({.verbose = settings.TakeNumber() != 0, .json = settings.TakeNumber() != 0});
   context.threads = static_cast<int>(settings.TakeNumber());
   context.memory_bytes = settings.TakeNumber();
-  const Project project = {.root = settings.TakeText(),
-                           .name = settings.TakeText(),
-                           .warehouse = settings.TakeText(),
-                           .catalog = settings.TakeText(),
-                           .delta = settings.TakeNumber() != 0};
+  Project project = {.root = settings.TakeText(),
+                     .name = settings.TakeText(),
+                     .warehouse = settings.TakeText(),
+                     .catalog = settings.TakeText(),
+                     .delta = settings.TakeNumber() != 0};
+  project.environment = settings.TakeText();
   const auto authorize = [&](const TableName& table) {
     server.Send(Message(Kind::kAuthorize).Put(table));
     if (server.Receive().kind() != Kind::kAllowed) throw Error(ErrorKind::kDenied, "refused");
@@ -141,7 +142,7 @@ class QueryWorker::Process {
     settings.Put(int64_t{context.log.options().verbose}).Put(int64_t{context.log.options().json});
     settings.Put(context.threads).Put(memory_bytes);
     settings.Put(project.root).Put(project.name).Put(project.warehouse).Put(project.catalog);
-    channel_.Send(settings.Put(int64_t{project.delta}));
+    channel_.Send(settings.Put(int64_t{project.delta}).Put(project.environment));
   }
 
   sql::Channel& channel() { return channel_; }

@@ -125,6 +125,12 @@ void Add(Router& router, const Route& route, Warehouse& warehouse) {
       route.method, kBase + std::string(route.path),
       [route, &warehouse](const Request& request, Caller& caller) {
         caller.RequireCatalog();
+        const bool reads =
+            request.method == "GET" || request.method == "HEAD" || route.handler == IgnoreMetrics;
+        // Its files are production's too, and other engines remove what their own table lets go.
+        if (!reads && !warehouse.catalog().environment().empty()) {
+          throw Error(ErrorKind::kDenied, "other engines may only read an environment");
+        }
         try {
           const bool plain = request.path.find('+') == std::string::npos;
           return route.handler(plain ? request : WithSpaces(request, route.path, caller, warehouse),

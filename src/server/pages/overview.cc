@@ -4,6 +4,7 @@
 #include "base/json.h"
 #include "base/version.h"
 #include "catalog/alerts.h"
+#include "catalog/environments.h"
 #include "catalog/load_search.h"
 #include "notify/cost.h"
 #include "server/pages/data.h"
@@ -141,7 +142,11 @@ bool JudgesRowsOnce(const Project& project) {
 Json SessionData(Backend& backend, const Caller& caller) {
   Json tables = Json::array();
   for (const TableName& table : backend.Tables(caller)) tables.push_back(table.ToString());
+  Json environments = Json::array();
+  for (const Environment& each : Environments(backend.catalog())) environments.push_back(each.name);
   return {{"project", backend.project().name},
+          {"environment", backend.project().environment},
+          {"environments", std::move(environments)},
           {"description", backend.project().description},
           {"version", Version()},
           {"user", caller.identity().name},

@@ -21,6 +21,7 @@ class Crawler {
     const Json session = Get("session");
     Get("overview");
     Get("health");
+    if (!session.value("environment", "").empty()) Get("diff");
     if (session.value("reads_runs", false)) Get("cost");
     for (const Json& run : Get("runs").value("runs", Json::array()))
       Get("runs/" + run["id"].dump());

@@ -6,6 +6,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "inspect/diff.h"
 #include "server/pages/data.h"
 #include "server/pages/document.h"
 
@@ -15,6 +16,7 @@ namespace {
 using namespace pages;  // NOLINT(google-build-using-namespace)
 
 constexpr int64_t kRunsOnAPage = 50;
+constexpr int64_t kRowsInADiff = 5;
 
 int64_t Count(const std::string& name, const std::string& text) {
   const std::optional<int64_t> value = ParseInteger(text);
@@ -51,6 +53,19 @@ Json RunSql(Backend& backend, Caller& caller, const Request& request) {
                  {.sql = sql.get<std::string>(),
                   .whole = request.Query("whole").has_value(),
                   .abandoned = request.abandoned});
+}
+
+Json DiffData(Backend& backend, Caller& caller, const Request& /*request*/) {
+  if (backend.project().environment.empty()) {
+    throw Error(ErrorKind::kUsage, "this is production",
+                "choose an environment to compare with it");
+  }
+  const auto readable = [&](const TableName& table) {
+    if (!caller.MayRead(table)) return false;
+    caller.RequireRead(table, "diff");
+    return true;
+  };
+  return ToJson(DiffEnvironment(backend.lakehouse(), readable, kRowsInADiff), GridJson);
 }
 
 // Not the 408 of /v1, after which a browser sends its request again.
@@ -136,6 +151,7 @@ void AddPageRoutes(Router& router, Services& services) {
   });
   add("GET", "columns",
       [](Backend& b, Caller& caller, const Request&) { return ColumnsData(b, caller); });
+  add("GET", "diff", DiffData);
   add("POST", "sql", RunSql);
 }
 

@@ -55,7 +55,8 @@ std::string TrinoRegistration(const TableName& name, const std::string& location
 }  // namespace
 
 Json SnippetsData(Backend& backend, const Table& table) {
-  const bool own = backend.lakehouse().warehouse().InOwnFolder(table);
+  const bool own =
+      backend.lakehouse().warehouse().InOwnFolder(table) && table.home() == table.location();
   const bool delta = own && backend.project().delta;
   const std::string folder = own ? JoinLocation(table.location(), "_iceberg") : table.location();
   const std::string iceberg = PythonText(own ? folder : table.metadata_location());

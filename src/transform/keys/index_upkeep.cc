@@ -115,7 +115,7 @@ std::set<std::string> Merge(const std::vector<UsedSegment>& sources, const Table
     }
     return entries;
   };
-  SegmentWriter writer(storage, KeyIndexFolder(table.location()), label.parts.size(), count, slices,
+  SegmentWriter writer(storage, KeyIndexFolder(table.home()), label.parts.size(), count, slices,
                        context);
   if (!spent.empty()) return spent;
   writer.Finish(label);

@@ -86,7 +86,7 @@ SegmentLabel NewLabel(const Table& table, const KeyIds& key) {
 }
 
 KeyIndex::KeyIndex(const Table& table, Storage& storage) {
-  for (const FileInfo& file : storage.List(KeyIndexFolder(table.location()), /*recursive=*/false)) {
+  for (const FileInfo& file : storage.List(KeyIndexFolder(table.home()), /*recursive=*/false)) {
     if (!file.location.ends_with(kSegmentSuffix)) continue;
     try {
       KeySegment segment(file.location);
@@ -152,7 +152,7 @@ void IndexFiles(const Table& table, const KeyIds& key, const Scan& files, KeyHas
     HashBuckets hashes(hasher.LaneBytes());
     HashWholeFiles(table, key, some, tags, hasher, hashes);
     SegmentWriter writer(
-        *hasher.storage(), KeyIndexFolder(table.location()), tags.size(), hashes.size(),
+        *hasher.storage(), KeyIndexFolder(table.home()), tags.size(), hashes.size(),
         [&](size_t slice) { return hashes.Read(slice); }, hasher.context());
     written(writer.Finish(label));
   }

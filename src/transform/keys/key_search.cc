@@ -198,7 +198,7 @@ void KeySearch::BeginIndexing(const Table& table) {
                           !HasMoment(table, KeyIdsOf(table, key_).value());
   if (IsIndexable(table) && (used_index_ || first_rows) && count <= kMostSegmentEntries) {
     segment_.emplace(
-        *hasher_->storage(), KeyIndexFolder(table.location()), 1, count,
+        *hasher_->storage(), KeyIndexFolder(table.home()), 1, count,
         [&](size_t slice) { return fresh_->Read(slice); }, hasher_->context());
   }
   fresh_.reset();

@@ -120,7 +120,7 @@ export function Pill({ tone, children }: Parent & { tone: Tone }) {
 
 export function RunStatus({ status }: { status: string }) {
   if (status === "ok") return <Pill tone="good">Published</Pill>;
-  if (status === "partial") return <Pill tone="warn">File set aside</Pill>;
+  if (status === "partial") return <Pill tone="warn">Published in part</Pill>;
   return <Pill tone="bad">{capitalised(status)}</Pill>;
 }
 
