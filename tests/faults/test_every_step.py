@@ -45,7 +45,15 @@ def before_maintain(project):
     project.execute(f"{STOCK} {MERGE.format(3)}; {MERGE.format(7)}")
 
 
+def before_promote(project):
+    shop.build(project, days=1)
+    silver = project.root / "silver/orders.yml"
+    silver.write_text(silver.read_text().replace("amount < 0", "amount < 2"))
+    project.run("--env", "dev")
+
+
 SCENARIOS = {
+    "promote": Scenario(before_promote, ("promote", "dev"), shop.TABLES),
     "first_run": Scenario(before_first_run, ("run",), shop.TABLES),
     "run": Scenario(before_run, ("run",), shop.TABLES),
     "merge": Scenario(lambda p: p.execute(STOCK), ("sql", MERGE.format(7)), ("lab.stock",)),

@@ -12,4 +12,5 @@ oracle       what each model should hold, by plain DuckDB over the landed files
 promises     which models must not rebuild, and what excuses them
 stored       what each model does hold, by its Delta log
 history      the steps that a project goes through, and the comparison after each
+branches     the same, with environments that are forked, edited, promoted and dropped
 """

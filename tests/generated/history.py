@@ -12,7 +12,7 @@ from generated.models import Design
 from generated.oracle import Oracle
 from generated.promises import footings, is_promised
 from generated.shared_sql import with_shared_sql
-from generated.stored import stored_rows
+from generated.stored import current_files, stored_rows
 
 STEPS = 3  # After the first run.
 SOURCES_FROM = 5000  # Seeds from here on also have snapshots, exploded lists, views and macros.
@@ -192,15 +192,7 @@ class History:
             self.oracle.load(bronze, self.project.land(name, content))
             self.landed.append((name, content))
         self.pending = {}
-        try:
-            tables = [table for model in self.design.models for table in self.oracle.build(model)]
-        except (
-            duckdb.BinderException,
-            duckdb.ConversionException,
-            duckdb.InternalException,
-        ) as error:
-            raise Meaningless(f"seed {self.seed}: {error}") from error
-        self.expected = tables
+        self.expected = tables = self._expect(self.design)
         report = self._cupel("run", "--json").json
         self.ledgers |= {step["table"]: step["total"] for step in report["steps"]}
         for expected in tables:
@@ -211,6 +203,16 @@ class History:
             self.runs[report["run"]] = tables
             self.past_footings[report["run"]] = self.footings
         return report
+
+    def _expect(self, design):
+        try:
+            return [table for model in design.models for table in self.oracle.build(model)]
+        except (
+            duckdb.BinderException,
+            duckdb.ConversionException,
+            duckdb.InternalException,
+        ) as error:
+            raise Meaningless(f"seed {self.seed}: {error}") from error
 
     def _note_rebuilds(self, report):
         before, self.footings = self.footings, footings(self.design.models, self.widened)
@@ -232,9 +234,9 @@ class History:
             self._fail(f"cupel {args[0]} exits with {result.code}", output, self.design.models)
         return result
 
-    def _compare_rows(self, expected, report=None):
-        folder = self.project.table_path(expected.table)
-        found = stored_rows(self.oracle.database, folder, expected.columns)
+    def _compare_rows(self, expected, report=None, files=None):
+        files = current_files(self.project.table_path(expected.table)) if files is None else files
+        found = stored_rows(self.oracle.database, files, expected.columns)
         if found != expected.rows:
             lines = ["columns: " + ", ".join(column.sql for column in expected.columns)]
             for title, rows in ("missing", expected.rows - found), ("extra", found - expected.rows):

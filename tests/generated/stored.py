@@ -1,12 +1,15 @@
-"""Reads a table by its Delta log, which spares a process for each comparison."""
+"""Reads a table by its Delta log, or in an environment by its manifests, with no process."""
 
 import json
+import sqlite3
 from base64 import z85decode
 from collections import Counter
+from contextlib import closing
 from urllib.parse import unquote
 from uuid import UUID
 
 import pyarrow.parquet as pq
+from pyiceberg.table import StaticTable
 from pyroaring import BitMap64
 
 from generated.oracle import read_rows
@@ -46,8 +49,26 @@ def _deleted(folder, vector):
     return places
 
 
-def stored_rows(database, folder, columns):
-    files = current_files(folder)
+def files_in_environment(project, environment, table):
+    """As current_files."""
+    with closing(sqlite3.connect(project.catalog)) as catalog:
+        [(location,)] = catalog.execute(
+            "SELECT metadata_location FROM iceberg_tables "
+            "WHERE catalog_name = ? AND table_namespace || '.' || table_name = ?",
+            [f"{project.name}@{environment}", table],
+        )
+    return {
+        task.file.file_path: [
+            row["pos"]
+            for deletes in task.delete_files
+            for row in pq.ParquetFile(deletes.file_path).read().to_pylist()
+            if row["file_path"] == task.file.file_path
+        ]
+        for task in StaticTable.from_metadata(location).scan().plan_files()
+    }
+
+
+def stored_rows(database, files, columns):
     if not files:
         return Counter()
     source = f"read_parquet({list(files)}, union_by_name = true, hive_partitioning = false)"

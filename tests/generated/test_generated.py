@@ -15,6 +15,7 @@ from collections import Counter
 import pytest
 from support.project import Project
 
+from generated.branches import BranchedHistory
 from generated.history import SOURCES_FROM, History, Meaningless, Mismatch
 from generated.shapes import WEIGHTS
 
@@ -31,11 +32,11 @@ def long_chunks():
         yield from (seeds[start : start + CHUNK] for start in range(0, len(seeds), CHUNK))
 
 
-def follow(folder, seeds):
+def follow(folder, seeds, kind=History):
     """The failures, the reported steps and the shapes followed. A project that fails is left."""
     failures, meaningless, steps, followed = [], [], [], Counter()
     for seed in seeds:
-        history = History(Project.create(folder / str(seed)), seed)
+        history = kind(Project.create(folder / str(seed)), seed)
         try:
             history.follow()
         except Mismatch as mismatch:
@@ -73,6 +74,19 @@ def test_snapshots_exploded_lists_views_and_macros(tmp_path):
     report(failures)
     for table in "silver.s", "silver.elements":
         assert sum(s["table"] == table and s["action"] != "rebuild" for s in steps) >= 8, table
+
+
+def test_environments(tmp_path):
+    failures, _, followed = follow(tmp_path, [*range(6), 5000, 5001], BranchedHistory)
+    report(failures)
+    assert followed["promote"] >= 4
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("first", [10, 35, 60, 85, 5010, 5035])
+def test_many_environments(tmp_path, first):
+    failures, *_ = follow(tmp_path, range(first, first + 25), BranchedHistory)
+    report(failures)
 
 
 def test_a_union_does_not_slice_the_sides_of_a_join_by_two_values(tmp_path):
