@@ -126,6 +126,7 @@ constexpr auto kPatterns = std::to_array<Pattern>({
     {"array_slice list_slice", "lii",
      "slice(slice({0}, 1, greatest(0, IF({2} < 0, cardinality({0}) + {2} + 1, {2}))), "
      "greatest(1, IF({1} < 0, cardinality({0}) + {1} + 1, {1})), cardinality({0}))"},
+    {"range", "i", "slice(sequence(0, greatest({0}, 0)), 1, greatest({0}, 0))"},
     {"len length array_length", "l", "cardinality({0})"},
     {"list_contains array_contains list_has array_has contains", "l.",
      "(array_position({0}, {1}) > 0)"},

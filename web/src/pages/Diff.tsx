@@ -5,6 +5,9 @@ import { Card, Empty, Heading, Loaded, TableLink } from "../parts/basics";
 import { List, type ListColumn, Rows } from "../parts/tables";
 import type { Diff, TableDiff } from "../types";
 
+type Column = TableDiff["columns"][number];
+type Rule = TableDiff["rules"][number];
+
 function figure<T>(head: string, value: (item: T) => number): ListColumn<T> {
   return { head, cell: (item) => count(value(item)), kind: "number" };
 }
@@ -21,7 +24,7 @@ function Details({ diff: { table, columns, rules, samples } }: { diff: TableDiff
               { head: "Column", cell: (column) => column.name },
               { head: "Type before", cell: (column) => column.type_before ?? "none" },
               { head: "Type after", cell: (column) => column.type_after ?? "none" },
-              figure("Rows changed", (column) => column.rows_changed),
+              figure("Rows changed", (column: Column) => column.rows_changed),
             ]}
           />
         </Card>
@@ -33,8 +36,8 @@ function Details({ diff: { table, columns, rules, samples } }: { diff: TableDiff
             items={rules}
             columns={[
               { head: "Rule", cell: (rule) => rule.name },
-              figure("Rows before", (rule) => rule.before),
-              figure("Rows after", (rule) => rule.after),
+              figure("Rows before", (rule: Rule) => rule.before),
+              figure("Rows after", (rule: Rule) => rule.after),
             ]}
           />
         </Card>
@@ -64,11 +67,11 @@ function Tables({ tables }: { tables: TableDiff[] }) {
           items={tables}
           columns={[
             { head: "Table", cell: (diff) => <TableLink table={diff.table} /> },
-            figure("Rows before", (diff) => diff.rows_before),
-            figure("Added", (diff) => diff.rows_added),
-            figure("Removed", (diff) => diff.rows_removed),
-            figure("Changed", (diff) => diff.rows_changed),
-            figure("Rows after", (diff) => diff.rows_after),
+            figure("Rows before", (diff: TableDiff) => diff.rows_before),
+            figure("Added", (diff: TableDiff) => diff.rows_added),
+            figure("Removed", (diff: TableDiff) => diff.rows_removed),
+            figure("Changed", (diff: TableDiff) => diff.rows_changed),
+            figure("Rows after", (diff: TableDiff) => diff.rows_after),
           ]}
         />
       </Card>
@@ -85,7 +88,7 @@ export function DiffPage() {
     <>
       <Heading title="Diff" below="How this environment's tables differ from production's." />
       {diff.data?.behind && (
-        <p class="notice">Production has taken loads that this environment has not.</p>
+        <p class="notice warn">Production has taken loads that this environment has not.</p>
       )}
       <Loaded from={diff}>{({ tables }) => <Tables tables={tables} />}</Loaded>
     </>

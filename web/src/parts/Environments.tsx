@@ -31,7 +31,7 @@ export function EnvironmentSwitch({ session }: { session: Session }) {
 export function EnvironmentNote({ session }: { session: Session }) {
   if (report || location.pathname === root) return null;
   return (
-    <p class="notice">
+    <p class="notice plain">
       These are the tables of environment {session.environment}. Definitions are shown as this
       server has them.
     </p>
