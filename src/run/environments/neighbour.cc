@@ -22,16 +22,40 @@ Neighbour::Neighbour(Warehouse& warehouse, const std::string& environment)
     : warehouse_(warehouse), environment_(environment) {
   const std::map<TableName, RunStep> ours = warehouse.catalog().StepsAsOf();
   Catalog catalog = warehouse.catalog().OfEnvironment(environment);
-  catalog.database().Transaction([&] {
+  RunId last_run = 0;
+  LoadId last_load = 0;
+  const auto read_tables = [&] {
     pointers_ = catalog.Pointers();
     steps_ = catalog.StepsAsOf();
-    for (const auto& [name, step] : steps_) {
-      const auto own = ours.find(name);
-      const bool same = own != ours.end() && own->second.snapshot == step.snapshot &&
-                        own->second.state == step.state;
-      if (name.layer() == Layer::kBronze && !same) loads_[name] = catalog.Loads(name);
-    }
+    last_run = catalog.LastRunId();
+    last_load = catalog.LastLoadId();
+  };
+  // Loads may be many, so they are first read with no transaction, which would hold up commits.
+  catalog.database().Transaction(read_tables);
+  if (ReadLoads(catalog, ours, last_run, last_load)) return;
+  catalog.database().Transaction([&] {
+    read_tables();
+    ReadLoads(catalog, ours, last_run, last_load);
   });
+}
+
+// False if a later run has changed loads that were there by `last_run`.
+bool Neighbour::ReadLoads(Catalog& catalog, const std::map<TableName, RunStep>& ours,
+                          RunId last_run, LoadId last_load) {
+  loads_.clear();
+  bool whole = true;
+  for (const auto& [name, step] : steps_) {
+    const auto own = ours.find(name);
+    const bool same = own != ours.end() && own->second.snapshot == step.snapshot &&
+                      own->second.state == step.state;
+    if (name.layer() != Layer::kBronze || same) continue;
+    std::vector<Load>& loads = loads_[name] = catalog.Loads(name);
+    std::erase_if(loads, [&](const Load& load) { return load.id > last_load; });
+    whole =
+        whole && std::ranges::all_of(loads, [&](const Load& load) { return load.run <= last_run; });
+  }
+  const std::vector<RunRecord> later = catalog.Runs(catalog.LastRunId() - last_run);
+  return whole && std::ranges::count(later, RunKind::kRollback, &RunRecord::kind) == 0;
 }
 
 std::string Neighbour::title() const {

@@ -26,6 +26,9 @@ class Neighbour {
   const std::vector<Load>* OtherLoads(const TableName& name) const;
 
  private:
+  bool ReadLoads(Catalog& catalog, const std::map<TableName, RunStep>& ours, RunId last_run,
+                 LoadId last_load);
+
   Warehouse& warehouse_;
   std::string environment_;
   std::map<TableName, std::string> pointers_;
