@@ -1,7 +1,6 @@
 #include <fmt/format.h>
 
 #include "api/convert.h"
-#include "base/quote.h"
 #include "cupel/cupel.h"
 #include "engine/duckdb/types.h"
 #include "maintain/upkeep.h"
@@ -10,6 +9,7 @@
 #include "run/run.h"
 #include "sql/statements/cursor.h"
 #include "table/iceberg/metadata.h"
+#include "table/table_sql.h"
 
 namespace cupel::api {
 namespace {
@@ -27,10 +27,6 @@ TableName ReadName(const std::string& text) {
   if (cursor.Take(".")) name = {.schema = first, .name = cursor.Name()};
   cursor.ExpectEnd();
   return name;
-}
-
-std::string SqlName(const TableName& name) {
-  return QuoteName(name.schema) + "." + QuoteName(name.name);
 }
 
 std::string Where(const std::string& condition) {
@@ -92,26 +88,26 @@ std::vector<Snapshot> Table::snapshots() const {
 
 Result Table::Scan(const std::string& where, const Params& params) const {
   const auto& [project, table] = *version_;
-  const std::string sql = "FROM " + SqlName(table->name()) + Where(where);
+  const std::string sql = "FROM " + TableSql(table->name()) + Where(where);
   return Guarded([&] { return ToResult(project->Execute(sql, params, table)); });
 }
 
 Result Table::ScanAt(int64_t snapshot, const std::string& where, const Params& params) const {
   const std::string sql = fmt::format("FROM {} AT (VERSION => {}){}",
-                                      SqlName(version_->table->name()), snapshot, Where(where));
+                                      TableSql(version_->table->name()), snapshot, Where(where));
   return Guarded([&] { return ToResult(version_->project->Execute(sql, params, nullptr)); });
 }
 
 Table Table::Append(const std::vector<Row>& rows) const {
   const cupel::Table& table = *version_->table;
   return Apply(Guarded([&] {
-    return fmt::format("INSERT INTO {} FROM {}", SqlName(table.name()),
+    return fmt::format("INSERT INTO {} FROM {}", TableSql(table.name()),
                        RowsSql(table.schema(), rows));
   }));
 }
 
 Table Table::DeleteWhere(const std::string& where, const Params& params) const {
-  return Apply(fmt::format("DELETE FROM {} WHERE {}", SqlName(version_->table->name()), where),
+  return Apply(fmt::format("DELETE FROM {} WHERE {}", TableSql(version_->table->name()), where),
                params);
 }
 

@@ -5,17 +5,17 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "base/quote.h"
+#include "project/row_sql.h"
 #include "project/yaml.h"
+#include "table/table_sql.h"
 
 namespace cupel {
 namespace {
 
 UserSql AsQuery(const DerivedTable& table) {
   if (table.sql) return *table.sql;
-  const TableName& from = table.from.value();
-  return {.text = fmt::format("SELECT {}\nFROM {}.{}", table.select ? table.select->text : "*",
-                              QuoteName(from.schema), QuoteName(from.name)),
+  return {.text = fmt::format("SELECT {}\nFROM {}", table.select ? table.select->text : "*",
+                              TableSql(table.from.value())),
           .origin = table.select ? table.select->origin : table.key_origins.at("from")};
 }
 
@@ -86,18 +86,10 @@ void ExpandTable(const SharedSql& shared, DerivedTable& table) {
   expand(table.select);
   expand(table.sql);
   expand(table.checks);
-  if (table.explode) expand(table.explode->list);
-  for (Lookup& lookup : table.lookups) {
-    for (auto& [value, column] : lookup.on) expand(value);
-  }
+  for (UserSql* sql : RowExpressions(table)) expand(*sql);
   for (Rule& rule : table.rules) {
-    expand(rule.when);
-    for (auto& [column, value] : rule.set) expand(value);
     if (rule.reference && shared.HasView(rule.reference->table)) rule.reference.reset();
   }
-  if (!table.unique) return;
-  expand(table.unique->delete_when);
-  for (UserSql& term : table.unique->order_by) expand(term);
 }
 
 template <typename Definition>
@@ -119,7 +111,9 @@ void RequireOldNamesFree(const Project& project, const std::vector<Definition>& 
 
 void LinkProject(Project& project) {
   for (const DerivedTable& table : project.derived) {
-    if (table.view) project.shared.AddView(table.name, AsQuery(table).text, AsQuery(table).origin);
+    if (!table.view) continue;
+    const UserSql query = AsQuery(table);
+    project.shared.AddView(table.name, query.text, query.origin);
   }
   std::erase_if(project.derived, [](const DerivedTable& table) { return table.view; });
   const Expander expand(project.shared);

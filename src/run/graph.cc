@@ -82,8 +82,11 @@ class Sorter {
       free = Add(StoredName(input)) && free;
     }
     path_.pop_back();
-    if (free) graph_.derived.push_back(std::move(node));
-    if (!free) graph_.held_back.push_back(table.name);
+    if (free) {
+      graph_.derived.push_back(std::move(node));
+    } else {
+      graph_.held_back.push_back(table.name);
+    }
     return done_[table.name] = free;
   }
 

@@ -63,9 +63,7 @@ void Publish(DraftRun& run, Lakehouse& lakehouse) {
     SaveIdleFingerprint(run.idle_fingerprint, catalog);
   };
   lakehouse.context().cancellation.Check();
-  if (news) {
-    lakehouse.warehouse().Publish(std::move(run.tables->draft()), write_records);
-  } else if (in_environment && !run.tables->draft().empty()) {
+  if (news || (in_environment && !run.tables->draft().empty())) {
     lakehouse.warehouse().Publish(std::move(run.tables->draft()), write_records);
   } else if (in_environment || !run.seen.empty() || !run.idle_fingerprint.empty()) {
     catalog.database().Transaction(write_records);

@@ -6,6 +6,7 @@
 #include "base/json.h"
 #include "base/overloaded.h"
 #include "base/text.h"
+#include "project/row_sql.h"
 #include "sql/plain_form.h"
 #include "table/json_columns.h"
 #include "transform/side_tables.h"
@@ -142,18 +143,7 @@ std::string MeaningHash(DerivedTable table) {
   for (std::optional<UserSql>* sql : {&table.select, &table.sql}) {
     if (*sql) plain(**sql);
   }
-  if (table.explode) plain(table.explode->list);
-  for (Lookup& lookup : table.lookups) {
-    for (auto& [value, column] : lookup.on) plain(value);
-  }
-  for (Rule& rule : table.rules) {
-    plain(rule.when);
-    for (auto& [column, value] : rule.set) plain(value);
-  }
-  if (table.unique) {
-    std::ranges::for_each(table.unique->order_by, plain);
-    if (table.unique->delete_when) plain(*table.unique->delete_when);
-  }
+  for (UserSql* sql : RowExpressions(table)) plain(*sql);
   return DefinitionHash(table);
 }
 

@@ -34,18 +34,25 @@ bool Tests(const Project& project, const std::string& file, const std::set<Table
   }
 }
 
+std::set<TableName> SelectedBy(std::vector<std::string> words, const Project& project,
+                               Context& context) {
+  std::erase_if(words, [&](const std::string& word) { return !IsSelector(word, project); });
+  if (words.empty()) return {};
+  ScratchLakehouse scratch(project, context);
+  DraftTables tables(*scratch);
+  Engines engines(*scratch);
+  std::set<TableName> selected;
+  for (const std::string& word : words) {
+    selected.merge(SelectedTables(ParseSelector(word, project), tables, engines));
+  }
+  return selected;
+}
+
 std::vector<std::string> ChosenFiles(const Project& project, const std::vector<std::string>& words,
                                      Context& context) {
   std::vector<std::string> files = ExampleFiles(project);
   if (words.empty()) return files;
-  std::set<TableName> selected;
-  for (const std::string& word : words) {
-    if (!IsSelector(word, project)) continue;
-    ScratchLakehouse scratch(project, context);
-    DraftTables tables(*scratch);
-    Engines engines(*scratch);
-    selected.merge(SelectedTables(ParseSelector(word, project), tables, engines));
-  }
+  const std::set<TableName> selected = SelectedBy(words, project, context);
   std::erase_if(files, [&](const std::string& file) {
     const auto in_name = [&](const std::string& word) {
       return file.find(word) != std::string::npos;

@@ -22,7 +22,7 @@ constexpr const char* kJsonText = "JSON";
 
 std::string TypeOf(const Example::Cell& cell) {
   const std::string& text = cell.text;
-  if (cell.kind == Kind::kJson) return "JSON";
+  if (cell.kind == Kind::kJson) return kJsonText;
   const bool padded = text.size() > 1 && text[0] == '0' && text[1] != '.';
   if (cell.kind == Kind::kQuoted || padded) return "VARCHAR";
   if (HasName({"true", "false"}, text)) return "BOOLEAN";
@@ -125,7 +125,7 @@ void WriteGiven(const Example::Table& written, const Table* real, LoadId load, D
   };
   for (const std::string& column : given.columns) {
     const std::string type = TypeOf(given, column);
-    if (SameName(type, "JSON")) json_columns.push_back(column);
+    if (SameName(type, kJsonText)) json_columns.push_back(column);
     const bool nested =
         type.ends_with(']') || type.starts_with("STRUCT") || type.starts_with("MAP");
     add(column, nested ? "CAST(" + QuoteName(column) + " AS JSON)" : QuoteName(column), type);

@@ -7,13 +7,10 @@
 #include "base/text.h"
 #include "project/read/files.h"
 #include "project/read/values.h"
+#include "table/table_sql.h"
 
 namespace cupel {
 namespace {
-
-std::string TableSql(const TableName& name) {
-  return QuoteName(name.schema) + "." + QuoteName(name.name);
-}
 
 Reference ReadReference(const YamlNode& node, const std::string& column) {
   const std::vector<std::string> parts = Split(node.Text(), '.');

@@ -35,11 +35,16 @@ Identities IdentitiesOf(const std::map<TableName, RunStep>& steps) {
   return found;
 }
 
-Identities IdentitiesOf(const Project& project) {
+Identities BronzeIdentities(const Project& project) {
   Identities found;
   for (const BronzeTable& table : project.bronze) {
     found[table.name.ToString()] = {bronze::Fingerprint(table.read)};
   }
+  return found;
+}
+
+Identities IdentitiesOf(const Project& project) {
+  Identities found = BronzeIdentities(project);
   for (const DerivedTable& table : project.derived) {
     found[table.name.ToString()] = {DefinitionHash(table), MeaningHash(table)};
   }
@@ -53,7 +58,7 @@ bool Agree(const Identities& a, const Identities& b, const std::string& table) {
 }
 
 Identities FolderOf(const Project& project) {
-  Identities found = IdentitiesOf(project);
+  Identities found = BronzeIdentities(project);
   for (const DerivedTable& table : project.derived) {
     found[table.name.ToString()] = {MeaningHash(table) + DescriptionHash(table)};
   }
@@ -68,18 +73,21 @@ void Write(const char* key, const Identities& identities, Catalog& environment) 
   if (Read(key, environment) != identities) environment.SetSetting(key, DumpJson(identities));
 }
 
-// Adds to `tables` all that they feed, or all that they read.
-void Spread(std::set<TableName>& tables, bool downstream, const Project& project,
+// Adds to `tables` all that they feed, and then all that any of these read.
+void Spread(std::set<TableName>& tables, const Project& project,
             const std::map<TableName, RunStep>& steps) {
-  std::multimap<TableName, TableName> edges;
+  std::multimap<TableName, TableName> feeds;
+  std::multimap<TableName, TableName> reads;
   for (const auto& [name, step] : steps) {
     for (const auto& [input, state] : StateOf(&step).value_or(TableState()).inputs) {
       const DerivedTable* producer = ProducerOf(project, StoredName(input));
       const TableName source = producer != nullptr ? producer->name : StoredName(input);
-      downstream ? edges.emplace(source, name) : edges.emplace(name, source);
+      feeds.emplace(source, name);
+      reads.emplace(name, source);
     }
   }
-  tables.merge(Closure({tables.begin(), tables.end()}, edges));
+  tables.merge(Closure({tables.begin(), tables.end()}, feeds));
+  tables.merge(Closure({tables.begin(), tables.end()}, reads));
 }
 
 }  // namespace
@@ -131,8 +139,7 @@ std::set<TableName> RedefinedTables(const Project& project, Catalog& environment
     if (!Agree(theirs, baseline, table)) redefined.insert(name);
     if (!Agree(ours, baseline, table)) involved.insert(name);
   }
-  const std::map<TableName, RunStep> steps = environment.StepsAsOf();
-  for (const bool downstream : {true, false}) Spread(involved, downstream, project, steps);
+  Spread(involved, project, environment.StepsAsOf());
   std::vector<std::string> clashes;
   for (const TableName& name : redefined) {
     if (involved.contains(name)) clashes.push_back(name.ToString());

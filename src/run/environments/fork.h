@@ -9,7 +9,7 @@
 namespace cupel {
 
 // Makes it as production stands, unless it exists, and notes that it is in use. `lifetime` replaces
-// its own. It holds up no run. `production` is as its name says.
+// its own. It holds up no run.
 void EnsureEnvironment(Lakehouse& production, const std::string& name,
                        std::optional<Micros> lifetime = {});
 

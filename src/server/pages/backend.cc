@@ -4,7 +4,6 @@
 #include <set>
 
 #include "base/json.h"
-#include "base/quote.h"
 #include "base/text.h"
 #include "catalog/record_json.h"
 #include "run/graph.h"
@@ -98,10 +97,6 @@ bool IsSideTable(const Project& project, const TableName& table) {
 int64_t SummaryCount(const Snapshot& snapshot, const std::string& key) {
   const auto found = snapshot.summary.find(key);
   return found == snapshot.summary.end() ? 0 : ParseInteger(found->second).value_or(0);
-}
-
-std::string TableSql(const TableName& table) {
-  return QuoteName(table.schema) + "." + QuoteName(table.name);
 }
 
 Json GridJson(const Rows& rows) {

@@ -64,7 +64,6 @@ bool MayReadAlert(const Caller& caller, const Alert& alert);
 // Whether it is a quarantine table, or another that stands beside a derived table.
 bool IsSideTable(const Project& project, const TableName& table);
 int64_t SummaryCount(const Snapshot& snapshot, const std::string& key);  // 0 when absent.
-std::string TableSql(const TableName& table);
 // {"columns": [{"name", "type", "numeric"}], "rows": [[text or null]], "truncated"}
 Json GridJson(const Rows& rows);
 // As ToJson, but with its rules as a list: JavaScript would reorder keys that look like numbers.

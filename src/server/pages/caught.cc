@@ -15,6 +15,7 @@
 #include "server/pages/rule_scope.h"
 #include "sql/syntax.h"
 #include "table/provenance.h"
+#include "table/table_sql.h"
 #include "transform/side_tables.h"
 
 namespace cupel::server::pages {

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "server/pages/chart_plan.h"
 #include "server/pages/data.h"
+#include "table/table_sql.h"
 
 namespace cupel::server::pages {
 namespace {

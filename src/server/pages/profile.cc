@@ -8,6 +8,7 @@
 #include "base/quote.h"
 #include "base/text.h"
 #include "server/pages/data.h"
+#include "table/table_sql.h"
 
 namespace cupel::server::pages {
 namespace {

@@ -11,6 +11,7 @@
 #include "server/pages/backend.h"
 #include "sql/edits.h"
 #include "table/row_view.h"
+#include "table/table_sql.h"
 
 namespace cupel::server::pages {
 namespace {

@@ -5,6 +5,7 @@
 #include "server/pages/data.h"
 #include "storage/location.h"
 #include "storage/s3/access.h"
+#include "table/table_sql.h"
 
 namespace cupel::server::pages {
 namespace {

@@ -7,6 +7,7 @@
 #include "server/pages/data.h"
 #include "table/iceberg/metadata.h"
 #include "table/live_rows.h"
+#include "table/table_sql.h"
 #include "transform/side_tables.h"
 
 namespace cupel::server::pages {
