@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.28)
 project(cupel VERSION 0.1.0 LANGUAGES C CXX)
 
 option(CUPEL_TESTS "Build the unit tests" ON)
+option(CUPEL_PYTHON "Build the Python module, which needs nanobind" ON)
 option(CUPEL_WEB "Bundle the web pages, which needs npm" ON)
 
 set(CMAKE_CXX_STANDARD 20)

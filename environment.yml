@@ -10,6 +10,8 @@ dependencies:
   - mold
   - pkg-config
   - nodejs
+  - python =3.12
+  - nanobind
   - libduckdb =1.5.1
   - duckdb-extension-httpfs =1.5.1
   - aws-sdk-cpp
@@ -25,6 +27,7 @@ dependencies:
   - libhwy
   - libiconv
   - libpq
+  - librdkafka
   - libsqlite
   - nlohmann_json
   - openssl

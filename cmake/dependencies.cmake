@@ -13,7 +13,7 @@ find_package(httplib REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(AWSSDK REQUIRED COMPONENTS s3)
 pkg_check_modules(C_LIBRARIES REQUIRED IMPORTED_TARGET
-  libcurl libedit libpq libxxhash libzstd sqlite3 zlib)
+  libcurl libedit libpq libxxhash libzstd rdkafka sqlite3 zlib)
 find_library(DUCKDB_LIBRARY duckdb REQUIRED)
 find_path(DUCKDB_INCLUDE_DIR duckdb.h REQUIRED)
 find_library(EXPAT_LIBRARY expat REQUIRED)

@@ -6,3 +6,4 @@ dependencies:
   - openjdk =17
   - minio-server
   - postgresql
+  - seaweedfs

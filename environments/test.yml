@@ -1,4 +1,4 @@
-# The test runner, the linters and PyIceberg.
+# The test runner, the linters, PyIceberg and the other clients.
 name: cupel-test
 channels: [conda-forge]
 dependencies:
@@ -7,6 +7,15 @@ dependencies:
   - pyarrow
   - sqlalchemy
   - psycopg2
+  - psycopg
+  - pyodbc
+  - psqlodbc
+  - pandas
+  - polars
+  - python-confluent-kafka
+  - moto
+  - flask
+  - flask-cors
   - python-duckdb =1.5.1
   - pytz
   - pytest
@@ -16,6 +25,7 @@ dependencies:
   - boto3
   - jsonschema
   - pyyaml
+  - types-pyyaml
   - openpyxl
   - ruff
   - mypy

@@ -7,7 +7,7 @@ mkdir -p "$CUPEL_ENVS/build/include"
 fetch_duckdb_header
 
 export CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime
-cmake --preset "$CUPEL_PRESET" -DCUPEL_TESTS=OFF -DCMAKE_PREFIX_PATH="$PREFIX" \
+cmake --preset "$CUPEL_PRESET" -DCUPEL_TESTS=OFF -DCUPEL_PYTHON=OFF -DCMAKE_PREFIX_PATH="$PREFIX" \
   -DCMAKE_INSTALL_PREFIX="$PREFIX" -DCMAKE_INSTALL_LIBDIR=lib \
   -DDUCKDB_INCLUDE_DIR="$CUPEL_ENVS/build/include"
 cmake --build "build/$CUPEL_PRESET" --parallel "$CPU_COUNT"

@@ -43,6 +43,7 @@ requirements:
     - libhwy
     - libiconv
     - libpq
+    - librdkafka
     - libsqlite
     - minizip
     - nlohmann_json

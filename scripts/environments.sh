@@ -64,3 +64,13 @@ build() {
   cmake --build "build/$CUPEL_PRESET" --parallel "$(nproc)" --target "$@" >&2
   ln -sf "build/$CUPEL_PRESET/compile_commands.json" .
 }
+
+# `bundle wheel|dist TARGET...` builds the targets, and packs them with their libraries.
+bundle() {
+  local kind=$1
+  shift
+  if [[ -z ${CUPEL_NO_BUILD:-} ]]; then build "$@"; fi
+  need wheel
+  PATH=$CUPEL_ENVS/wheel/bin:$CUPEL_ENVS/build/bin:$PATH python packaging/bundle.py \
+    "$kind" "build/$CUPEL_PRESET" "$CUPEL_ENVS/build" build/dist
+}

@@ -14,6 +14,8 @@ tidy() {
   local flags=(-std=c++20 -Wall -Wextra -Wno-missing-field-initializers -Isrc -Iinclude -Itests
     -DFMT_SHARED -DCPPHTTPLIB_OPENSSL_SUPPORT -DCUPEL_VERSION='"0"' -DCUPEL_FUZZ_SEEDS='""'
     -isystem "$libraries/include" -isystem "$libraries/include/editline"
+    -isystem "$libraries/include/python3.12"
+    -isystem "$libraries/lib/python3.12/site-packages/nanobind/include"
     --sysroot="$(echo "$libraries"/*-conda-linux-gnu/sysroot)"
     --gcc-install-dir="$(echo "$libraries"/lib/gcc/*/*)")
   mkdir -p $headers
@@ -30,7 +32,7 @@ fi
 sources '*.cc' '*.h' | xargs -P "$(nproc)" -n 50 clang-format --dry-run --Werror
 ruff format --check --quiet
 ruff check --quiet
-mypy --no-error-summary bench
+mypy --no-error-summary bench python/cupel packaging/*.py
 sources dev .ci/run '*.sh' | xargs shellcheck --external-sources
 bash scripts/web.sh lint
 mapfile -t files < <(sources '*.cc')

@@ -9,7 +9,13 @@ from support.project import Project  # noqa: E402
 from support.readers import Readers  # noqa: E402
 from support.webhook import Webhook  # noqa: E402
 
-pytest_plugins = ["support.cases", "support.faults", "support.server", "support.stack"]
+pytest_plugins = [
+    "support.cases",
+    "support.faults",
+    "support.server",
+    "support.stack",
+    "support.wheel",
+]
 
 
 @pytest.fixture

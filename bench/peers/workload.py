@@ -6,7 +6,7 @@ from typing import Any
 
 import duckdb
 import pyarrow.parquet
-import yaml  # type: ignore[import-untyped]
+import yaml
 
 from bench import harness
 from bench.peers.page_views import page_views

@@ -9,7 +9,7 @@ from datetime import datetime
 from pathlib import Path
 
 import duckdb
-import yaml  # type: ignore[import-untyped]
+import yaml
 
 from bench import harness
 from bench.refresh import feeds

@@ -7,6 +7,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -14,6 +15,8 @@
 #include <string>
 #include <variant>
 #include <vector>
+
+struct ArrowArrayStream;  // As in cupel/arrow.h, or any other declaration of Arrow's C interface.
 
 namespace cupel::api {
 
@@ -55,6 +58,13 @@ class Conflict : public Error {
 using Value = std::variant<std::monostate, bool, int64_t, double, std::string>;
 using Row = std::vector<Value>;
 using Params = std::map<std::string, Value>;  // For $name in SQL: bound, never pasted.
+
+// A parameter that says its SQL type, such as {"2026-01-31", "DATE"}.
+struct Argument {
+  Value value;
+  std::string type;  // Empty: as in Params.
+};
+using Arguments = std::map<std::string, Argument>;
 
 struct Column {
   std::string name;
@@ -111,11 +121,38 @@ class Table {
   std::shared_ptr<const Version> version_;
 };
 
+// A query whose rows can be read any number of times, from its tables as they stood when it was
+// made. Each reading runs it anew.
+class Query {
+ public:
+  // Its columns, or what a statement changed. It holds no rows.
+  const Result& summary() const;
+  Result Fetch(int64_t max_rows = INT64_MAX) const;
+  // Fills `out` with a stream of record batches, which takes bounded memory. The caller releases
+  // it.
+  void Export(ArrowArrayStream* out) const;
+  // Throws what ended the last stream, if anything did. Arrow itself passes on only a text.
+  void CheckExport() const;
+
+ private:
+  friend class Lakehouse;
+  struct State;
+  explicit Query(std::shared_ptr<State> state) : state_(std::move(state)) {}
+
+  std::shared_ptr<State> state_;
+};
+
+enum class WriteMode { kAppend, kOverwrite, kMerge };
+
 struct Options {
   std::map<std::string, std::string> vars;  // As --var gives them.
   int threads = 0;                          // 0: as many as the machine allows.
   int64_t memory_bytes = 0;                 // 0: most of what the machine allows.
   bool log = false;                         // Whether warnings and progress go to stderr.
+  std::string environment;                  // As --env. A run makes it, if it is new.
+  // Asked every 50 ms, on the calling thread, while a query, a write, a run, a plan or a
+  // verification is under way. Once it says so, that call ends with kInterrupted.
+  std::function<bool()> interrupted;
 };
 
 // Where the rows that one table took in went: rows_in is the sum of the other five.
@@ -129,10 +166,40 @@ struct Ledger {
   std::map<std::string, int64_t> rules;  // The rows that each matched.
 };
 
+struct RunOptions {
+  std::vector<std::string> tables;  // Selectors, as on the command line. Empty: all.
+  bool full = false;
+};
+
 struct RunResult {
   std::optional<int64_t> run;             // Empty when there was nothing new.
   std::map<std::string, Ledger> ledgers;  // By table.
   std::vector<std::string> set_aside;     // For each file that could not be loaded, why.
+};
+
+// What a run would do to one table. A row that changes is removed and added.
+struct Effect {
+  int64_t rows_before = 0;
+  int64_t rows_after = 0;
+  int64_t rows_added = 0;
+  int64_t rows_removed = 0;
+  std::vector<std::string> columns_added;
+  std::vector<std::string> columns_removed;
+  std::optional<Ledger> ledger;  // Of the whole table, afterwards.
+};
+
+struct Finding {
+  std::string table;
+  std::string check;
+  std::string file;
+  std::string problem;
+  std::string remedy;
+};
+
+struct Verification {
+  std::map<std::string, std::vector<std::string>> passed;  // The checks, by table.
+  std::vector<Finding> failures;
+  std::vector<std::string> notes;  // What was not checked, and why.
 };
 
 struct MaintainOptions {
@@ -162,11 +229,24 @@ class Lakehouse {
   // tried again. Calls share no temporary table or setting.
   Result Sql(const std::string& sql, const Params& params = {}) const;
 
+  // The same, but a query's rows are left to be read. Any other statement is carried out.
+  Query Prepare(const std::string& sql, const Arguments& arguments = {}) const;
+  // Writes the stream's rows to a plain table, by column name and as one commit. A new table takes
+  // the stream's columns. A merge updates the rows that are equal `on` these columns, and adds the
+  // rest. The caller releases the stream.
+  Result Write(const std::string& table, ArrowArrayStream* rows,
+               WriteMode mode = WriteMode::kAppend, const std::vector<std::string>& on = {}) const;
+
   std::vector<std::string> Tables() const;
   Table Open(const std::string& name) const;  // schema.table
 
   // As `cupel run`. A run that fails publishes nothing, and throws.
   RunResult Run() const;
+  RunResult Run(const RunOptions& options) const;
+  // As `cupel plan`, `cupel ledger` and `cupel verify`. The maps are by table.
+  std::map<std::string, Effect> Plan(const RunOptions& options = {}) const;
+  std::map<std::string, Ledger> Ledgers(std::optional<int64_t> run = {}) const;
+  Verification Verify(bool deep = false) const;
   // As `cupel maintain`: compacts, expires snapshots and removes orphans.
   MaintainResult Maintain(const std::string& table, const MaintainOptions& options = {}) const;
 

@@ -1,33 +1,15 @@
 #include <fmt/format.h>
 
 #include "api/convert.h"
+#include "api/open_project.h"
 #include "cupel/cupel.h"
 #include "engine/duckdb/types.h"
 #include "maintain/upkeep.h"
-#include "notify/after_run.h"
-#include "query/read/sources.h"
-#include "run/run.h"
-#include "sql/statements/cursor.h"
 #include "table/iceberg/metadata.h"
 #include "table/table_sql.h"
 
 namespace cupel::api {
 namespace {
-
-Context& WithLimits(Context& context, const Options& options) {
-  if (options.threads > 0) context.threads = options.threads;
-  if (options.memory_bytes > 0) context.memory_bytes = options.memory_bytes;
-  return context;
-}
-
-TableName ReadName(const std::string& text) {
-  sql::Cursor cursor(text);
-  const std::string first = cursor.Name();
-  TableName name = {.schema = sql::kDefaultSchema, .name = first};
-  if (cursor.Take(".")) name = {.schema = first, .name = cursor.Name()};
-  cursor.ExpectEnd();
-  return name;
-}
 
 std::string Where(const std::string& condition) {
   return condition.empty() ? "" : " WHERE " + condition;
@@ -38,21 +20,6 @@ std::optional<Micros> ToMicros(const std::optional<std::chrono::seconds>& length
 }
 
 }  // namespace
-
-struct OpenProject {
-  OpenProject(const std::string& folder, const Options& options)
-      : context({.silent = !options.log}),
-        lakehouse(LoadProject(folder, options.vars), WithLimits(context, options)) {
-    lakehouse.warehouse().CatchUp();
-  }
-
-  QueryResult Execute(const std::string& sql, const Params& params, const TablePtr& base) {
-    return SqlSession(lakehouse).Execute({.sql = sql, .params = ToParams(params), .base = base});
-  }
-
-  Context context;
-  cupel::Lakehouse lakehouse;
-};
 
 struct Table::Version {
   std::shared_ptr<OpenProject> project;
@@ -120,7 +87,7 @@ Table Table::Apply(const std::string& statement, const Params& params) const {
 Table Table::Latest() const {
   const auto& [project, table] = *version_;
   const TablePtr latest =
-      Guarded([&] { return project->lakehouse.warehouse().Get(table->name()); });
+      Guarded([&] { return project->lakehouse().warehouse().Get(table->name()); });
   return Table(std::make_shared<const Version>(Version{project, latest}));
 }
 
@@ -134,7 +101,7 @@ Result Lakehouse::Sql(const std::string& sql, const Params& params) const {
 std::vector<std::string> Lakehouse::Tables() const {
   std::vector<std::string> names;
   for (const TableName& name :
-       Guarded([&] { return project_->lakehouse.warehouse().TableNames(); })) {
+       Guarded([&] { return project_->lakehouse().warehouse().TableNames(); })) {
     names.push_back(name.ToString());
   }
   return names;
@@ -142,29 +109,8 @@ std::vector<std::string> Lakehouse::Tables() const {
 
 Table Lakehouse::Open(const std::string& name) const {
   const TablePtr table =
-      Guarded([&] { return project_->lakehouse.warehouse().Get(ReadName(name)); });
+      Guarded([&] { return project_->lakehouse().warehouse().Get(ReadName(name)); });
   return Table(std::make_shared<const Table::Version>(Table::Version{project_, table}));
-}
-
-RunResult Lakehouse::Run() const {
-  const RunReport report = Guarded([&] { return cupel::Run(project_->lakehouse, {}); });
-  Guarded([&] { AfterRun(project_->lakehouse, report); });
-  if (report.failure) Rethrow(*report.failure);
-  RunResult result;
-  if (report.recorded) result.run = report.record.id;
-  for (const cupel::Error& error : report.set_aside) result.set_aside.emplace_back(error.what());
-  for (const RunStep& step : report.record.steps) {
-    if (!step.ledger) continue;
-    const cupel::Ledger& ledger = *step.ledger;
-    result.ledgers[step.table.ToString()] = {.rows_in = ledger.rows_in,
-                                             .kept = ledger.kept,
-                                             .quarantined = ledger.quarantined,
-                                             .dropped = ledger.dropped,
-                                             .duplicates = ledger.duplicates,
-                                             .superseded = ledger.superseded,
-                                             .rules = {ledger.rules.begin(), ledger.rules.end()}};
-  }
-  return result;
 }
 
 MaintainResult Lakehouse::Maintain(const std::string& table, const MaintainOptions& options) const {
@@ -172,7 +118,7 @@ MaintainResult Lakehouse::Maintain(const std::string& table, const MaintainOptio
     throw Error(Error::Kind::kUsage, "keep_snapshots must be at least 1", "");
   }
   const UpkeepReport report = Guarded([&] {
-    cupel::Lakehouse& lakehouse = project_->lakehouse;
+    cupel::Lakehouse& lakehouse = project_->lakehouse();
     return cupel::Maintain(lakehouse, lakehouse.warehouse().Get(ReadName(table))->name(),
                            {.keep_snapshots = options.keep_snapshots,
                             .older_than = ToMicros(options.older_than),

@@ -8,6 +8,8 @@
 #include "base/text.h"
 #include "engine/duckdb/types.h"
 #include "query/read/literal_table.h"
+#include "query/read/sources.h"
+#include "sql/statements/cursor.h"
 
 namespace cupel::api {
 namespace {
@@ -92,6 +94,24 @@ sql::Params ToParams(const Params& params) {
   sql::Params bound;
   for (const auto& [name, value] : params) bound[name] = ToParam(value);
   return bound;
+}
+
+sql::Params ToParams(const Arguments& arguments) {
+  sql::Params bound;
+  for (const auto& [name, argument] : arguments) {
+    sql::Param& param = bound[name] = ToParam(argument.value);
+    if (!argument.type.empty()) param.type = argument.type;
+  }
+  return bound;
+}
+
+TableName ReadName(const std::string& text) {
+  sql::Cursor cursor(text);
+  const std::string first = cursor.Name();
+  TableName name = {.schema = sql::kDefaultSchema, .name = first};
+  if (cursor.Take(".")) name = {.schema = first, .name = cursor.Name()};
+  cursor.ExpectEnd();
+  return name;
 }
 
 Result ToResult(const QueryResult& result) {

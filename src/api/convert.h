@@ -25,7 +25,9 @@ auto Guarded(const Work& work) {
   }
 }
 
+TableName ReadName(const std::string& text);
 sql::Params ToParams(const Params& params);
+sql::Params ToParams(const Arguments& arguments);
 Result ToResult(const QueryResult& result);
 // A parenthesised query that gives the rows with the schema's types.
 std::string RowsSql(const Schema& schema, const std::vector<Row>& rows);

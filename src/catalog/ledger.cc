@@ -1,8 +1,11 @@
 #include "catalog/ledger.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 
+#include "base/error.h"
 #include "base/json.h"
 #include "catalog/record_json.h"
 
@@ -66,6 +69,16 @@ LedgerReport LedgerOfRun(Catalog& catalog, const RunRecord& run) {
     ledger = took_rows ? *step->ledger : Zeroed(ledger);
   }
   return report;
+}
+
+LedgerReport ReadLedger(Catalog& catalog, std::optional<RunId> id) {
+  if (!id) return StandingLedger(catalog);
+  const std::optional<RunRecord> run = catalog.FindRun(*id);
+  if (!run) {
+    throw Error(ErrorKind::kNotFound, fmt::format("there is no run {}", *id),
+                "`cupel history` lists them");
+  }
+  return LedgerOfRun(catalog, *run);
 }
 
 LedgerReport LedgerOfSteps(const RunRecord& run) {

@@ -35,6 +35,9 @@ LedgerReport StandingLedger(Catalog& catalog);
 // What one run took in. A table that it left alone has counts of 0.
 LedgerReport LedgerOfRun(Catalog& catalog, const RunRecord& run);
 
+// One or the other. Throws kNotFound for a run that there never was.
+LedgerReport ReadLedger(Catalog& catalog, std::optional<RunId> id);
+
 // What a run took in, of only the tables that it changed.
 LedgerReport LedgerOfSteps(const RunRecord& run);
 

@@ -92,6 +92,7 @@ void Warehouse::Finish(Draft draft) {
   ParallelFor(names.size(), ThreadsFor(names.size()), [&](size_t i) {
     PostCommit(*this, state_->parquet, state_->context).Settle(names[i]);
   });
+  publisher().CatchUp();
   for (const auto& [key, entry] : draft.state_->entries) {
     if (!entry.changed()) continue;
     if (!entry.base || !entry.current || !InOwnFolder(*entry.current)) continue;

@@ -18,8 +18,11 @@ constexpr Words<StepAction, 4> WordsOf(StepAction /*kind*/) {
            {StepAction::kRestore, "restore"}}};
 }
 
-constexpr Words<RunKind, 2> WordsOf(RunKind /*kind*/) {
-  return {{{RunKind::kRun, "run"}, {RunKind::kRollback, "rollback"}}};
+constexpr Words<RunKind, 4> WordsOf(RunKind /*kind*/) {
+  return {{{RunKind::kRun, "run"},
+           {RunKind::kRollback, "rollback"},
+           {RunKind::kUnload, "unload"},
+           {RunKind::kErase, "erase"}}};
 }
 
 constexpr Words<RunStatus, 3> WordsOf(RunStatus /*kind*/) {

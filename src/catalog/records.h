@@ -53,7 +53,7 @@ struct Ledger {
 };
 
 enum class StepAction { kLoad, kUpdate, kRebuild, kRestore };
-enum class RunKind { kRun, kRollback };
+enum class RunKind { kRun, kRollback, kUnload, kErase };
 enum class RunStatus {
   kOk,
   kPartial,  // A file was set aside, or the run went on without a table that failed.

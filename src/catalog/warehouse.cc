@@ -75,12 +75,15 @@ Warehouse::Warehouse(WarehouseOptions options, Catalog& catalog, std::shared_ptr
                     .context = context,
                     .manifests = std::make_shared<iceberg::ManifestReader>(std::move(storage))}) {
   state_->options.location = NormalLocation(state_->options.location);
+  state_->publisher = std::make_unique<Publisher>(*this);
 }
 
 Warehouse::~Warehouse() = default;
 
 const WarehouseOptions& Warehouse::options() const { return state_->options; }
 Catalog& Warehouse::catalog() { return state_->catalog; }
+Context& Warehouse::context() { return state_->context; }
+Publisher& Warehouse::publisher() { return *state_->publisher; }
 Storage& Warehouse::storage() { return *state_->storage; }
 
 std::vector<TableName> Warehouse::TableNames() {
@@ -183,6 +186,7 @@ std::unique_ptr<Lock> Warehouse::LockFolder(const TableName& name) {
 void Warehouse::CatchUp() {
   if (catalog().environment().empty())
     PostCommit(*this, state_->parquet, state_->context).CatchUp();
+  publisher().CatchUp();
 }
 
 }  // namespace cupel

@@ -11,15 +11,20 @@
 #include "base/context.h"
 #include "catalog/catalog.h"
 #include "catalog/draft.h"
+#include "project/publish_target.h"
 #include "storage/storage.h"
 #include "table/delta/parquet_access.h"
 #include "table/table.h"
 
 namespace cupel {
 
+class Publisher;
+
 struct WarehouseOptions {
   std::string location;
   bool delta = true;  // Whether tables have a Delta mirror.
+  std::vector<PublishTarget> publish;
+  std::vector<std::string> accept_files_from;  // As in Project.
 };
 
 class Warehouse {
@@ -31,6 +36,8 @@ class Warehouse {
   const WarehouseOptions& options() const;
   Catalog& catalog();
   Storage& storage();
+  Context& context();
+  Publisher& publisher();
 
   std::vector<TableName> TableNames();
   // The current version, found whatever the name's case. Null when there is no such table.

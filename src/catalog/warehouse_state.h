@@ -5,6 +5,7 @@
 #include <memory>
 #include <mutex>
 
+#include "catalog/outside/publisher.h"
 #include "catalog/warehouse.h"
 #include "table/iceberg/manifest_reader.h"
 
@@ -21,6 +22,7 @@ struct Warehouse::State {
   Context& context;
   std::shared_ptr<iceberg::ManifestReader> manifests;
 
+  std::unique_ptr<Publisher> publisher;
   std::mutex mutex;
   std::map<TableName, TablePtr> tables;  // The version of each that was last opened or published.
 };

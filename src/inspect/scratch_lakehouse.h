@@ -19,6 +19,7 @@ class ScratchLakehouse {
     project.warehouse = folder + "/warehouse";
     project.catalog = folder + "/warehouse/catalog.db";
     project.environment.clear();
+    project.publish.clear();
     project.delta = false;
     project.use_trino = false;
     return project;

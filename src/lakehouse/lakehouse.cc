@@ -20,8 +20,11 @@ struct Lakehouse::State {
                     .OfEnvironment(project.environment)),
         parquet(
             duck::MakeParquetAccess([this]() -> duck::Instance& { return DuckDb(); }, *storage)),
-        warehouse({.location = Enter(), .delta = project.delta}, catalog, storage, *parquet,
-                  context) {}
+        warehouse({.location = Enter(),
+                   .delta = project.delta,
+                   .publish = project.publish,
+                   .accept_files_from = project.accept_files_from},
+                  catalog, storage, *parquet, context) {}
 
   std::string Enter() {
     project.warehouse = EnterHome({.warehouse = project.warehouse, .catalog = project.catalog},

@@ -7,6 +7,7 @@
 #include <system_error>
 
 #include "base/text.h"
+#include "catalog/outside/publisher.h"
 #include "catalog/reserve.h"
 #include "catalog/table_lock.h"
 #include "maintain/compaction.h"
@@ -101,9 +102,10 @@ void CompactTable(Lakehouse& lakehouse, Effort effort, UpkeepReport& report) {
       "put off compaction, since other writers kept changing the same files");
 }
 
-// The snapshots of a table that the pipeline still refers to, whatever their age.
+// The snapshots of a table that the pipeline or another catalog still refers to, whatever their
+// age.
 std::set<SnapshotId> SnapshotsInUse(Lakehouse& lakehouse, const Table& table, Effort effort) {
-  std::set<SnapshotId> used;
+  std::set<SnapshotId> used = lakehouse.warehouse().publisher().SnapshotsInUse(table.name());
   if (!table.pipeline_owned()) return used;
   const auto use = [&](SnapshotId content) {
     if (const Snapshot* snapshot = table.FindContent(content)) used.insert(snapshot->id);

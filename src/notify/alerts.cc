@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "catalog/alerts.h"
 #include "catalog/ledger.h"
+#include "catalog/outside/publisher.h"
 #include "notify/cost.h"
 #include "notify/delivery.h"
 
@@ -133,6 +134,16 @@ class Review {
       }
     }
     Close("stale");
+  }
+
+  void Publishing() {
+    for (const PublishTrouble& trouble : lakehouse_.warehouse().publisher().Troubles()) {
+      const std::string table = trouble.outage ? "" : trouble.table.ToString();
+      Hold("publish", table, trouble.target,
+           fmt::format("{} is behind{}{}: {}", trouble.target, table.empty() ? "" : " on ", table,
+                       WithHint(Error(ErrorKind::kIo, trouble.problem, trouble.remedy))));
+    }
+    Close("publish");
   }
 
   void Budget() {
@@ -290,6 +301,7 @@ void ReviewAlerts(Lakehouse& lakehouse, const RunReport& report) {
   review.Failure();
   review.Stale();
   review.Budget();
+  review.Publishing();
   if (report.failure) return;  // It says nothing sure about the data.
   review.SetAside();
   review.Unmapped();

@@ -11,7 +11,9 @@
 #include <vector>
 
 #include "base/time.h"
+#include "project/database_sources.h"
 #include "project/origin.h"
+#include "project/publish_target.h"
 #include "project/shared/shared_sql.h"
 #include "table/partition.h"
 #include "table/table_name.h"
@@ -36,7 +38,7 @@ struct TableSource {
   Format format = Format::kIceberg;
   std::string location;
 };
-using SourceSpec = std::variant<FileSource, StreamSource, TableSource>;
+using SourceSpec = std::variant<FileSource, StreamSource, TableSource, PostgresSource, KafkaSource>;
 
 // The `read:` settings. Whatever is empty is found from the file.
 struct ReadSettings {
@@ -89,6 +91,7 @@ struct ColumnSpec {
   std::string name;
   std::string description;
   std::string type;  // In SQL. Empty for any.
+  bool personal = false;
   Origin origin;
 };
 
@@ -103,6 +106,7 @@ struct BronzeTable {
   bool says_arrival = false;
   bool follows_removals = false;  // on_remove: supersede
   std::optional<UserSql> as_of;   // Set if its files are snapshots: the moment of a row's.
+  std::optional<Micros> retain;
   ReadSettings read;
   std::vector<ColumnSpec> columns;
   std::vector<Check> checks;
@@ -138,6 +142,7 @@ struct Unique {
   bool history = false;
   std::vector<std::string> track;  // If any, only a change in these begins a version.
   bool of_snapshots = false;       // Its input's files are snapshots, and `order_by` their moment.
+  bool of_changes = false;         // Its input is a feed of changes, whose `_op` says which delete.
   bool deletes_absent = false;     // when_absent: delete
   Origin origin;
 };
@@ -291,6 +296,9 @@ struct Project {
   AlertSettings alerts;
   std::optional<CostSettings> cost;
   std::optional<MaintainSettings> maintain;
+  std::vector<PublishTarget> publish;
+  // Folders outside the warehouse whose files a commit over REST may name.
+  std::vector<std::string> accept_files_from;
   std::string lineage_url;  // Where OpenLineage events go: a URL or a file.
   std::string lineage_api_key;
   std::string lineage_namespace;

@@ -8,6 +8,7 @@
 
 #include "base/quote.h"
 #include "base/text.h"
+#include "engine/duckdb/arrow.h"
 #include "engine/duckdb/errors.h"
 #include "engine/duckdb/types.h"
 #include "query/read/binder.h"
@@ -92,10 +93,14 @@ struct SqlSession::State {
     sql::Work work = {.lakehouse = lakehouse,
                       .session = session,
                       .binder = binder,
-                      .scope = {.params = request.params, .result = result, .pinned = request.base},
+                      .scope = {.params = request.params,
+                                .result = result,
+                                .pinned = request.base,
+                                .snapshots = request.snapshots ? &*request.snapshots : nullptr},
                       .base = request.base,
                       .check_interrupt = [this] { stopper.Check(); }};
     try {
+      UseTimeZone(request.time_zone);
       const std::string text = OneStatement(request.sql);
       std::visit([&](const auto& statement) { Carry(statement, work, read); }, Parse(text));
     } catch (const Error& error) {
@@ -106,6 +111,12 @@ struct SqlSession::State {
       throw;
     }
     return result;
+  }
+
+  void UseTimeZone(const std::string& wanted) {
+    if (wanted == time_zone) return;
+    session.Execute("SET TimeZone = " + QuoteText(wanted.empty() ? "UTC" : wanted));
+    time_zone = wanted;
   }
 
   std::string OneStatement(const std::string& text) const {
@@ -200,6 +211,7 @@ struct SqlSession::State {
   duck::Session session;
   sql::Binder binder;
   sql::Stopper stopper;
+  std::string time_zone;
 };
 
 SqlSession::SqlSession(Lakehouse& lakehouse)
@@ -220,6 +232,41 @@ QueryResult SqlSession::Stream(const QueryRequest& request, const Take& take) {
   return state_->Run(request, [&](const sql::BoundQuery& query, QueryResult& /*result*/) {
     state_->session.Stream(query.sql, query.params, take);
   });
+}
+
+QueryResult SqlSession::StreamVectors(const QueryRequest& request,
+                                      const std::function<void(void*)>& start,
+                                      const std::function<bool(void*)>& take) {
+  return state_->Run(request, [&](const sql::BoundQuery& query, QueryResult& /*result*/) {
+    // With DuckDB's own megabyte, its other threads would mostly wait for the reader.
+    if (!state_->sandbox) state_->session.Execute("SET streaming_buffer_size = '64MB'");
+    state_->session.StreamResult(query.sql, query.params, start, take);
+  });
+}
+
+QueryResult SqlSession::Prepare(const QueryRequest& request) {
+  return state_->Run(request, [&](const sql::BoundQuery& query, QueryResult& result) {
+    duck::Session& session = state_->session;
+    const duck::Signature signature = session.Sign(query.sql);
+    if (!signature.query) {
+      session.Query(query.sql, query.params);
+      return;
+    }
+    for (size_t i = 0; i < signature.params.size(); ++i) {
+      result.param_types[query.param_names.at(i)] = signature.params[i];
+    }
+    // Where a parameter's type is open, only its value tells the columns.
+    if (HasName(signature.params, "")) {
+      result.rows.columns = session.Query(query.sql, query.params, 0).columns;
+      return;
+    }
+    for (const auto& [name, type] : signature.columns) result.rows.columns.push_back({name, type});
+  });
+}
+
+void SqlSession::Stage(ArrowArrayStream& rows, const std::string& name) {
+  const sql::Stopper::Watch watch(state_->stopper, 0);
+  duck::StageArrow(state_->session, rows, name);
 }
 
 QueryResult SqlSession::ExportParquet(const QueryRequest& request, const std::string& path) {

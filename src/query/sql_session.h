@@ -12,6 +12,8 @@
 #include "lakehouse/lakehouse.h"
 #include "query/params.h"
 
+struct ArrowArrayStream;
+
 namespace cupel {
 
 // The limits on SQL from someone who does not own the machine: one read-only query, and no file,
@@ -22,6 +24,9 @@ struct Confinement {
   std::function<void(const TableName&)> authorize;
   int64_t memory_bytes = 0;  // For one query. 0: no cap of its own. See also QueryWorker.
 };
+
+// The snapshot of each table, or 0 for one that has none yet.
+using Snapshots = std::map<TableName, SnapshotId>;
 
 struct QueryRequest {
   using Param = sql::Param;
@@ -34,11 +39,15 @@ struct QueryRequest {
   // A version of a table, which the SQL sees in place of the current one. A statement must then
   // change that table; it throws kConflict, and is not tried again, if the table has moved on.
   TablePtr base;
+  std::optional<Snapshots> snapshots;  // If set, a query sees these tables alone, as they were.
+  std::string time_zone;               // Empty: UTC, or whatever the session has set.
 };
 
 struct QueryResult {
   Rows rows;                      // A statement that changes something gives no columns.
   std::vector<TableName> tables;  // Those read.
+  Snapshots snapshots;            // As they stood.
+  std::map<std::string, std::string> param_types;  // From Prepare. Empty for one left open.
   int64_t files_read = 0;
   int64_t files_total = 0;
 
@@ -59,6 +68,13 @@ class SqlSession {
   QueryResult Execute(const QueryRequest& request);
   // The same, but a query's rows go to `take`, in at least one batch, until it returns false.
   QueryResult Stream(const QueryRequest& request, const std::function<bool(Rows)>& take);
+  // The same for code that reads vectors, as duck::Session::StreamResult.
+  QueryResult StreamVectors(const QueryRequest& request, const std::function<void(void*)>& start,
+                            const std::function<bool(void*)>& take);
+  // As Execute, but a query gives only its columns and the types of its parameters.
+  QueryResult Prepare(const QueryRequest& request);
+  // Keeps the stream's rows as a temporary table of this name.
+  void Stage(ArrowArrayStream& rows, const std::string& name);
   // Writes a query's rows to a Parquet file, and gives their count as rows_inserted.
   QueryResult ExportParquet(const QueryRequest& request, const std::string& path);
 

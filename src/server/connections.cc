@@ -64,9 +64,16 @@ void Connections::WaitForAll() {
   ended_.wait(lock, [this] { return open_.empty(); });
 }
 
-void Connections::AwaitClient(int64_t bytes) {
+void Connections::CutAll() {
   const std::scoped_lock lock(mutex_);
-  Own().deadline = SteadyNow() + kPatience + TimeFor(bytes);
+  std::ranges::for_each(open_, Cut);
+}
+
+void Connections::AwaitClient(int64_t bytes) { AwaitClientFor(kPatience + TimeFor(bytes)); }
+
+void Connections::AwaitClientFor(Micros time) {
+  const std::scoped_lock lock(mutex_);
+  Own().deadline = SteadyNow() + time;
 }
 
 void Connections::AllowFor(int64_t bytes) {

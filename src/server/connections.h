@@ -24,11 +24,13 @@ class Connections {
   // Calls `serve`, which closes the socket, on a new thread. False when there is no room.
   bool Start(int socket, std::function<void()> serve);
   void WaitForAll();
+  void CutAll();
 
   // The rest is for the calling thread's connection.
   // From now the client has a short while, and more for `bytes` that it is to send or take.
   void AwaitClient(int64_t bytes = 0);
   void AllowFor(int64_t bytes);
+  void AwaitClientFor(Micros time);
   // No deadline applies while the server works. False when the connection has been cut.
   bool BeginWork();
 

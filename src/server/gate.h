@@ -22,6 +22,9 @@ class Gate {
 
   // Empty, and written in the audit log, when the request has no valid token.
   std::optional<Caller> Admit(const Request& request, const Grants& grants);
+  // The same for a secret that came some other way, by this `route`.
+  std::optional<Caller> Admit(std::string_view secret, const std::string& route,
+                              const std::string& address, const Grants& grants);
   // For a route that needs no token, and shows more to one who has it.
   Caller AdmitAnyone(const Request& request, const Grants& grants);
 
@@ -29,7 +32,7 @@ class Gate {
   Catalog& catalog() { return catalog_; }
 
  private:
-  std::optional<Identity> Identify(const Request& request);
+  std::optional<Identity> Identify(std::string_view secret);
 
   Catalog catalog_;
   Tokens tokens_;

@@ -22,12 +22,22 @@ QueryPool::QueryPool(Lakehouse& lakehouse, QueryLimits limits)
 
 QueryPool::~QueryPool() = default;
 
-QueryResult QueryPool::Execute(Caller& caller, QueryRequest request, const std::string& detail,
-                               const std::function<bool()>& abandoned) {
-  if (request.timeout == 0) request.timeout = limits_.timeout;
-  const auto give_back = [this](Slot* slot) { GiveBack(std::unique_ptr<Slot>(slot)); };
-  const std::unique_ptr<Slot, decltype(give_back)> slot(Borrow(request.timeout).release(),
-                                                        give_back);
+QueryResult QueryPool::Execute(Caller& caller, const QueryRequest& request,
+                               const std::string& detail, const std::function<bool()>& abandoned) {
+  QueryResult result;
+  Lend(caller, request, detail, [&](QueryWorker& worker, const QueryRequest& limited) {
+    result = worker.Execute(limited, abandoned);
+  });
+  return result;
+}
+
+QueryPool::Loan QueryPool::Lend(
+    Caller& caller, const QueryRequest& request, const std::string& detail,
+    const std::function<void(QueryWorker&, const QueryRequest&)>& start) {
+  QueryRequest limited = request;
+  if (limited.timeout == 0) limited.timeout = limits_.timeout;
+  const std::shared_ptr<Slot> slot(Borrow(limited.timeout).release(),
+                                   [this](Slot* lent) { GiveBack(std::unique_ptr<Slot>(lent)); });
   std::set<TableName> asked;
   bool refused_by_grant = false;
   slot->authorize = [&](const TableName& table) {
@@ -37,7 +47,9 @@ QueryResult QueryPool::Execute(Caller& caller, QueryRequest request, const std::
     asked.insert(table);
   };
   try {
-    return slot->session.Execute(request, abandoned);
+    start(slot->session, limited);
+    slot->authorize = nullptr;
+    return {slot, &slot->session};
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::kDenied && !refused_by_grant) {
       caller.RecordRefusal("read", "sql", request.sql);
@@ -60,6 +72,7 @@ std::unique_ptr<QueryPool::Slot> QueryPool::Borrow(Micros patience) {
 }
 
 void QueryPool::GiveBack(std::unique_ptr<Slot> slot) {
+  slot->session.Abandon();
   slot->authorize = nullptr;
   const std::scoped_lock lock(mutex_);
   idle_.push_back(std::move(slot));

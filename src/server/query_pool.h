@@ -6,7 +6,7 @@
 #include <mutex>
 #include <vector>
 
-#include "query/sql_session.h"
+#include "query/worker/query_worker.h"
 #include "server/caller.h"
 
 namespace cupel::server {
@@ -22,13 +22,23 @@ class QueryPool {
   QueryPool(Lakehouse& lakehouse, QueryLimits limits);
   ~QueryPool();
 
+  struct Slot;
+  // A worker that is lent. It goes back with this, and its query is ended. The pool must outlive
+  // it.
+  using Loan = std::shared_ptr<QueryWorker>;
+
+  const QueryLimits& limits() const { return limits_; }
+
+  // Lends a worker, and has `start` begin the query on it, under the same terms as Execute.
+  Loan Lend(Caller& caller, const QueryRequest& request, const std::string& detail,
+            const std::function<void(QueryWorker&, const QueryRequest&)>& start);
+
   // One read-only query. Every table that it names passes Caller::RequireRead, with `detail` for
   // the audit log. It is stopped once `abandoned`, if given, says so.
-  QueryResult Execute(Caller& caller, QueryRequest request, const std::string& detail = {},
+  QueryResult Execute(Caller& caller, const QueryRequest& request, const std::string& detail = {},
                       const std::function<bool()>& abandoned = {});
 
  private:
-  struct Slot;
   std::unique_ptr<Slot> Borrow(Micros patience);
   void GiveBack(std::unique_ptr<Slot> slot);
 

@@ -10,6 +10,7 @@
 
 #include "base/text.h"
 #include "notify/alerts.h"
+#include "server/postgres/listener.h"
 
 namespace cupel::server {
 namespace {
@@ -74,7 +75,9 @@ class Server::State {
                    .handle = [this](Request request) { return Handle(std::move(request)); }}) {
     for (const std::string& warning : project_.warnings) process_.log.Warn(warning);
     if (listener_.loopback()) owner_link_ = url() + "/#token=" + grounds_.gate.AdmitOwner();
-    if (!listener_.loopback() && options_.listen.tls_cert.empty()) {
+    if (options_.postgres) postgres_.emplace(*options_.postgres, PostgresHost());
+    const bool loopback = listener_.loopback() && (!postgres_ || postgres_->loopback());
+    if (!loopback && options_.listen.tls_cert.empty()) {
       process_.log.Warn("tokens will cross the network in the clear",
                         "give --tls-cert and --tls-key, or put a proxy with TLS in front");
     }
@@ -83,20 +86,27 @@ class Server::State {
     batcher_->Settle(kFirstRunPatience);  // So that a new project's tables are there to be asked.
     asked_at_ = SteadyNow();
     listener_.Start();
+    if (postgres_) postgres_->Start();
   }
 
   ~State() {
     if (batcher_) context_->cancellation.Cancel("the server is stopping");
+    postgres_.reset();
     listener_.Stop();
     batcher_.reset();
   }
 
   std::string url() const { return listener_.url(); }
+  std::optional<std::string> postgres_url() const {
+    if (!postgres_) return std::nullopt;
+    return fmt::format("postgresql://{}/{}", postgres_->address(), PercentEncode(project_.name));
+  }
   const std::optional<std::string>& owner_link() const { return owner_link_; }
 
   void Serve() {
     while (process_.cancellation.Sleep(kTick) && !Idle()) FollowEdits();
     auto finished = std::async(std::launch::async, [this] {
+      postgres_.reset();
       listener_.Stop();
       batcher_->Settle(kGrace);
       batcher_.reset();
@@ -110,6 +120,16 @@ class Server::State {
   std::shared_ptr<Site> CurrentSite() {
     const std::scoped_lock lock(mutex_);
     return site_;
+  }
+
+  postgres::Host PostgresHost() {
+    return {.grounds = grounds_,
+            .site = [this] { return CurrentSite(); },
+            .on_work =
+                [this](int change) {
+                  asked_at_ = SteadyNow();
+                  answering_ += change;
+                }};
   }
 
   Project ReadProject() const {
@@ -241,6 +261,7 @@ class Server::State {
   std::atomic<int> answering_ = 0;
   std::atomic<Micros> asked_at_ = 0;
   Listener listener_;
+  std::optional<postgres::Listener> postgres_;
 };
 
 Server::Server(ServerOptions options, Context& context)
@@ -249,6 +270,7 @@ Server::Server(ServerOptions options, Context& context)
 Server::~Server() = default;
 
 std::string Server::url() const { return state_->url(); }
+std::optional<std::string> Server::postgres_url() const { return state_->postgres_url(); }
 std::optional<std::string> Server::owner_link() const { return state_->owner_link(); }
 void Server::Serve() { state_->Serve(); }
 

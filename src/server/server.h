@@ -18,6 +18,7 @@ struct ServerOptions {
   std::map<std::string, std::string> vars;
   std::string environment;  // That it runs, and serves at /. Empty for production.
   ListenOptions listen;
+  std::optional<ListenOptions> postgres;  // Where PostgreSQL's protocol is spoken too.
   BatchOptions batches;
   QueryLimits queries;
   stream::LogLimits logs;
@@ -31,6 +32,7 @@ class Server {
   ~Server();
 
   std::string url() const;
+  std::optional<std::string> postgres_url() const;
   // A link that signs the owner in to the pages. There is one only on loopback.
   std::optional<std::string> owner_link() const;
 

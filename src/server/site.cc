@@ -16,6 +16,7 @@ Site::Site(Project project, Definitions definitions, Grants grants, Grounds& gro
       catalog_(grounds.gate.catalog().OfEnvironment(lakehouse_.project().environment)),
       grants_(std::move(grants)),
       queries_(lakehouse_, grounds.query_limits),
+      postgres_queries_(lakehouse_, grounds.query_limits),
       services_{lakehouse_, queries_, std::move(definitions),
                 [this] { return grounds_.refused_edit.Get(); }},
       query_routes_(services_, catalog_),

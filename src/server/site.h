@@ -49,6 +49,10 @@ class Site {
        std::string base = {});
 
   Lakehouse& lakehouse() { return lakehouse_; }
+  Catalog& catalog() { return catalog_; }
+  const Grants& grants() const { return grants_; }
+  // Apart from those of HTTP, as an open cursor keeps its worker.
+  QueryPool& postgres_queries() { return postgres_queries_; }
   // The site of an environment, under /env/NAME; null if there is none of that name.
   std::shared_ptr<Site> OfEnvironment(const std::string& name);
   const Router& router() const { return router_; }
@@ -63,6 +67,7 @@ class Site {
   Catalog catalog_;  // The same as the lakehouse's, on a connection that no run holds up.
   Grants grants_;
   QueryPool queries_;
+  QueryPool postgres_queries_;
   Services services_;
   QueryRoutes query_routes_;
   Router router_;

@@ -4,9 +4,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <filesystem>
 
 #include "base/text.h"
+#include "storage/authorities.h"
 #include "storage/backoff.h"
 #include "storage/environment.h"
 #include "storage/location.h"
@@ -38,8 +38,9 @@ bool MayPass(CURLcode code) {
 }
 
 std::string Authorities(const HttpRequest& request) {
-  return request.ca_file.empty() ? FirstVariable({"CURL_CA_BUNDLE", "SSL_CERT_FILE"})
-                                 : request.ca_file;
+  if (!request.ca_file.empty()) return request.ca_file;
+  const std::string named = FirstVariable({"CURL_CA_BUNDLE", "SSL_CERT_FILE"});
+  return named.empty() ? SystemAuthorities() : named;
 }
 
 }  // namespace
@@ -106,8 +107,11 @@ class HttpClient::Transfer {
     if (request.compressed) Set(CURLOPT_ACCEPT_ENCODING, "");
     if (const std::string file = Authorities(request); !file.empty()) {
       Set(CURLOPT_CAINFO, file.c_str());
-    } else if (std::error_code error; std::filesystem::is_directory("/etc/ssl/certs", error)) {
-      Set(CURLOPT_CAPATH, "/etc/ssl/certs");
+    }
+    if (const AwsSigning& signing = request.signing; !signing.service.empty()) {
+      Set(CURLOPT_AWS_SIGV4, fmt::format("aws:amz:{}:{}", signing.region, signing.service).c_str());
+      Set(CURLOPT_USERNAME, signing.key_id.c_str());
+      Set(CURLOPT_PASSWORD, signing.secret.c_str());
     }
     if (request.method == "HEAD") {
       Set(CURLOPT_NOBODY, 1L);

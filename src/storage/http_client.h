@@ -15,6 +15,14 @@
 
 namespace cupel {
 
+// What signs a request to AWS, by Signature Version 4.
+struct AwsSigning {
+  std::string service;  // Empty: the request is not signed.
+  std::string region;
+  std::string key_id;
+  std::string secret;
+};
+
 struct HttpRequest {
   std::string method = "GET";
   std::string url;  // http:// or https://, with user:password@ if need be.
@@ -26,6 +34,7 @@ struct HttpRequest {
   Micros timeout = NetworkTimeout();  // Of a silence, not of the whole transfer.
   // For Send: tries in all, with backoff, while the failure is one that may pass.
   int attempts = 1;
+  AwsSigning signing;
 };
 
 struct HttpResponse {

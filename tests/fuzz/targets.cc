@@ -13,6 +13,8 @@
 #include "formats/csv_splitter.h"
 #include "formats/number_text.h"
 #include "formats/time_text.h"
+#include "pgwire/requests.h"
+#include "pgwire/values.h"
 #include "project/grants.h"
 #include "project/project.h"
 #include "sql/statements/statement.h"
@@ -259,6 +261,27 @@ void OwnParquet(std::string_view bytes) {
   }
 }
 
+// The first byte is the message's kind, or else a zero for one that opens a connection.
+void PostgresRequest(std::string_view bytes) {
+  if (bytes.empty() || bytes[0] == '\0') {
+    pgwire::ParseOpening(bytes.substr(bytes.empty() ? 0 : 1));
+    return;
+  }
+  const pgwire::Request request = pgwire::ParseRequest(bytes[0], bytes.substr(1));
+  const auto* bind = std::get_if<pgwire::Bind>(&request);
+  if (bind == nullptr) return;
+  // The portal's name stands in for the statement's types.
+  const auto type = static_cast<pgwire::Oid>(ParseInteger(bind->portal).value_or(0));
+  for (size_t i = 0; i < bind->values.size(); ++i) {
+    const bool binary = bind->value_formats.IsBinary(i);
+    const auto [read_as, text] = pgwire::ReadParameter(type, binary, bind->values[i]);
+    if (!binary || !read_as.starts_with("DECIMAL") || read_as.ends_with(']') || !text) continue;
+    std::string again;
+    pgwire::PutNumeric(*text, again);
+    Require(std::stod(pgwire::NumericText(again)) == std::stod(*text), "a numeric keeps its value");
+  }
+}
+
 }  // namespace
 
 bool Run(std::string_view target, std::string_view bytes) {
@@ -276,6 +299,7 @@ bool Run(std::string_view target, std::string_view bytes) {
       {"values", Values},
       {"metadata", TableMetadata},
       {"own_parquet", OwnParquet},
+      {"postgres_request", PostgresRequest},
       {"statements", Statements},
       {"stream_log", StreamLog}};
   try {

@@ -9,12 +9,10 @@ README = (REPOSITORY / "README.md").read_text()
 
 
 def test_the_demo_and_what_follows_it(tmp_path):
-    """./dev is run on the program that is built already, as it has only the building to add."""
-    start, then = re.findall(r"```sh\n(.*?)```", README, re.DOTALL)
-    assert re.findall(r"^\./dev \w+", start, re.MULTILINE) == ["./dev demo", "./dev test"]
-    (tmp_path / "build").mkdir()
-    (tmp_path / "build/release").symlink_to(CUPEL.parent)
-    script = "build/release/cupel demo --rows 20000\n" + then
+    """They run on the program that is built already. tests/package has the wheel."""
+    _, start, then = re.findall(r"```sh\n(.*?)```", README, re.DOTALL)
+    assert re.findall(r"^\./dev (\w+)", start, re.MULTILINE) == ["wheel", "demo", "test"]
+    script = f"PATH={CUPEL.parent}:$PATH\ncupel demo --rows 20000\n{then}"
     done = subprocess.run(["bash", "-ec", script], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert "silver.trips: quarantined; matches negative_fare" in done.stdout

@@ -59,7 +59,7 @@ def test_the_recipe_follows_the_environment_and_the_version(project):
     required = {
         each.replace("==", "=") for kind in recipe["requirements"].values() for each in kind
     }
-    assert set(environment) - required == {"gtest"}
+    assert set(environment) - required == {"gtest", "nanobind", "python =3.12"}
     assert recipe["package"]["version"] in project.cupel("--version").stdout.split()
 
 

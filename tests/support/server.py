@@ -42,6 +42,7 @@ class Server:
         assert line, f"cupel serve: exit {self.process.wait()}\n{self.log}"
         ready = json.loads(line)
         self.url = ready["url"]
+        self.postgres = ready["postgres"]
         self.owner = ready["sign_in"].partition("#token=")[2]
 
     def stop(self):

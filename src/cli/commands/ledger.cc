@@ -1,7 +1,5 @@
 #include "catalog/ledger.h"
 
-#include <fmt/format.h>
-
 #include "base/json.h"
 #include "cli/command.h"
 #include "cli/print.h"
@@ -10,16 +8,6 @@
 
 namespace cupel::cli {
 namespace {
-
-LedgerReport ReadLedger(Catalog& catalog, std::optional<RunId> id) {
-  if (!id) return StandingLedger(catalog);
-  const std::optional<RunRecord> run = catalog.FindRun(*id);
-  if (!run) {
-    throw Error(ErrorKind::kNotFound, fmt::format("there is no run {}", *id),
-                "`cupel history` lists them");
-  }
-  return LedgerOfRun(catalog, *run);
-}
 
 int ShowLedger(Invocation& invocation) {
   LedgerReport ledger = ReadLedger(invocation.lakehouse().catalog(), invocation.Integer("--run"));

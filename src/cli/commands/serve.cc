@@ -10,12 +10,12 @@ namespace cupel::cli {
 namespace {
 
 // HOST:PORT, [IPV6]:PORT, :PORT or PORT. Without a host it stays on loopback.
-void ReadAddress(const std::string& text, server::ListenOptions& listen) {
+void ReadAddress(const std::string& flag, const std::string& text, server::ListenOptions& listen) {
   const size_t colon = text.rfind(':');
   const std::optional<int64_t> port = ParseInteger(text.substr(colon + 1));
   if (!port || *port < 0 || *port > UINT16_MAX) {
-    throw Error(ErrorKind::kUsage, fmt::format(R"(--listen is "{}", not HOST:PORT)", text),
-                "for example: --listen 127.0.0.1:8181");
+    throw Error(ErrorKind::kUsage, fmt::format(R"({} is "{}", not HOST:PORT)", flag, text),
+                fmt::format("for example: {} 127.0.0.1:{}", flag, listen.port));
   }
   listen.port = static_cast<int>(*port);
   if (colon == std::string::npos || colon == 0) return;
@@ -42,7 +42,8 @@ server::ServerOptions OptionsOf(const Invocation& call) {
   constexpr int64_t kLargestBody = 1'000'000'000;
   server::ServerOptions options{
       .folder = call.folder(), .vars = call.vars(), .environment = call.environment()};
-  if (const auto address = call.Value("--listen")) ReadAddress(*address, options.listen);
+  if (const auto address = call.Value("--listen"))
+    ReadAddress("--listen", *address, options.listen);
   options.listen.tls_cert = call.Value("--tls-cert").value_or("");
   options.listen.tls_key = call.Value("--tls-key").value_or("");
   if (options.listen.tls_cert.empty() != options.listen.tls_key.empty()) {
@@ -51,6 +52,12 @@ server::ServerOptions OptionsOf(const Invocation& call) {
   ReadSize(call, "--max-body", options.listen.max_body_bytes);
   if (options.listen.max_body_bytes > kLargestBody) {
     throw Error(ErrorKind::kUsage, "--max-body is at most " + FormatSize(kLargestBody));
+  }
+  if (const auto address = call.Value("--postgres")) {
+    server::ListenOptions& postgres = options.postgres.emplace(options.listen);
+    postgres.host = server::ListenOptions().host;
+    postgres.port = 5432;
+    ReadAddress("--postgres", *address, postgres);
   }
   ReadSize(call, "--max-backlog", options.logs.backlog_bytes);
   ReadSize(call, "--query-memory", options.queries.memory_bytes);
@@ -67,10 +74,14 @@ int Serve(Invocation& call) {
   if (options.batches.run) call.EnsureEnvironment();
   server::Server server(options, call.context());
   const std::optional<std::string> link = server.owner_link();
+  const std::optional<std::string> postgres = server.postgres_url();
   if (call.json()) {
-    PrintLine(DumpJson({{"url", server.url()}, {"sign_in", link ? Json(*link) : Json()}}));
+    PrintLine(DumpJson({{"url", server.url()},
+                        {"sign_in", link ? Json(*link) : Json()},
+                        {"postgres", postgres ? Json(*postgres) : Json()}}));
   } else {
     PrintLine("Listening on " + server.url());
+    if (postgres) PrintLine("Listening on " + *postgres);
     if (link) PrintLine("Sign in to the pages as their owner: " + *link);
   }
   FinishPrinting();
@@ -92,10 +103,12 @@ Command ServeCommand() {
       .name = "serve",
       .summary = "Serve streams, endpoints, the Iceberg REST catalog and the web pages",
       .examples = {"cupel serve", "cupel serve --idle-exit 30m",
+                   "cupel serve --postgres 127.0.0.1:5432",
                    "cupel serve --listen 0.0.0.0:8443 --tls-cert cert.pem --tls-key key.pem"},
       .options =
           {Valued("--listen", "HOST:PORT", "Where to listen (default: 127.0.0.1:8181)"),
-           Valued("--tls-cert", "FILE", "Serve HTTPS with this PEM certificate chain"),
+           Valued("--postgres", "HOST:PORT", "Also answer PostgreSQL's clients there, read-only"),
+           Valued("--tls-cert", "FILE", "Serve TLS with this PEM certificate chain"),
            Valued("--tls-key", "FILE", "Its PEM private key"),
            Valued("--idle-exit", "AGE", "Stop after this long without a request or new data"),
            {.name = "--no-run", .help = "Only serve, and leave the runs to `cupel run`"},

@@ -159,6 +159,15 @@ Rows::Kind KindOf(duckdb_logical_type type) {
   return PlainTypeOf(type).kind;
 }
 
+std::vector<Rows::Column> ColumnsOf(duckdb_result& result) {
+  std::vector<Rows::Column> columns;
+  for (idx_t i = 0; i < duckdb_column_count(&result); ++i) {
+    const OwnedType type(duckdb_column_logical_type(&result, i));
+    columns.push_back({duckdb_column_name(&result, i), SpellType(type.get()), KindOf(type.get())});
+  }
+  return columns;
+}
+
 CellReader::CellReader(duckdb_vector vector)
     : type_(duckdb_vector_get_column_type(vector)),
       id_(duckdb_get_type_id(type_.get())),

@@ -13,6 +13,8 @@ namespace cupel::duck {
 std::string SpellType(duckdb_logical_type type);
 Rows::Kind KindOf(duckdb_logical_type type);
 
+std::vector<Rows::Column> ColumnsOf(duckdb_result& result);
+
 // Reads one flat vector, which must outlive it.
 class CellReader {
  public:

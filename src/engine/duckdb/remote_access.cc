@@ -22,7 +22,7 @@ constexpr std::chrono::milliseconds kRenewalInterval(500);
 // Extensions lie beside the library, in <prefix>/duckdb/extensions/<version>/<platform>/.
 std::string ExtensionPath(std::string_view name, std::string_view platform) {
   Dl_info library{};
-  dladdr(dlsym(RTLD_DEFAULT, "duckdb_library_version"), &library);
+  dladdr(duckdb_library_version(), &library);  // The text lies within the library.
   const std::filesystem::path prefix =
       std::filesystem::weakly_canonical(library.dli_fname).parent_path().parent_path();
   return fmt::format("{}/duckdb/extensions/{}/{}/{}.duckdb_extension", prefix.string(),

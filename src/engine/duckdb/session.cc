@@ -86,16 +86,6 @@ class Result {
     if (const char* error = duckdb_result_error(&result_)) throw TranslateError(error);
   }
 
-  std::vector<Rows::Column> Columns() {
-    std::vector<Rows::Column> columns;
-    for (idx_t i = 0; i < duckdb_column_count(&result_); ++i) {
-      const OwnedType type(duckdb_column_logical_type(&result_, i));
-      columns.push_back(
-          {duckdb_column_name(&result_, i), SpellType(type.get()), KindOf(type.get())});
-    }
-    return columns;
-  }
-
   // The next rows; none at the end.
   std::vector<std::vector<Rows::Cell>> Fetch() {
     const OwnedChunk chunk(duckdb_fetch_chunk(result_));
@@ -111,7 +101,7 @@ class Result {
   }
 
   void Drain(const std::function<bool(Rows)>& take) {
-    const std::vector<Rows::Column> columns = Columns();
+    const std::vector<Rows::Column> columns = ColumnsOf(result_);
     auto cells = Fetch();
     const bool empty = cells.empty();  // A stream that has ended must not be fetched from again.
     while (take({.columns = columns, .cells = std::move(cells)}) && !empty) {
@@ -175,6 +165,14 @@ void BindParams(duckdb_prepared_statement prepared, const std::vector<Rows::Cell
       throw Error(ErrorKind::kData, fmt::format("parameter {} is not UTF-8 text", i + 1));
     }
   }
+}
+
+void StartStream(duckdb_connection connection, const std::string& sql,
+                 const std::vector<Rows::Cell>& params, Result& result) {
+  const OwnedPrepared prepared = PrepareLast(connection, sql);
+  BindParams(prepared.get(), params);
+  duckdb_execute_prepared_streaming(prepared.get(), result.get());
+  result.Check();
 }
 
 // Works on a statement until it has a result. DuckDB's own loop spins while there is no task.
@@ -333,11 +331,8 @@ Rows Session::Query(const std::string& sql, const std::vector<Rows::Cell>& param
 void Session::Stream(const std::string& sql, const std::vector<Rows::Cell>& params,
                      const std::function<bool(Rows)>& take) {
   state_->Supervise(sql, params, [&](const std::string& safe) {
-    const OwnedPrepared prepared = PrepareLast(state_->connection.get(), safe);
-    BindParams(prepared.get(), params);
     Result result;
-    duckdb_execute_prepared_streaming(prepared.get(), result.get());
-    result.Check();
+    StartStream(state_->connection.get(), safe, params, result);
     bool wanted = true;
     result.Drain([&](Rows batch) { return wanted = take(std::move(batch)); });
     // An unfinished query holds its memory until the next one starts.
@@ -351,20 +346,44 @@ void Session::StreamChunks(const std::string& sql, const std::function<void(void
   });
 }
 
-std::vector<ColumnType> Session::Describe(const std::string& sql) {
-  std::vector<ColumnType> columns;
+void Session::StreamResult(const std::string& sql, const std::vector<Rows::Cell>& params,
+                           const std::function<void(void*)>& start,
+                           const std::function<bool(void*)>& take) {
+  state_->Supervise(sql, params, [&](const std::string& safe) {
+    Result result;
+    StartStream(state_->connection.get(), safe, params, result);
+    start(result.get());
+    while (const OwnedChunk chunk{duckdb_fetch_chunk(*result.get())}) {
+      // An unfinished query holds its memory until the next one starts.
+      if (!take(chunk.get())) return Run(state_->connection.get(), "SELECT 1");
+    }
+    result.Check();
+  });
+}
+
+Signature Session::Sign(const std::string& sql) {
+  Signature signature;
   const auto describe = [&](const std::string& safe) {
     const OwnedPrepared prepared = PrepareLast(state_->connection.get(), safe);
     for (idx_t i = 0; i < duckdb_prepared_statement_column_count(prepared.get()); ++i) {
       const OwnedType type(duckdb_prepared_statement_column_logical_type(prepared.get(), i));
       // The name is the caller's to free, for all that it is const.
       char* name = const_cast<char*>(duckdb_prepared_statement_column_name(prepared.get(), i));
-      columns.push_back({TakeText(name), SpellType(type.get())});
+      signature.columns.push_back({TakeText(name), SpellType(type.get())});
     }
+    for (idx_t i = 1; i <= duckdb_nparams(prepared.get()); ++i) {
+      const OwnedType type(duckdb_param_logical_type(prepared.get(), i));
+      const std::string spelled = type ? SpellType(type.get()) : "";
+      signature.params.push_back(spelled.find("UNKNOWN") == std::string::npos ? spelled : "");
+    }
+    const duckdb_statement_type kind = duckdb_prepared_statement_type(prepared.get());
+    signature.query = kind == DUCKDB_STATEMENT_TYPE_SELECT || kind == DUCKDB_STATEMENT_TYPE_EXPLAIN;
   };
   state_->Supervise(sql, {}, describe, "DESCRIBE ");
-  return columns;
+  return signature;
 }
+
+std::vector<ColumnType> Session::Describe(const std::string& sql) { return Sign(sql).columns; }
 
 std::string Session::Apply(std::string_view function, const std::string& argument) {
   return Query(fmt::format("SELECT {}(?::VARCHAR)::VARCHAR", function), {argument}).Text(0, 0);

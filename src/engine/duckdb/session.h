@@ -42,6 +42,13 @@ struct ColumnType {
   std::string type;  // DuckDB's spelling.
 };
 
+// What a statement takes and gives.
+struct Signature {
+  std::vector<std::string> params;  // Types. Empty for one that the statement leaves open.
+  std::vector<ColumnType> columns;
+  bool query = false;  // It only reads.
+};
+
 // One connection, with temporary objects of its own. One thread at a time, but for Interrupt.
 class Session final : public sql::Frontend {
  public:
@@ -63,6 +70,11 @@ class Session final : public sql::Frontend {
               const std::function<bool(Rows)>& take);
   // The same for code that reads vectors: `take` gets each duckdb_data_chunk, in order.
   void StreamChunks(const std::string& sql, const std::function<void(void*)>& take);
+  // The same for any statement. `start` first gets its duckdb_result*, and `take` may end it.
+  void StreamResult(const std::string& sql, const std::vector<Rows::Cell>& params,
+                    const std::function<void(void*)>& start,
+                    const std::function<bool(void*)>& take);
+  Signature Sign(const std::string& sql);
   // The columns of a query, without running it.
   std::vector<ColumnType> Describe(const std::string& sql);
   std::string Apply(std::string_view function, const std::string& argument) override;

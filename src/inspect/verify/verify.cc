@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "catalog/journal.h"
+#include "catalog/outside/publisher.h"
 #include "engine/duckdb/scan_sql.h"
 #include "inspect/verify/checks.h"
 #include "run/draft_run.h"
@@ -86,6 +87,7 @@ class Verification {
     const Subject& subject = found->second;
     Check(name, "history", [&] { return verify::CheckHistory(subject, lakehouse_); });
     Check(name, "delta", [&] { return CheckMirror(name); });
+    Check(name, "published", [&] { return CheckPublished(name); });
     const auto bytes = [&] { return verify::CheckBytes(subject, lakehouse_, session_); };
     if (whole && (!deep_ || Check(name, "bytes", bytes))) readable_.insert(name);
     if (deep_ && readable_.contains(name)) {
@@ -135,6 +137,17 @@ class Verification {
          delta::CheckMirror(*table, storage, lakehouse_.parquet(), deep_)) {
       findings.push_back({std::move(fault.file), std::move(fault.problem),
                           "`cupel repair` writes the mirror again from the Iceberg table"});
+    }
+    return findings;
+  }
+
+  std::optional<Findings> CheckPublished(const TableName& name) {
+    if (!warehouse_.publisher().Publishes(name)) return std::nullopt;
+    Findings findings;
+    for (PublishTrouble& trouble : warehouse_.publisher().Check(name)) {
+      findings.push_back(
+          {trouble.target, trouble.problem,
+           trouble.remedy.empty() ? "it is tried again by every command" : trouble.remedy});
     }
     return findings;
   }

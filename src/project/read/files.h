@@ -13,6 +13,8 @@ namespace cupel {
 // cupel.yml. REQUIRES: project.root is set.
 void ReadProjectSettings(const YamlNode& file, Project& project);
 
+std::vector<PublishTarget> ReadPublish(const YamlNode& node);
+
 Stream ReadStream(const std::string& name, const YamlNode& file);
 BronzeTable ReadBronze(const std::string& name, const YamlNode& file,
                        const std::vector<Stream>& streams);

@@ -7,16 +7,6 @@
 namespace cupel {
 namespace {
 
-bool IsHttp(const std::string& text) {
-  return text.starts_with("http://") || text.starts_with("https://");
-}
-
-// The value is left out of the message, as a URL may hold a secret.
-std::string ReadUrl(const YamlNode& node) {
-  if (!IsHttp(node.Text())) node.Fail('"' + node.key + "\" must start with http:// or https://");
-  return node.text;
-}
-
 std::string ReadName(const YamlNode& node) {
   if (Trim(node.Text()).empty() || node.text.find('\n') != std::string::npos) {
     node.Expected("a name on one line");
@@ -95,7 +85,7 @@ void ReadTargets(const YamlNode& node, std::vector<AlertSettings::Target>& targe
   std::vector<std::string> on;
   for (const YamlNode& kind : node.ItemsOf("on")) {
     on.push_back(kind.OneOf({"run_failed", "set_aside", "quarantine", "unmapped", "warning",
-                             "check", "stale", "budget"}));
+                             "check", "stale", "budget", "publish", "slot_lag"}));
   }
   for (const YamlNode& webhook : node.ItemsOf("webhook")) {
     // An empty one lets ${env.NAME:-} switch it off.
@@ -174,7 +164,8 @@ void ReadLineage(const YamlNode& node, Project& project) {
 
 void ReadProjectSettings(const YamlNode& file, Project& project) {
   file.AllowKeys({"name", "description", "warehouse", "catalog", "engine", "trino", "formats",
-                  "vars", "alerts", "cost", "lineage", "maintain", "subfolders"});
+                  "vars", "alerts", "cost", "lineage", "maintain", "subfolders", "publish",
+                  "accept_files_from"});
   project.name = ReadName(file.Get("name"));
   project.description = file.TextOr("description");
   ReadPlaces(file, project);
@@ -184,6 +175,10 @@ void ReadProjectSettings(const YamlNode& file, Project& project) {
   if (const YamlNode* alerts = file.Find("alerts")) project.alerts = ReadAlerts(*alerts);
   if (const YamlNode* cost = file.Find("cost")) project.cost = ReadCost(*cost);
   if (const YamlNode* lineage = file.Find("lineage")) ReadLineage(*lineage, project);
+  if (const YamlNode* publish = file.Find("publish")) project.publish = ReadPublish(*publish);
+  for (const YamlNode& folder : file.ItemsOf("accept_files_from")) {
+    project.accept_files_from.push_back(ResolveLocation(project.root, folder.Text()));
+  }
   if (const YamlNode* maintain = file.Find("maintain")) project.maintain = ReadMaintain(*maintain);
 }
 

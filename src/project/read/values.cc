@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
+#include "storage/location.h"
 
 namespace cupel {
 namespace {
@@ -136,6 +137,11 @@ std::optional<TableName> ReadOldName(const YamlNode& file, const TableName& name
 std::vector<std::string> ReadTags(const YamlNode& file) {
   const YamlNode* node = file.Find("tags");
   return node == nullptr ? std::vector<std::string>() : node->Texts();
+}
+
+std::string ReadUrl(const YamlNode& node) {
+  if (!IsHttp(node.Text())) node.Fail('"' + node.key + "\" must start with http:// or https://");
+  return node.text;
 }
 
 double ReadRate(const YamlNode& node) {

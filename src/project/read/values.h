@@ -32,6 +32,8 @@ std::optional<TableName> ReadOldName(const YamlNode& file, const TableName& name
 // The `tags:` of a table's file.
 std::vector<std::string> ReadTags(const YamlNode& file);
 
+// With http:// or https://. An error leaves it out, as it may hold a secret.
+std::string ReadUrl(const YamlNode& node);
 // A fraction from 0 to 1.
 double ReadRate(const YamlNode& node);
 

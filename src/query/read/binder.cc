@@ -96,7 +96,10 @@ class Binder::Binding {
     if (lookalikes_) EditJsonMembers(*query_.tree, json_, *lookalikes_, edits);
     std::string sql = edits.Text();
     if (confined() && !views_.empty()) CheckAgain(sql);
-    return {.sql = std::move(sql), .params = params_, .nests = params_.empty() && query_.tree};
+    return {.sql = std::move(sql),
+            .params = params_,
+            .nests = params_.empty() && query_.tree,
+            .param_names = query_.params};
   }
 
   TargetRows FindTargetRows(const Schema& schema, bool with_others) {
@@ -179,6 +182,8 @@ class Binder::Binding {
                                    moment);
     }
     if (!moment && IsLeftToEngine(mention)) return std::nullopt;
+    if (!moment && scope_.snapshots != nullptr)
+      moment = sources_.MomentOf(mention, *scope_.snapshots);
     return sources_.Open(mention, moment, !confined());
   }
 
@@ -280,6 +285,7 @@ class Binder::Binding {
   }
 
   void NoteTable(const Source& source) {
+    if (source.table) scope_.result.snapshots[source.name] = CurrentSnapshotId(*source.table);
     std::vector<TableName>& tables = scope_.result.tables;
     if (!source.name.name.empty() && std::ranges::count(tables, source.name) == 0) {
       tables.push_back(source.name);

@@ -20,6 +20,7 @@ struct Scope {
   QueryResult& result;  // Takes note of the tables and files read.
   TablePtr pinned;      // The version of the table that the statement changes.
   Source target;        // For the name under kTargetCatalog: its relation, and that one's columns.
+  const Snapshots* snapshots = nullptr;  // As in QueryRequest.
 };
 
 struct BoundQuery {
@@ -28,6 +29,7 @@ struct BoundQuery {
   // Whether it can stand inside another query: not with parameters, nor as a PIVOT that has to find
   // its values first.
   bool nests = true;
+  std::vector<std::string> param_names;
 };
 
 // Each lets through at least the rows that it is named for.

@@ -99,11 +99,12 @@ Predicate Compare(const Field& field, const RowTest& test, const Constant& const
 
 class FilterBuilder {
  public:
-  FilterBuilder(const bound::Plan& plan, const Schema& schema) : plan_(plan), schema_(schema) {}
+  FilterBuilder(duck::Session& session, const bound::Plan& plan, const Schema& schema)
+      : session_(session), plan_(plan), schema_(schema) {}
 
-  Predicate Run(duck::Session& session, const RowTest& test) {
+  Predicate Run(const RowTest& test) {
     Build(test);
-    constants_ = ComputeConstants(session, plan_, operands_);
+    constants_ = ComputeConstants(session_, plan_, operands_);
     operands_.clear();
     return Build(test);
   }
@@ -136,12 +137,24 @@ class FilterBuilder {
         break;
     }
     const size_t place = operands_.size();
-    if (place == kMostConstants) return {};
+    if (place == kMostConstants || NeedsUtc(test, *field)) return {};
     operands_.push_back({test.constant, ConstantType(test, *field)});
     if (place >= constants_.size() || !constants_[place]) return {};
     return Compare(*field, test, *constants_[place]);
   }
 
+  // Whether the test turns a moment into a local time, or back, and the session is in another zone.
+  bool NeedsUtc(const RowTest& test, const Field& field) {
+    const bool zoned = field.type.id == TypeId::kTimestampTz;
+    if (zoned == test.constant->type.zoned() && (!zoned || test.period == Period::kNone))
+      return false;
+    if (!in_utc_)
+      in_utc_ = session_.Query("SELECT current_setting('TimeZone')").Text(0, 0) == "UTC";
+    return !*in_utc_;
+  }
+
+  duck::Session& session_;
+  std::optional<bool> in_utc_;
   const bound::Plan& plan_;
   const Schema& schema_;
   std::vector<Operand> operands_;
@@ -152,7 +165,7 @@ class FilterBuilder {
 
 Predicate PredicateOf(duck::Session& session, const bound::Plan& plan, const RowTest& test,
                       const Schema& schema) {
-  return FilterBuilder(plan, schema).Run(session, test);
+  return FilterBuilder(session, plan, schema).Run(test);
 }
 
 }  // namespace cupel::sql

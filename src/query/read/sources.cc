@@ -35,6 +35,11 @@ bool IsOwnCatalog(const Project& project, const std::string& name) {
   return HasName({"iceberg", "delta", project.name}, name);
 }
 
+SnapshotId CurrentSnapshotId(const Table& table) {
+  const Snapshot* snapshot = table.current_snapshot();
+  return snapshot == nullptr ? 0 : snapshot->id;
+}
+
 Sources::Sources(Lakehouse& lakehouse, std::string default_schema, TablePtr pinned)
     : lakehouse_(lakehouse), default_schema_(std::move(default_schema)) {
   if (pinned) loaded_[pinned->name()] = pinned;
@@ -134,6 +139,19 @@ Source Sources::Open(const Mention& mention, const std::optional<Moment>& moment
     return scan;
   };
   return source;
+}
+
+std::optional<Moment> Sources::MomentOf(const Mention& mention,
+                                        const std::map<TableName, SnapshotId>& snapshots) {
+  const TableName name = Guarded(mention);
+  if (!Pointers().contains(name)) return std::nullopt;
+  const auto pinned = snapshots.find(name);
+  if (pinned == snapshots.end()) {
+    throw Error(ErrorKind::kNotFound, name.ToString() + " is newer than this transaction");
+  }
+  if (pinned->second == CurrentSnapshotId(*Load(name))) return std::nullopt;
+  if (pinned->second == 0) return Moment{.unit = kBeforeAnySnapshot};
+  return Moment{.unit = "version", .value = std::to_string(pinned->second)};
 }
 
 Source Sources::OpenIceberg(const TablePtr& table, const std::string& kind,

@@ -36,6 +36,9 @@ class Sources {
   bool KnowsSchema(const Mention& mention);
   // Throws kNotFound; with `suggest`, naming the nearest table.
   Source Open(const Mention& mention, const std::optional<Moment>& moment, bool suggest);
+  // What to travel to for the table's snapshot among these; nothing while that is its current one.
+  std::optional<Moment> MomentOf(const Mention& mention,
+                                 const std::map<TableName, SnapshotId>& snapshots);
   // For iceberg_scan and delta_scan.
   Source OpenLocation(const std::string& function, const std::string& location,
                       const std::optional<Moment>& moment);
@@ -54,6 +57,9 @@ class Sources {
   std::optional<std::map<TableName, std::string>> pointers_;
   std::map<TableName, TablePtr> loaded_;
 };
+
+// 0 when it has none.
+SnapshotId CurrentSnapshotId(const Table& table);
 
 // Whether the first of a name's three parts is iceberg, delta or the project's name.
 bool IsOwnCatalog(const Project& project, const std::string& name);

@@ -54,6 +54,7 @@ const Snapshot* AtRef(const Table& table, const std::string& name) {
 }  // namespace
 
 const Snapshot* SnapshotAt(const Table& table, const Moment& moment, Catalog* catalog) {
+  if (moment.unit == kBeforeAnySnapshot) return nullptr;
   if (moment.unit == "timestamp") return &table.SnapshotAt(TimeOf(moment));
   if (moment.unit == "run") return AtRun(table, NumberOf(moment), catalog);
   const std::optional<SnapshotId> id = ParseInteger(moment.value);

@@ -10,6 +10,8 @@
 
 namespace cupel::sql {
 
+inline constexpr const char* kBeforeAnySnapshot = "start";  // A unit that needs no value.
+
 // A Travel whose expression has been computed.
 struct Moment {
   std::string unit;

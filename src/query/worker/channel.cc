@@ -62,6 +62,8 @@ Message& Message::Put(const QueryRequest& request) {
   Put(request.sql).Put(request.max_rows).Put(request.max_bytes).Put(request.timeout);
   Put(std::ssize(request.params));
   for (const auto& [name, param] : request.params) Put(name).Put(param.type).PutCell(param.value);
+  Put(request.time_zone).Put(request.snapshots ? std::ssize(*request.snapshots) : kNull);
+  for (const auto& [table, id] : request.snapshots.value_or(Snapshots())) Put(table).Put(id);
   return *this;
 }
 
@@ -74,12 +76,21 @@ QueryRequest Message::TakeRequest() {
     Param& param = request.params[TakeText()];
     param = {.type = TakeText(), .value = TakeCell()};
   }
+  request.time_zone = TakeText();
+  const int64_t pinned = TakeNumber();
+  if (pinned != kNull) request.snapshots.emplace();
+  for (int64_t left = pinned; left > 0; --left) {
+    SnapshotId& id = (*request.snapshots)[TakeTable()];
+    id = TakeNumber();
+  }
   return request;
 }
 
 Message& Message::Put(const QueryResult& result) {
   Put(result.files_read).Put(result.files_total).Put(std::ssize(result.tables));
   for (const TableName& table : result.tables) Put(table);
+  Put(std::ssize(result.param_types));
+  for (const auto& [name, type] : result.param_types) Put(name).Put(type);
   const Rows& rows = result.rows;
   Put(int64_t{rows.truncated}).Put(std::ssize(rows.columns));
   for (const Rows::Column& column : rows.columns) {
@@ -96,6 +107,10 @@ QueryResult Message::TakeResult() {
   QueryResult result = {.files_read = TakeNumber(), .files_total = TakeNumber()};
   result.tables.resize(TakeNumber());
   for (TableName& table : result.tables) table = TakeTable();
+  for (int64_t left = TakeNumber(); left > 0; --left) {
+    std::string& type = result.param_types[TakeText()];
+    type = TakeText();
+  }
   Rows& rows = result.rows;
   rows.truncated = TakeNumber() != 0;
   rows.columns.resize(TakeNumber());
@@ -111,12 +126,17 @@ QueryResult Message::TakeResult() {
 }
 
 void Channel::Send(const Message& message) {
-  Message framed(message.kind());
-  framed.Put(static_cast<int64_t>(message.kind())).Put(message.bytes_);
-  for (std::string_view left = framed.bytes_; !left.empty();) {
-    const ssize_t sent = send(socket_.get(), left.data(), left.size(), MSG_NOSIGNAL);
+  const std::array<int64_t, 2> head = {static_cast<int64_t>(message.kind()),
+                                       std::ssize(message.bytes_)};
+  Write({reinterpret_cast<const char*>(head.data()), sizeof(head)});
+  Write(message.bytes_);
+}
+
+void Channel::Write(std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t sent = send(socket_.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
     if (sent < 0 && errno != EINTR) Lost();
-    if (sent > 0) left.remove_prefix(sent);
+    if (sent > 0) bytes.remove_prefix(sent);
   }
 }
 

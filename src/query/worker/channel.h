@@ -15,10 +15,24 @@ namespace cupel::sql {
 // Parts are taken in the order in which they were put.
 class Message {
  public:
-  enum class Kind : int64_t { kSettings, kQuery, kAuthorize, kAllowed, kResult, kFailure };
+  enum class Kind : int64_t {
+    kSettings,
+    kQuery,
+    kPrepare,
+    kStream,
+    kAuthorize,
+    kAllowed,
+    kColumns,
+    kRows,
+    kResult,
+    kFailure
+  };
 
   explicit Message(Kind kind) : kind_(kind) {}
+  Message(Kind kind, std::string bytes) : kind_(kind), bytes_(std::move(bytes)) {}
+
   Kind kind() const { return kind_; }
+  std::string TakeAll() { return std::move(bytes_); }
 
   Message& Put(int64_t number);
   Message& Put(std::string_view text);
@@ -56,6 +70,7 @@ class Channel {
   bool Closed(int milliseconds) const;
 
  private:
+  void Write(std::string_view bytes);
   void Read(char* bytes, size_t size, const std::function<void()>& check);
 
   Descriptor socket_;

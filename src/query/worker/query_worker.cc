@@ -17,6 +17,7 @@
 
 #include "base/scratch_folder.h"
 #include "base/text.h"
+#include "engine/duckdb/postgres_rows.h"
 #include "query/read/confinement.h"
 #include "query/stopper.h"
 #include "query/worker/channel.h"
@@ -83,6 +84,33 @@ Message Answer(const Work& work) {
   }
 }
 
+QueryResult StreamRows(Message& query, SqlSession& session, sql::Channel& server) {
+  pgwire::Formats formats;
+  for (int64_t left = query.TakeNumber(); left > 0; --left) {
+    formats.binary.push_back(query.TakeNumber() != 0);
+  }
+  QueryRequest request = query.TakeRequest();
+  request.timeout = 0;  // Only the server knows how much of the time goes to its client.
+  std::string rows;
+  const auto start = [&](void* result) {
+    server.Send(Message(Kind::kColumns).Put(QueryResult{.rows = {duck::ColumnsOfResult(result)}}));
+  };
+  return session.StreamVectors(request, start, [&](void* chunk) {
+    rows.clear();
+    duck::PutPostgresRows(chunk, formats, rows);
+    Message batch(Kind::kRows, std::move(rows));
+    server.Send(batch);
+    rows = batch.TakeAll();
+    return true;
+  });
+}
+
+QueryResult Carry(Message& query, SqlSession& session, sql::Channel& server) {
+  if (query.kind() == Kind::kStream) return StreamRows(query, session, server);
+  const QueryRequest request = query.TakeRequest();
+  return query.kind() == Kind::kPrepare ? session.Prepare(request) : session.Execute(request);
+}
+
 [[noreturn]] void Serve(sql::Channel& server, Message& settings) {
   Context context({.verbose = settings.TakeNumber() != 0, .json = settings.TakeNumber() != 0});
   context.threads = static_cast<int>(settings.TakeNumber());
@@ -93,6 +121,10 @@ Message Answer(const Work& work) {
                      .catalog = settings.TakeText(),
                      .delta = settings.TakeNumber() != 0};
   project.environment = settings.TakeText();
+  for (int64_t left = settings.TakeNumber(); left > 0; --left) {
+    project.bronze.push_back(
+        {.name = settings.TakeTable(), .supersede = settings.TakeNumber() != 0});
+  }
   const auto authorize = [&](const TableName& table) {
     server.Send(Message(Kind::kAuthorize).Put(table));
     if (server.Receive().kind() != Kind::kAllowed) throw Error(ErrorKind::kDenied, "refused");
@@ -104,7 +136,7 @@ Message Answer(const Work& work) {
     server.Send(Answer([&] {
       if (!lakehouse) lakehouse.emplace(project, context);
       if (!session) session.emplace(*lakehouse, Confinement{authorize, context.memory_bytes});
-      return std::move(Message(Kind::kResult).Put(session->Execute(query.TakeRequest())));
+      return std::move(Message(Kind::kResult).Put(Carry(query, *session, server)));
     }));
   }
 }
@@ -142,7 +174,10 @@ class QueryWorker::Process {
     settings.Put(int64_t{context.log.options().verbose}).Put(int64_t{context.log.options().json});
     settings.Put(context.threads).Put(memory_bytes);
     settings.Put(project.root).Put(project.name).Put(project.warehouse).Put(project.catalog);
-    channel_.Send(settings.Put(int64_t{project.delta}).Put(project.environment));
+    settings.Put(int64_t{project.delta}).Put(project.environment).Put(std::ssize(project.bronze));
+    for (const BronzeTable& table : project.bronze)
+      settings.Put(table.name).Put(int64_t{table.supersede});
+    channel_.Send(settings);
   }
 
   sql::Channel& channel() { return channel_; }
@@ -176,45 +211,79 @@ QueryWorker::QueryWorker(Lakehouse& lakehouse, Confinement confinement)
 
 QueryWorker::~QueryWorker() = default;
 
-QueryResult QueryWorker::Execute(const QueryRequest& request,
-                                 const std::function<bool()>& abandoned) {
+QueryResult QueryWorker::Execute(const QueryRequest& request, const Abandoned& abandoned) {
+  Send(Message(Kind::kQuery), request);
+  return Await(abandoned).TakeResult();
+}
+
+QueryResult QueryWorker::Prepare(const QueryRequest& request, const Abandoned& abandoned) {
+  Send(Message(Kind::kPrepare), request);
+  return Await(abandoned).TakeResult();
+}
+
+QueryResult QueryWorker::Start(const QueryRequest& request, const pgwire::Formats& formats,
+                               const Abandoned& abandoned) {
+  Message verb(Kind::kStream);
+  verb.Put(std::ssize(formats.binary));
+  for (const bool binary : formats.binary) verb.Put(int64_t{binary});
+  Send(std::move(verb), request);
+  return Await(abandoned).TakeResult();
+}
+
+std::optional<std::string> QueryWorker::NextRows(const Abandoned& abandoned) {
+  Message answer = Await(abandoned);
+  if (answer.kind() != Kind::kRows) return std::nullopt;
+  return answer.TakeAll();
+}
+
+void QueryWorker::Abandon() {
+  if (std::exchange(working_, false)) process_.reset();
+}
+
+void QueryWorker::Send(Message verb, QueryRequest request) {
+  request.sql = lakehouse_.project().shared.Expand(request.sql);  // A worker knows no macros.
   if (!process_ || process_->channel().Closed(0)) {
     process_ = std::make_unique<Process>(lakehouse_, confinement_.memory_bytes);
   }
-  QueryRequest expanded = request;  // A worker knows no macros and no views.
-  expanded.sql = lakehouse_.project().shared.Expand(request.sql);
+  timeout_ = request.timeout;
+  waited_ = 0;
+  working_ = true;
+  process_->channel().Send(verb.Put(request));
+}
+
+Message QueryWorker::Await(const Abandoned& abandoned) {
   std::exception_ptr refusal;
   Message answer(Kind::kFailure);
   try {
-    answer = Converse(expanded, abandoned, refusal);
+    answer = Converse(abandoned, refusal);
   } catch (...) {
-    process_.reset();
+    Abandon();
     throw;
   }
+  if (answer.kind() == Kind::kColumns || answer.kind() == Kind::kRows) return answer;
+  working_ = false;
   // What one query leaves behind must not count against the next.
   if (process_->Bytes() > kIdleBytes + (confinement_.memory_bytes / 4)) process_.reset();
   if (refusal) std::rethrow_exception(refusal);
   if (answer.kind() == Kind::kFailure) throw answer.TakeError();
-  return answer.TakeResult();
+  return answer;
 }
 
-Message QueryWorker::Converse(const QueryRequest& request, const std::function<bool()>& abandoned,
-                              std::exception_ptr& refusal) {
-  const Micros start = SteadyNow();
+Message QueryWorker::Converse(const Abandoned& abandoned, std::exception_ptr& refusal) {
+  const Micros start = SteadyNow() - waited_;
   const auto check = [&] {
     lakehouse_.context().cancellation.Check();
     if (abandoned && abandoned()) throw Error(ErrorKind::kInterrupted, "the query was cancelled");
-    if (request.timeout > 0 && SteadyNow() - start - kGrace > request.timeout) {
-      throw sql::PastTimeLimit(request.timeout);
-    }
+    if (timeout_ > 0 && SteadyNow() - start - kGrace > timeout_) throw sql::PastTimeLimit(timeout_);
     if (process_->Bytes() > kIdleBytes + confinement_.memory_bytes) {
       throw sql::PastMemoryLimit(confinement_.memory_bytes);
     }
   };
   sql::Channel& worker = process_->channel();
-  worker.Send(Message(Kind::kQuery).Put(request));
   while (true) {
     Message message = worker.Receive(check);
+    if (message.kind() == Kind::kRows) check();
+    waited_ = SteadyNow() - start;
     if (message.kind() != Kind::kAuthorize) return message;
     try {
       confinement_.authorize(message.TakeTable());

@@ -7,6 +7,7 @@
 #include <memory>
 #include <string_view>
 
+#include "pgwire/requests.h"
 #include "query/sql_session.h"
 
 namespace cupel {
@@ -25,18 +26,34 @@ class QueryWorker {
   QueryWorker(Lakehouse& lakehouse, Confinement confinement);
   ~QueryWorker();
 
-  // As SqlSession::Execute. It ends with kInterrupted once `abandoned`, if given, says so.
-  QueryResult Execute(const QueryRequest& request, const std::function<bool()>& abandoned = {});
+  using Abandoned = std::function<bool()>;
+
+  // As in SqlSession. Each call ends with kInterrupted once `abandoned`, if given, says so.
+  QueryResult Execute(const QueryRequest& request, const Abandoned& abandoned = {});
+  QueryResult Prepare(const QueryRequest& request, const Abandoned& abandoned);
+  // Starts a query and returns its columns. NextRows then gives PostgreSQL's DataRow messages, and
+  // nothing at their end. The time between the calls does not count against the request's limit.
+  QueryResult Start(const QueryRequest& request, const pgwire::Formats& formats,
+                    const Abandoned& abandoned);
+  std::optional<std::string> NextRows(const Abandoned& abandoned);
+  // Ends a query whose rows were not all taken.
+  void Abandon();
 
  private:
   class Process;
-  // Up to the result or the failure. `refusal` takes what `authorize` throws.
-  sql::Message Converse(const QueryRequest& request, const std::function<bool()>& abandoned,
-                        std::exception_ptr& refusal);
+
+  // `verb` is what the worker is to do with the request.
+  void Send(sql::Message verb, QueryRequest request);
+  // The worker's next message, other than one that asks leave. A failure is thrown.
+  sql::Message Await(const Abandoned& abandoned);
+  sql::Message Converse(const Abandoned& abandoned, std::exception_ptr& refusal);
 
   Lakehouse& lakehouse_;
   Confinement confinement_;
   std::unique_ptr<Process> process_;
+  bool working_ = false;
+  Micros timeout_ = 0;
+  Micros waited_ = 0;
 };
 
 }  // namespace cupel

@@ -13,8 +13,11 @@ namespace {
 
 class Admission {
  public:
-  Admission(const Table& table, Storage& storage)
-      : table_(table), storage_(storage), reader_({std::shared_ptr<void>(), &storage}) {}
+  Admission(const Table& table, Warehouse& warehouse)
+      : table_(table),
+        accepted_(warehouse.options().accept_files_from),
+        storage_(warehouse.storage()),
+        reader_({std::shared_ptr<void>(), &storage_}) {}
 
   // What a snapshot that is in the table already names needs no check.
   void Trust(const Snapshot& snapshot) {
@@ -39,10 +42,14 @@ class Admission {
  private:
   void Check(const std::string& location, bool fresh = true) {
     const std::string folder = NormalLocation(table_.metadata().location);
-    if (!IsInside(folder, NormalLocation(location)) || location.find("/../") != std::string::npos) {
-      throw Error(ErrorKind::kDenied,
-                  fmt::format("{} is outside the table", WithoutSecrets(location)),
-                  "write its files under " + folder);
+    const auto holds = [&](const std::string& place) {
+      return IsInside(place, NormalLocation(location));
+    };
+    if (!(holds(folder) || std::ranges::any_of(accepted_, holds)) ||
+        location.find("/../") != std::string::npos) {
+      throw Error(
+          ErrorKind::kDenied, fmt::format("{} is outside the table", WithoutSecrets(location)),
+          "write its files under " + folder + ", or list their folder in `accept_files_from`");
     }
     if (fresh && !storage_.Stat(location)) {
       throw Error(ErrorKind::kUsage,
@@ -52,6 +59,7 @@ class Admission {
   }
 
   const Table& table_;
+  const std::vector<std::string>& accepted_;
   Storage& storage_;
   iceberg::ManifestReader reader_;  // Its own, so that nothing of a refused commit is remembered.
   std::set<std::string> known_;
@@ -71,8 +79,8 @@ void CheckSpecsInUse(const Table& table) {
 
 }  // namespace
 
-void AdmitFiles(const Table* before, const Table& after, Storage& storage) {
-  Admission admission(after, storage);
+void AdmitFiles(const Table* before, const Table& after, Warehouse& warehouse) {
+  Admission admission(after, warehouse);
   // By identity, since a commit may remove a snapshot and add another under its id.
   std::set<const iceberg::StoredSnapshot*> old;
   if (before != nullptr) {

@@ -1,14 +1,13 @@
 // A client writes its files itself, and then names them in a commit. Before that is published, the
-// files must be there, be readable, and lie in the table's own folder. Otherwise a grant on one
-// table would reach any file that the server can read.
+// files must be there, be readable, and lie in the table's own folder or one that the project
+// accepts. Otherwise a grant on one table would reach any file that the server can read.
 #pragma once
 
-#include "storage/storage.h"
-#include "table/table.h"
+#include "catalog/warehouse.h"
 
 namespace cupel::server::rest {
 
 // `before` is null for a new table. Throws kDenied for a file elsewhere, and kUsage for the rest.
-void AdmitFiles(const Table* before, const Table& after, Storage& storage);
+void AdmitFiles(const Table* before, const Table& after, Warehouse& warehouse);
 
 }  // namespace cupel::server::rest

@@ -73,7 +73,7 @@ TablePtr Stage(const TableName& name, const Json& commit, Draft& draft, Caller& 
   TablePtr after = draft.Edit(
       name, [&](auto& metadata) { iceberg::ApplyUpdates(commit.at("updates"), metadata); });
   try {
-    AdmitFiles(before.get(), *after, warehouse.storage());
+    AdmitFiles(before.get(), *after, warehouse);
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::kDenied)
       caller.RecordRefusal("modify", name.ToString(), error.what());

@@ -7,8 +7,10 @@
 #include <aws/s3/S3Client.h>
 
 #include "base/text.h"
+#include "storage/authorities.h"
 #include "storage/backoff.h"
 #include "storage/environment.h"
+#include "storage/http_client.h"
 #include "storage/location.h"
 
 namespace cupel {
@@ -50,6 +52,7 @@ S3Access FindS3Endpoint() {
   access.region = Configured({"AWS_REGION", "AWS_DEFAULT_REGION"}, "region");
   if (access.region.empty()) access.region = "us-east-1";
   access.ca_file = Configured({"AWS_CA_BUNDLE", "SSL_CERT_FILE"}, "ca_bundle");
+  if (access.ca_file.empty()) access.ca_file = SystemAuthorities();
   std::string url =
       WithoutSecrets(Configured({"AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"}, "endpoint_url"));
   while (url.ends_with('/')) url.pop_back();
@@ -65,6 +68,18 @@ S3Access FindS3Access() {
   access.secret = credentials.GetAWSSecretKey();
   access.session_token = credentials.GetSessionToken();
   return access;
+}
+
+void SignForAws(const std::string& service, const std::string& region, HttpRequest& request) {
+  const S3Access access = FindS3Access();
+  if (access.key_id.empty()) {
+    throw Error(ErrorKind::kDenied, "there are no AWS credentials to sign with",
+                "set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE");
+  }
+  request.signing = {service, region.empty() ? access.region : region, access.key_id,
+                     access.secret};
+  if (!access.session_token.empty())
+    request.headers.emplace_back("X-Amz-Security-Token", access.session_token);
 }
 
 std::unique_ptr<Aws::S3::S3Client> MakeS3Client(const std::string& region) {

@@ -28,6 +28,10 @@ S3Access FindS3Endpoint();
 // With the credentials that the chain gives now. Temporary ones expire, so ask again in a while.
 S3Access FindS3Access();
 
+struct HttpRequest;
+// Has a request to another of AWS's services signed with them. An empty region is that of S3.
+void SignForAws(const std::string& service, const std::string& region, HttpRequest& request);
+
 // It makes each request once: trying again is the caller's.
 std::unique_ptr<Aws::S3::S3Client> MakeS3Client(const std::string& region);
 

@@ -240,9 +240,8 @@ class Updater {
       throw Error(ErrorKind::kConflict,
                   fmt::format("the sequence number {} is taken", snapshot.sequence_number));
     }
-    if (snapshot.sequence_number != metadata_.last_sequence_number + 1) {
-      Refuse(fmt::format("the next sequence number is {}", metadata_.last_sequence_number + 1));
-    }
+    if (snapshot.sequence_number > INT64_MAX / 2)
+      Refuse("the sequence number leaves no room for later ones");
     if (metadata_.FindSnapshot(snapshot.id) != nullptr) {
       Refuse(fmt::format("the table has a snapshot {} already", snapshot.id));
     }
