@@ -14,6 +14,7 @@ The services are minio, postgres, trino (the coordinator) and worker; all by def
 CUPEL_STACK           the folder for data and logs (build/stack)
 CUPEL_STACK_PROJECT   the project whose tables Trino's iceberg catalog shows (rides)
 CUPEL_STACK_PORTS     the four services' ports ("9000 5433 8080 8081")
+CUPEL_STACK_WAL       PostgreSQL's wal_level (logical)
 CUPEL_STACK_JVM       more flags for Trino's JVMs
 TEXT
   exit 2
@@ -85,7 +86,7 @@ start_postgres() {
       --auth scram-sha-256 --encoding UTF8 --no-locale --no-sync >"$state/postgres.log"
   fi
   launch postgres "${as[@]}" "$prefix/bin/postgres" -D "$data" -h 127.0.0.1 \
-    -p "${port[postgres]}" -k ''
+    -p "${port[postgres]}" -k '' -c wal_level="${CUPEL_STACK_WAL:-logical}"
 }
 
 sql() { PGPASSWORD=$password "$prefix/bin/psql" -XqAt -h 127.0.0.1 -p "${port[postgres]}" -U $user "$@"; }

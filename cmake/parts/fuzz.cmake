@@ -8,7 +8,7 @@ set(fuzzed_sources
   engine/parquet/thrift engine/picker/chunk_reader engine/picker/footer engine/picker/page_cache
   engine/picker/page_values
   base/compression base/encoding base/ids base/json base/quote base/text base/time
-  pgwire/requests pgwire/types pgwire/values
+  ingest/rows/exact_values pgwire/changes pgwire/requests pgwire/types pgwire/values
   storage/location
   table/partition table/schema table/value
   table/delta/actions table/delta/commit_info table/delta/deletion_vector

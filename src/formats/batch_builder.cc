@@ -110,12 +110,7 @@ parquet::Batch BatchBuilder::Finish() {
                       column.data.size(), !column.repetitions.empty()});
   }
   parquet::Batch batch(rows, shapes);
-  for (size_t i = 0; i < columns_.size(); ++i) {
-    const parquet::Slice slice = batch.slice(i);
-    if (slice.definitions != nullptr) std::ranges::copy(columns_[i].present, slice.definitions);
-    if (slice.repetitions != nullptr) std::ranges::copy(columns_[i].repetitions, slice.repetitions);
-    std::ranges::copy(columns_[i].data.view(), slice.data);
-  }
+  for (size_t i = 0; i < columns_.size(); ++i) columns_[i].CopyTo(batch.slice(i));
   return batch;
 }
 

@@ -21,14 +21,6 @@ bool PutBoolean(const Reading& reading, const Cell& cell, Buffer& out) {
   return true;
 }
 
-void PutInteger(Int128 value, const Leaf& leaf, Buffer& out) {
-  if (leaf.physical == Physical::kInt32) return out.Put(static_cast<int32_t>(value));
-  if (leaf.physical == Physical::kInt64) return out.Put(static_cast<int64_t>(value));
-  for (int byte = leaf.width - 1; byte >= 0; --byte) {
-    out.Put(static_cast<uint8_t>(value >> (8 * byte)));
-  }
-}
-
 bool PutExact(const Number& number, const Leaf& leaf, Buffer& out) {
   std::optional<Int128> value;
   if (leaf.type.id == TypeId::kDecimal) {
@@ -66,6 +58,14 @@ bool PutMoment(const Moment& moment, const std::string& order, const Leaf& leaf,
 }
 
 }  // namespace
+
+void PutInteger(Int128 value, const Leaf& leaf, Buffer& out) {
+  if (leaf.physical == Physical::kInt32) return out.Put(static_cast<int32_t>(value));
+  if (leaf.physical == Physical::kInt64) return out.Put(static_cast<int64_t>(value));
+  for (int byte = leaf.width - 1; byte >= 0; --byte) {
+    out.Put(static_cast<uint8_t>(value >> (8 * byte)));
+  }
+}
 
 bool PutValue(const Reading& reading, const Cell& cell, const Target::Column& aim, const Leaf& leaf,
               Buffer& out) {

@@ -14,6 +14,8 @@ namespace cupel::bronze {
 // REQUIRES: the leaf is not text.
 bool PutValue(const Reading& reading, const Cell& cell, const Target::Column& aim,
               const parquet::Leaf& leaf, parquet::Buffer& out);
+// REQUIRES: the leaf is an integer or a decimal that holds it.
+void PutInteger(Int128 value, const parquet::Leaf& leaf, parquet::Buffer& out);
 // What a value of the type is, as in "an integer".
 std::string Noun(const Type& type);
 

@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "engine/parquet/batch.h"
 #include "engine/parquet/buffer.h"
 #include "engine/parquet/layout.h"
 #include "formats/reading.h"
@@ -24,6 +25,13 @@ struct LeafValues {
     data.Append(text);
     present[row] = 1;
     ++values;
+  }
+
+  // REQUIRES: the slice has its shape.
+  void CopyTo(const parquet::Slice& slice) const {
+    if (slice.definitions != nullptr) std::ranges::copy(present, slice.definitions);
+    if (slice.repetitions != nullptr) std::ranges::copy(repetitions, slice.repetitions);
+    std::ranges::copy(data.view(), slice.data);
   }
 };
 

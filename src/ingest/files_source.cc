@@ -20,6 +20,7 @@
 #include "ingest/growth.h"
 #include "ingest/loader.h"
 #include "ingest/notices.h"
+#include "ingest/postgres/snapshot.h"
 #include "ingest/read_fingerprint.h"
 #include "ingest/source.h"
 #include "ingest/versions.h"
@@ -81,6 +82,7 @@ class Ingestion {
     for (const SourceSpec& source : table_.from) {
       if (const auto* foreign = std::get_if<TableSource>(&source)) FindVersion(*foreign);
     }
+    if (table_.From<PostgresSource>() != nullptr) FindSnapshot();
     NoteRemoved();
     TakeUpUndone();
     LandCandidates();
@@ -190,6 +192,24 @@ class Ingestion {
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::kInterrupted) throw;
       SetAside(name, error);
+    }
+  }
+
+  void FindSnapshot() {
+    if (request_.polling && !request_.starts_anew && !postgres::IsExportDue(table_, lakehouse_))
+      return;
+    try {
+      const postgres::SnapshotFile file = AboutSource(table_, [&] {
+        return postgres::ExportTable(table_, exports_.emplace_back().path(), lakehouse_);
+      });
+      const auto seen = seen_.find(file.source);
+      if (seen != seen_.end() && seen->second.version == file.version && !request_.starts_anew)
+        return;
+      candidates_.push_back(
+          {{file.source, {.location = file.path, .version = file.version}, true}});
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::kIo) throw;
+      result_.set_aside.push_back(error);
     }
   }
 

@@ -9,9 +9,10 @@ namespace cupel {
 // A project never mixes streams and files in one table.
 std::unique_ptr<bronze::Source> bronze::OpenSource(const BronzeTable& table, Lakehouse& lakehouse,
                                                    const LogWriters& writers) {
-  if (std::holds_alternative<StreamSource>(table.from.at(0))) {
-    return OpenStreamsSource(table, lakehouse, writers);
-  }
+  if (table.From<StreamSource>() != nullptr) return OpenStreamsSource(table, lakehouse, writers);
+  if (table.From<KafkaSource>() != nullptr) return OpenKafkaSource(table, lakehouse);
+  if (table.OfChanges()) return OpenChangesSource(table, lakehouse);
+  if (table.OfEvents()) return OpenCursorSource(table, lakehouse);
   return OpenFilesSource(table, lakehouse);
 }
 
@@ -20,7 +21,12 @@ IngestResult Ingest(const BronzeTable& table, const IngestRequest& request, Lake
   const LogWriters none;
   IngestRequest whole = request;
   whole.starts_anew = request.state.empty() && !draft.Find(table.name);
-  IngestResult result = bronze::OpenSource(table, lakehouse, none)->Read(whole, draft);
+  IngestResult result;
+  try {
+    result = bronze::OpenSource(table, lakehouse, none)->Read(whole, draft);
+  } catch (const bronze::Unreachable& error) {
+    return {.set_aside = {error}, .state = request.state};
+  }
   if (!whole.starts_anew || !draft.Find(table.name)) return result;
   for (Load& load : lakehouse.catalog().Loads(table.name)) {
     if (!std::exchange(load.undone, true)) result.forgotten.push_back(std::move(load));

@@ -24,6 +24,10 @@ namespace stream {
 class LogWriter;
 }
 
+namespace postgres {
+class Feeds;
+}
+
 struct IngestRequest {
   RunId run = 0;
   LoadId first_load = 1;  // New loads are numbered from here.
@@ -36,6 +40,8 @@ struct IngestRequest {
   std::string state;         // IngestResult::state of the table's last step; empty with no table.
   bool starts_anew = false;  // There is no table, so any loads on record are of a dropped one.
   Spool* spool = nullptr;    // If given, landed files go to the warehouse through it.
+  bool polling = false;      // As in RunOptions.
+  postgres::Feeds* feeds = nullptr;  // What the run's tables share of a database's changes.
 };
 
 struct IngestResult {

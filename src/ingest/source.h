@@ -24,12 +24,43 @@ class Source {
   virtual void Release() = 0;
 };
 
+// A source that cannot be reached, before the draft has changed. The run goes on without it.
+class Unreachable : public Error {
+ public:
+  explicit Unreachable(const Error& error) : Error(error) {}
+};
+
+auto Reach(const auto& work) {
+  try {
+    return work();
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::kIo) throw Unreachable(error);
+    throw;
+  }
+}
+
+// What `work` throws is said to be about this table's source, unless it names a table's file
+// already.
+auto AboutSource(const BronzeTable& table, const auto& work) {
+  try {
+    return work();
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::kInterrupted ||
+        std::string_view(error.what()).starts_with("bronze/"))
+      throw;
+    throw Error(error.kind(), table.origin.ToString() + ": " + error.what(), error.hint());
+  }
+}
+
 // All that the table's `from:` names. Opening reads nothing. The arguments must outlive it.
 std::unique_ptr<Source> OpenSource(const BronzeTable& table, Lakehouse& lakehouse,
                                    const LogWriters& writers);
 
-// Files, and other tools' tables, which land as files.
+// Files; and other tools' tables and a database's snapshots, which land as files.
 std::unique_ptr<Source> OpenFilesSource(const BronzeTable& table, Lakehouse& lakehouse);
+std::unique_ptr<Source> OpenCursorSource(const BronzeTable& table, Lakehouse& lakehouse);
+std::unique_ptr<Source> OpenChangesSource(const BronzeTable& table, Lakehouse& lakehouse);
+std::unique_ptr<Source> OpenKafkaSource(const BronzeTable& table, Lakehouse& lakehouse);
 std::unique_ptr<Source> OpenStreamsSource(const BronzeTable& table, Lakehouse& lakehouse,
                                           const LogWriters& writers);
 

@@ -7,7 +7,6 @@
 #include "base/text.h"
 #include "catalog/journal.h"
 #include "catalog/ledger.h"
-#include "eventlog/replay.h"
 #include "notify/cost.h"
 #include "run/draft_run.h"
 
@@ -30,14 +29,14 @@ RunStep Merged(const RunStep& earlier, RunStep later) {
   return later;
 }
 
-// The steps in which a run loaded bronze, if all of them are from streams; else none. A run that
+// The steps in which a run loaded bronze, if all of them are of events; else none. A run that
 // moved rows in or out of quarantine has none either, so that its record stays.
 std::vector<const RunStep*> EventSteps(const RunRecord& run, const Project& project) {
   if (run.kind != RunKind::kRun || run.status != RunStatus::kOk) return {};
   std::vector<const RunStep*> steps;
   for (const RunStep& step : run.steps) {
     const BronzeTable* bronze = project.FindBronze(step.table);
-    if (bronze != nullptr ? StreamsOf(project, *bronze).empty()
+    if (bronze != nullptr ? !bronze->OfEvents()
                           : step.moved_to_silver + step.moved_to_quarantine > 0) {
       return {};
     }
@@ -86,7 +85,7 @@ RunRecord MergeRuns(const std::vector<RunRecord>& runs) {
 
 void FoldOldRuns(Lakehouse& lakehouse) {
   Catalog& catalog = lakehouse.catalog();
-  if (lakehouse.project().streams.empty()) return;
+  if (std::ranges::none_of(lakehouse.project().bronze, &BronzeTable::OfEvents)) return;
   const RunId done = ParseInteger(catalog.Setting(kFoldedSetting).value_or("")).value_or(0);
   const RunId end = done + kStretch;
   if (catalog.LastRunId() < end + kStretch) return;

@@ -13,6 +13,7 @@
 #include "catalog/alerts.h"
 #include "catalog/ledger.h"
 #include "catalog/outside/publisher.h"
+#include "ingest/postgres/slot.h"
 #include "notify/cost.h"
 #include "notify/delivery.h"
 
@@ -146,6 +147,19 @@ class Review {
     Close("publish");
   }
 
+  void SlotLag() {
+    for (const postgres::SlotNote& slot : postgres::SlotNotes(lakehouse_)) {
+      if (slot.lag_bytes <= settings_.slot_lag) continue;
+      Hold("slot_lag", "", slot.name,
+           fmt::format("The replication slot {} holds back {} of the log of {}, over the limit of "
+                       "{}. A run that takes "
+                       "all its tables frees it, and so does `cupel slot drop`.",
+                       slot.name, FormatSize(slot.lag_bytes), slot.database,
+                       FormatSize(settings_.slot_lag)));
+    }
+    Close("slot_lag");
+  }
+
   void Budget() {
     const std::optional<CostSettings>& rates = lakehouse_.project().cost;
     if (rates && rates->budget) {
@@ -173,7 +187,8 @@ class Review {
   }
 
   bool HasBeenQuiet(const Alert& alert) const {
-    return lakehouse_.project().streams.empty() || now_ - alert.seen_at > kQuietTime;
+    return std::ranges::none_of(lakehouse_.project().bronze, &BronzeTable::OfEvents) ||
+           now_ - alert.seen_at > kQuietTime;
   }
 
   // Null when the project no longer has it.
@@ -302,6 +317,7 @@ void ReviewAlerts(Lakehouse& lakehouse, const RunReport& report) {
   review.Stale();
   review.Budget();
   review.Publishing();
+  review.SlotLag();
   if (report.failure) return;  // It says nothing sure about the data.
   review.SetAside();
   review.Unmapped();

@@ -122,8 +122,8 @@ class Events {
     int64_t rows = 0;
     for (const Load& load : report_.loads) {
       if (load.table != table || load.run != run_.id) continue;
-      const bool from_stream =
-          std::holds_alternative<StreamSource>(project_.FindBronze(table)->from.front());
+      const BronzeTable& bronze = *project_.FindBronze(table);
+      const bool from_stream = bronze.OfEvents() || bronze.From<PostgresSource>() != nullptr;
       inputs.push_back(
           from_stream ? Json{{"namespace", namespace_}, {"name", project_.name + "." + load.source}}
                       : DatasetAt(ResolveLocation(project_.root, load.source)));

@@ -9,6 +9,12 @@
 
 namespace cupel {
 
+// What a feed of changes says of each row: insert, update or delete; where its commit stands in the
+// database's log; and when that was.
+inline constexpr const char* kOpColumn = "_op";
+inline constexpr const char* kLsnColumn = "_lsn";
+inline constexpr const char* kChangedAtColumn = "_changed_at";
+
 struct PostgresSource {
   enum class Mode { kSnapshot, kCursor, kChanges };
 
@@ -29,6 +35,7 @@ struct KafkaSource {
   std::string topic;
   Format format = Format::kJson;
   std::string key;                              // The column that a tombstone's plain key fills.
+  std::map<int, int64_t> resume_at;             // By partition, an offset to skip to.
   std::map<std::string, std::string> settings;  // librdkafka's. They may be secrets.
 };
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "project/follow_sources.h"
 #include "project/row_sql.h"
 #include "project/yaml.h"
 #include "table/table_sql.h"
@@ -116,6 +117,7 @@ void LinkProject(Project& project) {
     project.shared.AddView(table.name, query.text, query.origin);
   }
   std::erase_if(project.derived, [](const DerivedTable& table) { return table.view; });
+  FollowDatabaseSources(project);
   const Expander expand(project.shared);
   for (BronzeTable& table : project.bronze) {
     expand(table.as_of);

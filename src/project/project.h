@@ -113,6 +113,24 @@ struct BronzeTable {
   std::vector<std::string> tags;
   std::optional<TableName> renamed_from;
   Origin origin;
+
+  // Its source, if that is of this kind. A database or a topic is a table's only one.
+  template <typename Kind>
+  const Kind* From() const {
+    return from.empty() ? nullptr : std::get_if<Kind>(&from.front());
+  }
+  // Whether its rows come one by one and not as files, so that it has no file for each load.
+  bool OfEvents() const {
+    const auto* database = From<PostgresSource>();
+    return From<StreamSource>() != nullptr || From<KafkaSource>() != nullptr ||
+           (database != nullptr && database->mode != PostgresSource::Mode::kSnapshot);
+  }
+  // Whether `_op` says which of its rows delete their key.
+  bool OfChanges() const {
+    const auto* database = From<PostgresSource>();
+    return From<KafkaSource>() != nullptr ||
+           (database != nullptr && database->mode == PostgresSource::Mode::kChanges);
+  }
 };
 
 // A column whose values must be among those of another table's `key`.
@@ -142,7 +160,6 @@ struct Unique {
   bool history = false;
   std::vector<std::string> track;  // If any, only a change in these begins a version.
   bool of_snapshots = false;       // Its input's files are snapshots, and `order_by` their moment.
-  bool of_changes = false;         // Its input is a feed of changes, whose `_op` says which delete.
   bool deletes_absent = false;     // when_absent: delete
   Origin origin;
 };
@@ -252,7 +269,8 @@ struct AlertSettings {
   std::optional<double> quarantine_rate;
   std::optional<int64_t> quarantine_rows;
   std::optional<Micros> stale_after;
-  std::string base_url;  // Where `cupel serve` is reached, for links.
+  int64_t slot_lag = 1'000'000'000;  // Bytes of WAL that a replication slot may hold.
+  std::string base_url;              // Where `cupel serve` is reached, for links.
 };
 
 struct CostSettings {

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "engine/duckdb/thread_limit.h"
 #include "ingest/ingest.h"
+#include "ingest/postgres/feed.h"
 #include "run/checks.h"
 #include "run/declared_columns.h"
 #include "run/derive.h"
@@ -49,12 +50,14 @@ class Attempt {
     hold_undone_ =
         options_.polling && !DefinitionsChanged(lakehouse_.project(), lakehouse_.catalog());
     NoteLeftOut();
+    std::vector<const BronzeTable*> landing;
     for (const BronzeTable* table : graph_.bronze) {
       Blaming(table->name, [&] {
         if (following ? !following->Follow(*table, run_.forgotten) : MayLoad(*table))
-          Ingest(*table);
+          landing.push_back(table);
       });
     }
+    IngestAll(landing);
     const int lanes = std::min(threads, engines().MostLanes());
     const bool loaded = !record_.steps.empty();
     if (options_.full || loaded || preview_ || following || !IsIdle(graph_, lakehouse_)) {
@@ -153,7 +156,13 @@ class Attempt {
            });
   }
 
-  void Ingest(const BronzeTable& table) {
+  void IngestAll(const std::vector<const BronzeTable*>& tables) {
+    postgres::Feeds feeds(lakehouse_, tables,
+                          !preview_ && lakehouse_.project().environment.empty());
+    for (const BronzeTable* table : tables) Blaming(table->name, [&] { Ingest(*table, feeds); });
+  }
+
+  void Ingest(const BronzeTable& table, postgres::Feeds& feeds) {
     lakehouse_.context().log.Working(table.name.ToString());
     const RunStep* last = tables().LastStep(table.name);
     // It opens the table, so for one that was ours it waits until there is something to load.
@@ -170,9 +179,10 @@ class Attempt {
                                 .hold_undone = hold_undone_,
                                 .decode = !SilverDecodes(table),
                                 .state = last != nullptr ? last->state : "",
-                                .spool = spool_};
+                                .spool = spool_,
+                                .polling = options_.polling,
+                                .feeds = &feeds};
     RunStep step{.action = StepAction::kLoad, .started_at = Now()};
-    const bool events = std::holds_alternative<StreamSource>(table.from.at(0));
     IngestResult result = cupel::Ingest(table, request, lakehouse_, tables().draft());
     Append(run_.seen, result.seen);
     for (const Error& error : result.set_aside)
@@ -200,8 +210,9 @@ class Attempt {
     }
     trusted_a_file_ = trusted_a_file_ || result.undecoded;
     out_of_order_ = out_of_order_ || result.out_of_order;
-    step.reason =
-        events ? Counted(rows, "event") : Counted(loads, "file") + ", " + Counted(rows, "row");
+    step.reason = table.OfEvents()
+                      ? Counted(rows, table.From<PostgresSource>() != nullptr ? "row" : "event")
+                      : Counted(loads, "file") + ", " + Counted(rows, "row");
     if (result.removed > 0)
       step.reason += fmt::format("; {} left the source", Counted(result.removed, "file"));
     if (result.loads.empty() && !created) step.action = StepAction::kUpdate;

@@ -5,6 +5,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "eventlog/replay.h"
+#include "ingest/rows/event_table.h"
 #include "run/draft_run.h"
 #include "table/iceberg/metadata.h"
 #include "table/provenance.h"
@@ -98,6 +99,8 @@ RunRecord Rollback(Lakehouse& lakehouse, RunId run) {
       continue;
     if (const BronzeTable* bronze = lakehouse.project().FindBronze(name)) {
       stream::RequireReplayable(lakehouse, *bronze, step.state);
+      if (bronze->OfEvents() && bronze->From<StreamSource>() == nullptr)
+        bronze::KeepForReplay(*table, tables.draft());
     }
     Restore(*table, target, run, tables);
     tables.CloseStep(name, step);

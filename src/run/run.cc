@@ -8,6 +8,7 @@
 #include "base/lists.h"
 #include "base/text.h"
 #include "catalog/environments.h"
+#include "ingest/postgres/slot.h"
 #include "run/draft_run.h"
 #include "run/environments/baseline.h"
 #include "run/environments/fork.h"
@@ -148,6 +149,7 @@ RunReport Run(Lakehouse& lakehouse, const RunOptions& options) {
   run.engines.reset();
   run.tables.reset();
   if (!report.failure) TidyKeyIndexes(lakehouse, report.record);
+  postgres::ReleaseSlots(lakehouse, options.polling);
   if (report.failure) RecordFailure(report, options.polling, std::move(lock), lakehouse);
   return std::move(report);
 }

@@ -24,10 +24,15 @@ constexpr size_t kMostNews = 1000;
 bool IsRemote(const SourceSpec& source) {
   if (const auto* files = std::get_if<FileSource>(&source)) return !IsLocal(files->pattern);
   if (const auto* table = std::get_if<TableSource>(&source)) return !IsLocal(table->location);
-  return false;
+  return std::holds_alternative<PostgresSource>(source);
 }
 
 Micros DefaultPoll(const Project& project) {
+  const auto followed = [](const BronzeTable& table) {
+    return table.From<PostgresSource>() != nullptr && table.OfChanges();
+  };
+  if (std::ranges::any_of(project.bronze, followed)) return kSecond / 4;
+  if (std::ranges::any_of(project.bronze, &BronzeTable::OfChanges)) return kSecond;
   const bool remote = std::ranges::any_of(project.bronze, [](const BronzeTable& table) {
     return std::ranges::any_of(table.from, IsRemote);
   });
@@ -45,7 +50,7 @@ void LogRun(const RunReport& report, Log& log) {
                   Counted(std::ssize(report.record.steps), "table"),
                   FormatDuration(report.record.ended_at - report.record.started_at));
   // Batches of events come every second, all day.
-  const auto of_events = [](const Load& load) { return load.source.starts_with("stream."); };
+  const auto of_events = [](const Load& load) { return load.original.empty(); };
   if (!report.loads.empty() && std::ranges::all_of(report.loads, of_events)) return log.Debug(line);
   log.Info(line);
 }

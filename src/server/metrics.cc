@@ -94,6 +94,11 @@ std::string Metrics::Text(const Levels& levels) const {
       Single("process_cpu_seconds_total", "counter", "CPU time.",
              static_cast<double>(std::clock()) / CLOCKS_PER_SEC) +
       StreamsText(levels.streams);
+  text += Heading("cupel_slot_lag_bytes", "gauge", "The log that a replication slot holds back.");
+  for (const auto& [slot, bytes] : levels.slot_lags) {
+    text += fmt::format("cupel_slot_lag_bytes{} {}\n",
+                        slot.empty() ? "" : "{" + Label("slot", slot) + "}", bytes);
+  }
 
   const std::scoped_lock lock(mutex_);
   text += Heading("cupel_http_requests_total", "counter", "Requests answered.");

@@ -24,6 +24,7 @@ class Metrics {
     bool project_valid = true;
     // By name. Those that the reader may not know of are added up under "".
     std::map<std::string, stream::LogStatus> streams;
+    std::map<std::string, int64_t> slot_lags;  // By slot, in the same way.
   };
   std::string Text(const Levels& levels) const;
 

@@ -5,6 +5,7 @@
 #include "base/json.h"
 #include "catalog/alerts.h"
 #include "catalog/environments.h"
+#include "ingest/postgres/slot.h"
 #include "server/open_api.h"
 
 namespace cupel::server {
@@ -83,6 +84,9 @@ Response Site::Measurements(const Request& request) {
     sum.read += status.read;
     sum.backlog_bytes += status.backlog_bytes;
     sum.bytes += status.bytes;
+  }
+  for (const cupel::postgres::SlotNote& slot : cupel::postgres::SlotNotes(lakehouse_)) {
+    levels.slot_lags[caller.MayUseCatalog() ? slot.name : ""] += slot.lag_bytes;
   }
   return {.content_type = "text/plain; version=0.0.4; charset=utf-8",
           .body = grounds_.metrics.Text(levels)};

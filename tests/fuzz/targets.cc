@@ -13,6 +13,8 @@
 #include "formats/csv_splitter.h"
 #include "formats/number_text.h"
 #include "formats/time_text.h"
+#include "ingest/rows/exact_values.h"
+#include "pgwire/changes.h"
 #include "pgwire/requests.h"
 #include "pgwire/values.h"
 #include "project/grants.h"
@@ -282,6 +284,52 @@ void PostgresRequest(std::string_view bytes) {
   }
 }
 
+// Each value goes into each type of column that it could be meant for.
+void PutEverywhere(std::string_view value, bool binary) {
+  Schema schema;
+  for (const TypeId id :
+       {TypeId::kBoolean, TypeId::kInt, TypeId::kLong, TypeId::kDouble, TypeId::kDecimal,
+        TypeId::kDate, TypeId::kTimestamp, TypeId::kBinary, TypeId::kString}) {
+    schema.fields.push_back({.id = 1 + static_cast<int>(id),
+                             .name = "c",
+                             .type = {id, id == TypeId::kDecimal ? 38 : 0, 2}});
+  }
+  for (const parquet::Leaf& leaf : parquet::Layout(schema).leaves) {
+    parquet::Buffer out;
+    if (!binary)
+      Require(bronze::PutText(value, leaf, out) == (out.size() > 0), "a misfit puts nothing");
+    for (const pgwire::TypeInfo& type : pgwire::KnownTypes()) {
+      if (!binary || !bronze::ReadsBinary(type.oid, leaf.type) || std::ssize(value) < type.size)
+        continue;
+      if (!bronze::PutBinary(type.oid, value, leaf, out)) {
+        bronze::MisfitText(type.oid, value);
+      }
+    }
+  }
+}
+
+void PostgresCopy(std::string_view bytes) {
+  std::array<pgwire::CopyField, 2> fields;
+  if (!pgwire::ParseCopyRow(bytes, bytes.starts_with('P'), fields)) return;
+  for (const pgwire::CopyField& field : fields) {
+    if (field) PutEverywhere(*field, /*binary=*/true);
+  }
+}
+
+void PostgresChanges(std::string_view bytes) {
+  const auto frame = pgwire::ParseFrame(bytes);
+  const auto* data = std::get_if<pgwire::LogData>(&frame);
+  if (data == nullptr) return;
+  const pgwire::Logical logical = pgwire::ParseLogical(data->message);
+  const auto* change = std::get_if<pgwire::RowChange>(&logical);
+  if (change == nullptr) return;
+  Require(change->before || change->after, "a change has a row");
+  for (const pgwire::Datum& datum : change->after.value_or(pgwire::Tuple())) {
+    pgwire::ParseArray(datum.text);
+    PutEverywhere(datum.text, /*binary=*/false);
+  }
+}
+
 }  // namespace
 
 bool Run(std::string_view target, std::string_view bytes) {
@@ -299,6 +347,8 @@ bool Run(std::string_view target, std::string_view bytes) {
       {"values", Values},
       {"metadata", TableMetadata},
       {"own_parquet", OwnParquet},
+      {"postgres_changes", PostgresChanges},
+      {"postgres_copy", PostgresCopy},
       {"postgres_request", PostgresRequest},
       {"statements", Statements},
       {"stream_log", StreamLog}};

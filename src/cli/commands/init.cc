@@ -6,6 +6,7 @@
 #include "base/scratch_folder.h"
 #include "base/text.h"
 #include "cli/command.h"
+#include "cli/init/database.h"
 #include "cli/init/names.h"
 #include "cli/init/project_text.h"
 #include "cli/print.h"
@@ -131,8 +132,14 @@ int Init(Invocation& invocation) {
                 "add tables to it with --from FILES, or name a new folder");
   }
   Json tables = Json::array();
-  ProjectFiles files = patterns.empty()
-                           ? SampleFiles()
+  const bool of_database = std::ranges::any_of(patterns, IsPostgres);
+  if (of_database && patterns.size() > 1) {
+    throw Error(ErrorKind::kUsage, "a database is read by itself",
+                "run init again to add other tables");
+  }
+  ProjectFiles files = patterns.empty() ? SampleFiles()
+                       : of_database
+                           ? DatabaseFiles(patterns[0], invocation.context(), tables)
                            : FilesFor(patterns, base, project, invocation.context(), tables);
   for (const auto& [path, text] : files) {
     if (!fs::exists(project / path)) continue;
@@ -162,10 +169,12 @@ Command InitCommand() {
   return {
       .name = "init",
       .summary = "Writes a project, from a profile of your own files or as a small template",
-      .examples = {"cupel init shop --from 'exports/*.csv'", "cupel init shop"},
+      .examples = {"cupel init shop --from 'exports/*.csv'",
+                   "cupel init shop --from postgresql://me@db/shop", "cupel init shop"},
       .options = {{"DIR", "The project's folder; this one by default", Kind::kValues},
                   {"--from",
-                   "Files, folders, patterns or URLs. Files with the same columns make one table",
+                   "Files, folders, patterns, URLs or a database. Files with the same columns make "
+                   "one table",
                    Kind::kValues, "FILES"}},
       .run = Init,
   };

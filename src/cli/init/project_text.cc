@@ -12,45 +12,10 @@
 namespace cupel {
 std::vector<EmbeddedFile> TemplateFiles();
 }  // namespace cupel
+#include "cli/init/yaml_text.h"
 
 namespace cupel::cli {
 namespace {
-
-constexpr std::string_view kSchemaFolder = ".cupel/schema";
-
-std::string SchemaLine(std::string_view kind) {
-  return fmt::format("# yaml-language-server: $schema={}{}/{}.json\n", kind == "cupel" ? "" : "../",
-                     kSchemaFolder, kind);
-}
-
-bool IsControl(unsigned char c) { return c < ' ' || c == 0x7F; }
-
-std::string WithoutVariables(std::string_view text) { return ReplaceAll(text, "${", "$${"); }
-
-// Bare where YAML would read it as this very text, in a list or outside one.
-std::string Scalar(const std::string& text) {
-  const bool bare = !text.empty() && PercentEncode(text, "/*< ") == text && Trim(text) == text &&
-                    (std::isalpha(static_cast<unsigned char>(text[0])) != 0 ||
-                     text.starts_with("../") || text[0] == '/') &&
-                    !HasName({"null", "true", "false", "yes", "no", "on", "off", "y", "n"}, text);
-  return bare ? text : DumpJson(WithoutVariables(text));
-}
-
-std::string Comment(std::string text) {
-  std::ranges::replace_if(text, IsControl, ' ');
-  return "# " + text;
-}
-
-std::string List(std::vector<std::string> items) {
-  std::ranges::transform(items, items.begin(), Scalar);
-  return "[" + Join(items, ", ") + "]";
-}
-
-// Lines of SQL, as the value of a key at the top of a file.
-std::string Block(const std::vector<std::string>& lines) {
-  if (std::ranges::any_of(Join(lines, ""), IsControl)) return Scalar(Join(lines, "\n")) + "\n";
-  return "|\n  " + WithoutVariables(Join(lines, "\n  ")) + "\n";
-}
 
 std::string BronzeText(const FileGroup& group) {
   std::string text =

@@ -13,7 +13,9 @@ namespace cupel {
 namespace {
 
 SourceSpec ReadTableSource(const YamlNode& node) {
-  node.AllowKeys({"iceberg", "delta"});
+  if (node.Find("postgres") != nullptr) return ReadPostgresSource(node);
+  if (node.Find("kafka") != nullptr) return ReadKafkaSource(node);
+  node.AllowKeys({"iceberg", "delta", "postgres", "kafka"});
   if (node.children.size() != 1) node.Fail("a source is one table", "list several under `from:`");
   const YamlNode& table = node.children.front();
   if (table.Text().empty()) table.Expected("a table's location");
@@ -110,7 +112,10 @@ void ReadLifeOfFiles(const YamlNode& file, BronzeTable& table) {
   const auto is_file = [](const SourceSpec& each) {
     return std::holds_alternative<FileSource>(each);
   };
-  if ((table.as_of || table.follows_removals) && !std::ranges::all_of(table.from, is_file)) {
+  const bool of_copies =
+      table.From<PostgresSource>() != nullptr && !table.OfEvents() && !table.follows_removals;
+  if ((table.as_of || table.follows_removals) && !of_copies &&
+      !std::ranges::all_of(table.from, is_file)) {
     const YamlNode& key = table.as_of ? *snapshot : *remove;
     key.Fail(fmt::format("\"{}\" is for a table whose sources are all files", key.key));
   }
@@ -129,6 +134,28 @@ void ReadLifeOfFiles(const YamlNode& file, BronzeTable& table) {
   // A moment that a file's name tells is the same when the file comes again, corrected.
   if (!table.says_on_republish && sql::HasWord(table.as_of->text, "_source_file"))
     table.supersede = true;
+}
+
+void CheckOwnSource(const YamlNode& file, const BronzeTable& table) {
+  const bool own = std::ranges::any_of(table.from, [](const SourceSpec& source) {
+    return std::holds_alternative<PostgresSource>(source) ||
+           std::holds_alternative<KafkaSource>(source);
+  });
+  if (!own) return;
+  if (table.from.size() > 1) {
+    file.Get("from").Fail("a database's table or a topic is a bronze table's only source",
+                          "give each its own, and join them in silver with `sql:`");
+  }
+  if (!table.OfEvents()) return;
+  if (table.says_on_republish)
+    file.Get("on_republish").Fail("on_republish is for files and snapshots");
+  const YamlNode* read = file.Find("read");
+  if (read == nullptr) return;
+  read->AllowKeys({"types"});
+  for (const auto& [column, type] : table.read.types) {
+    if (HasName({"text", "varchar", "string"}, type)) continue;
+    read->Fail("here `types` can only keep a column as text", "cast it in silver");
+  }
 }
 
 }  // namespace
@@ -166,6 +193,7 @@ BronzeTable ReadBronze(const std::string& name, const YamlNode& file,
   }
   if (const YamlNode* read = file.Find("read")) table.read = ReadReadSettings(*read);
   ReadLifeOfFiles(file, table);
+  CheckOwnSource(file, table);
   table.checks = ReadChecks(file);
   ReadColumnSpecs(file, table);
   table.tags = ReadTags(file);

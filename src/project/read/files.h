@@ -16,6 +16,8 @@ void ReadProjectSettings(const YamlNode& file, Project& project);
 std::vector<PublishTarget> ReadPublish(const YamlNode& node);
 
 Stream ReadStream(const std::string& name, const YamlNode& file);
+PostgresSource ReadPostgresSource(const YamlNode& node);
+KafkaSource ReadKafkaSource(const YamlNode& node);
 BronzeTable ReadBronze(const std::string& name, const YamlNode& file,
                        const std::vector<Stream>& streams);
 

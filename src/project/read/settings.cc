@@ -110,11 +110,12 @@ AlertSettings ReadAlerts(const YamlNode& node) {
   if (node.is_list()) return alerts;
 
   node.AllowKeys({"webhook", "command", "on", "targets", "quarantine_rate", "quarantine_rows",
-                  "stale_after", "base_url"});
+                  "stale_after", "slot_lag", "base_url"});
   ReadTargets(node, alerts.targets);
   if (const YamlNode* rate = node.Find("quarantine_rate")) alerts.quarantine_rate = ReadRate(*rate);
   if (const YamlNode* rows = node.Find("quarantine_rows")) alerts.quarantine_rows = rows->Integer();
   if (const YamlNode* age = node.Find("stale_after")) alerts.stale_after = age->Duration();
+  if (const YamlNode* lag = node.Find("slot_lag")) alerts.slot_lag = lag->Size();
   if (const YamlNode* url = node.Find("base_url")) alerts.base_url = ReadUrl(*url);
   return alerts;
 }
