@@ -2,6 +2,7 @@
 
 #include "api/convert.h"
 #include "catalog/environments.h"
+#include "maintain/erase/purge.h"
 
 namespace cupel::api {
 
@@ -15,7 +16,7 @@ OpenProject::OpenProject(const std::string& folder, Options given)
 
 cupel::Lakehouse& OpenProject::lakehouse() {
   const std::scoped_lock lock(mutex_);
-  if (!lakehouse_) lakehouse_.emplace(project, *context_).warehouse().CatchUp();
+  if (!lakehouse_) CatchUp(lakehouse_.emplace(project, *context_));
   return *lakehouse_;
 }
 

@@ -7,6 +7,7 @@
 #include "notify/after_run.h"
 #include "run/environments/fork.h"
 #include "run/plan.h"
+#include "maintain/erase/purge.h"
 
 namespace cupel::api {
 namespace {
@@ -34,7 +35,7 @@ auto Apart(const OpenProject& open, const auto& work) {
     return open.Interruptibly([&] { context->cancellation.Cancel("interrupted"); },
                               [&] {
                                 cupel::Lakehouse lakehouse(open.project, *context);
-                                lakehouse.warehouse().CatchUp();
+                                CatchUp(lakehouse);
                                 return work(lakehouse);
                               });
   });

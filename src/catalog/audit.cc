@@ -16,16 +16,6 @@ constexpr size_t kMostWaiting = 200'000;
 constexpr int64_t kMostAlike = 10;  // In a minute.
 constexpr size_t kLongestText = 4000;
 
-void CreateTable(Database& database) {
-  CreateIfMissing(
-      database, "cupel_audit",
-      "catalog_name TEXT NOT NULL, occurred_at BIGINT NOT NULL, principal TEXT NOT NULL, "
-      "role_name TEXT NOT NULL, action TEXT NOT NULL, object TEXT NOT NULL, "
-      "outcome TEXT NOT NULL, route TEXT NOT NULL, address TEXT NOT NULL, "
-      "detail TEXT NOT NULL, requests BIGINT NOT NULL",
-      "catalog_name, occurred_at");
-}
-
 // A request chooses some of an entry's text. PostgreSQL takes neither NUL nor bad UTF-8, and one
 // such entry would hold up all those behind it.
 std::string Storable(const std::string& text) {
@@ -62,8 +52,18 @@ void AddPipelineWrites(Catalog& catalog, std::vector<AuditEntry>& entries) {
 
 }  // namespace
 
+void CreateAuditTable(Database& database) {
+  CreateIfMissing(
+      database, "cupel_audit",
+      "catalog_name TEXT NOT NULL, occurred_at BIGINT NOT NULL, principal TEXT NOT NULL, "
+      "role_name TEXT NOT NULL, action TEXT NOT NULL, object TEXT NOT NULL, "
+      "outcome TEXT NOT NULL, route TEXT NOT NULL, address TEXT NOT NULL, "
+      "detail TEXT NOT NULL, requests BIGINT NOT NULL",
+      "catalog_name, occurred_at");
+}
+
 std::vector<AuditEntry> ReadAudit(Catalog& catalog) {
-  CreateTable(catalog.database());
+  CreateAuditTable(catalog.database());
   std::vector<AuditEntry> entries;
   for (const DbRow& row : catalog.database().Query(
            "SELECT occurred_at, principal, role_name, action, object, outcome, route, address, "
@@ -79,7 +79,7 @@ std::vector<AuditEntry> ReadAudit(Catalog& catalog) {
 
 AuditLog::AuditLog(std::unique_ptr<Database> database, std::string catalog, Log& log)
     : database_(std::move(database)), catalog_(std::move(catalog)), log_(log) {
-  CreateTable(*database_);
+  CreateAuditTable(*database_);
   writer_ = std::thread([this] { WriteUntilStopped(); });
 }
 

@@ -70,4 +70,6 @@ class AuditLog {
   std::thread writer_;
 };
 
+void CreateAuditTable(Database& database);
+
 }  // namespace cupel

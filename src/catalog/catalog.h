@@ -17,7 +17,8 @@ namespace cupel {
 
 // The version of what a warehouse and its catalog hold. A newer one is refused.
 inline constexpr int kFormatVersion = 2;
-// That of a warehouse until its first environment, whose files an older upkeep would remove.
+// That of a warehouse until its first environment, whose files an older upkeep would remove, or its
+// first erasure or unload, which an older run would not heed.
 inline constexpr int kPlainFormatVersion = 1;
 inline constexpr const char* kFormatVersionKey = "format_version";
 

@@ -229,6 +229,14 @@ void Draft::Absorb(Draft other) {
 
 void Draft::Own(const std::string& location) { state_->files.push_back(location); }
 
+void Draft::Discard(const std::set<std::string>& locations) {
+  std::erase_if(state_->files, [&](const std::string& file) {
+    if (!locations.contains(NormalLocation(file))) return false;
+    state_->warehouse.storage().Remove(file);
+    return true;
+  });
+}
+
 bool Draft::empty() const {
   return std::ranges::none_of(state_->entries,
                               [](const auto& entry) { return entry.second.changed(); });

@@ -8,6 +8,7 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <set>
 
 #include "table/alteration.h"
 #include "table/table.h"
@@ -52,6 +53,8 @@ class Draft {
 
   // A file written for this draft that no change names, such as a load's original.
   void Own(const std::string& location);
+  // Removes now those of these files that were written for this draft.
+  void Discard(const std::set<std::string>& locations);
 
   bool empty() const;
 

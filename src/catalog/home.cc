@@ -169,6 +169,12 @@ bool IsOwnCatalog(const Home& home, Catalog& catalog, Storage& storage) {
   return id && (!record || record->catalog_id == id);
 }
 
+void RaiseFormatVersion(const Home& home, Catalog& catalog, Storage& storage) {
+  if (catalog.Setting(kFormatVersionKey) == std::to_string(kFormatVersion)) return;
+  catalog.SetSetting(kFormatVersionKey, std::to_string(kFormatVersion));
+  RecordHome(home, catalog, storage);
+}
+
 void RecordHome(const Home& home, Catalog& catalog, Storage& storage) {
   std::string id;
   catalog.database().Transaction([&] {

@@ -29,5 +29,7 @@ std::string CheckVacant(const Home& home, Catalog& catalog, Storage& storage);
 bool IsOwnCatalog(const Home& home, Catalog& catalog, Storage& storage);
 // Joins them. REQUIRES: the catalog names the warehouse's tables, and those name their files, here.
 void RecordHome(const Home& home, Catalog& catalog, Storage& storage);
+// Makes programs that know only kPlainFormatVersion refuse the warehouse.
+void RaiseFormatVersion(const Home& home, Catalog& catalog, Storage& storage);
 
 }  // namespace cupel

@@ -10,6 +10,7 @@
 #include "base/json.h"
 #include "catalog/record_json.h"
 #include "storage/location.h"
+#include "catalog/cut_loads.h"
 
 namespace cupel {
 namespace {
@@ -89,7 +90,7 @@ bool RemakesBronze(const RunStep& step) {
          (step.action == StepAction::kRebuild || step.renamed_from);
 }
 
-// A load that is already there is changed only by a rollback, by the runs that take up what it
+// A load that is already there is changed only by an erasure, by a rollback, by the runs that take up what it
 // undid, and by one that renames its table or makes a dropped one again.
 Entry NextEntry(Catalog& catalog, RunRecord run, const Entry& before) {
   const bool only_adds =
@@ -107,7 +108,7 @@ Entry NextEntry(Catalog& catalog, RunRecord run, const Entry& before) {
       return step.renamed_from && step.table == load.table;
     });
     if (is_new || moved || load.undone != before.undone.contains(load.id) ||
-        load.run >= entry.run.id) {
+        load.run >= entry.run.id || CutOf(load).value_or(LoadCut()).run >= entry.run.id) {
       entry.loads.push_back(std::move(load));
     }
   }
@@ -193,6 +194,14 @@ void ReplaceRuns(Catalog& catalog, Storage& storage, const std::string& warehous
     catalog.SetSetting(kMergingSetting, DumpJson(Json::array({first, merged.id})));
   });
   FinishMerging(catalog, storage, warehouse);
+}
+
+void RewriteJournalRun(Catalog& catalog, Storage& storage, const std::string& warehouse, RunId run) {
+  const std::string location = EntryLocation(warehouse, run);
+  if (!storage.Stat(location)) return;
+  Entry entry = ReadEntry(storage, location);
+  entry.run = catalog.FindRun(run).value_or(entry.run);
+  storage.Replace(location, FormatEntry(entry));
 }
 
 bool JournalIsAhead(Catalog& catalog, Storage& storage, const std::string& warehouse) {

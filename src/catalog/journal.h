@@ -22,6 +22,9 @@ void UpdateJournal(Catalog& catalog, Storage& storage, const std::string& wareho
 void ReplaceRuns(Catalog& catalog, Storage& storage, const std::string& warehouse, RunId first,
                  const RunRecord& merged);
 
+// Makes a run's entry say what the catalog now does of that run.
+void RewriteJournalRun(Catalog& catalog, Storage& storage, const std::string& warehouse, RunId run);
+
 // Whether the journal holds a run that the catalog does not: the catalog is lost, or an old copy.
 bool JournalIsAhead(Catalog& catalog, Storage& storage, const std::string& warehouse);
 

@@ -28,6 +28,7 @@ LedgerReport TotalsAsOf(Catalog& catalog, RunId run) {
   LedgerReport report{.run = run};
   for (const auto& [table, step] : catalog.StepsAsOf(run)) {
     if (step.total) report.tables.emplace_back(table, *step.total);
+    if (step.erased_in_all > 0) report.erased[table] = step.erased_in_all;
   }
   std::ranges::stable_partition(
       report.tables, [](const auto& entry) { return entry.first.layer() == Layer::kSilver; });
@@ -62,6 +63,7 @@ LedgerReport StandingLedger(Catalog& catalog) { return TotalsAsOf(catalog, catal
 LedgerReport LedgerOfRun(Catalog& catalog, const RunRecord& run) {
   LedgerReport report = TotalsAsOf(catalog, run.id);
   report.status = run.status;
+  report.erased = run.status == RunStatus::kFailed ? LedgerReport().erased : LedgerOfSteps(run).erased;
   for (auto& [table, ledger] : report.tables) {
     const auto step = std::ranges::find(run.steps, table, &RunStep::table);
     const bool took_rows =
@@ -85,6 +87,7 @@ LedgerReport LedgerOfSteps(const RunRecord& run) {
   LedgerReport report{.run = run.id, .status = run.status};
   for (const RunStep& step : run.steps) {
     if (step.ledger) report.tables.emplace_back(step.table, *step.ledger);
+    if (step.erased > 0) report.erased[step.table] = step.erased;
   }
   return report;
 }
@@ -94,6 +97,7 @@ Json ToJson(const LedgerReport& report) {
   for (const auto& [table, ledger] : report.tables) {
     Json entry = {{"table", table.ToString()}};
     entry.update(ToJson(ledger));
+    entry["erased"] = report.erased.contains(table) ? report.erased.at(table) : 0;
     tables.push_back(std::move(entry));
   }
   return {{"run", report.run}, {"status", WordFor(report.status)}, {"tables", std::move(tables)}};

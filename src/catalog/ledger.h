@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <vector>
+#include <map>
 
 #include "base/json_fwd.h"
 #include "catalog/catalog.h"
@@ -28,6 +29,7 @@ struct LedgerReport {
   RunId run = 0;
   RunStatus status = RunStatus::kOk;
   std::vector<std::pair<TableName, Ledger>> tables;  // Silver first.
+  std::map<TableName, int64_t> erased;  // These are in no count of the ledger.
 };
 
 // Every table as it stands.

@@ -18,11 +18,11 @@ constexpr Words<StepAction, 4> WordsOf(StepAction /*kind*/) {
            {StepAction::kRestore, "restore"}}};
 }
 
-constexpr Words<RunKind, 4> WordsOf(RunKind /*kind*/) {
+constexpr Words<RunKind, 5> WordsOf(RunKind /*kind*/) {
   return {{{RunKind::kRun, "run"},
            {RunKind::kRollback, "rollback"},
            {RunKind::kUnload, "unload"},
-           {RunKind::kErase, "erase"}}};
+           {RunKind::kErase, "erase"}, {RunKind::kRetain, "retain"}}};
 }
 
 constexpr Words<RunStatus, 3> WordsOf(RunStatus /*kind*/) {
@@ -83,6 +83,8 @@ void List(Fields& fields, RunStep& step) {
   fields("moved_to_quarantine", step.moved_to_quarantine);
   fields("state", step.state);
   fields("renamed_from", step.renamed_from);
+  fields("erased", step.erased);
+  fields("erased_in_all", step.erased_in_all);
 }
 
 template <typename Fields>

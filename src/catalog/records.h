@@ -53,7 +53,7 @@ struct Ledger {
 };
 
 enum class StepAction { kLoad, kUpdate, kRebuild, kRestore };
-enum class RunKind { kRun, kRollback, kUnload, kErase };
+enum class RunKind { kRun, kRollback, kUnload, kErase, kRetain };
 enum class RunStatus {
   kOk,
   kPartial,  // A file was set aside, or the run went on without a table that failed.
@@ -81,6 +81,9 @@ struct RunStep {
   int64_t moved_to_quarantine = 0;
   std::string state;                      // JSON: what the table was built from, for the next run.
   std::optional<TableName> renamed_from;  // Its earlier steps are under that name.
+  // The rows that erasures took out of the ledger, or kept out: in this run, and up to it.
+  int64_t erased = 0;
+  int64_t erased_in_all = 0;
 };
 
 struct RunRecord {

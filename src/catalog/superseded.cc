@@ -18,6 +18,11 @@ std::set<LoadId> RemovedLoads(const std::string& state) {
   return ParseJson(state, "a bronze table's state").value(kRemovedKey, std::set<LoadId>());
 }
 
+std::set<LoadId> UnloadedLoads(const std::string& state) {
+  if (state.find(kUnloadedKey) == std::string::npos) return {};
+  return ParseJson(state, "a bronze table's state").value(kUnloadedKey, std::set<LoadId>());
+}
+
 std::set<std::string> SetAsideFiles(const std::string& state) {
   if (state.empty()) return {};
   return ParseJson(state, "a bronze table's state").value(kSetAsideKey, std::set<std::string>());
@@ -28,15 +33,18 @@ std::string LastState(Catalog& catalog, const TableName& table) {
   return steps.empty() ? "" : steps.begin()->second.state;
 }
 
-std::set<LoadId> SupersededLoads(Catalog& catalog, const TableName& table) {
-  return SupersededLoads(catalog.Loads(table), LastState(catalog, table));
+std::set<LoadId> SupersededLoads(Catalog& catalog, const TableName& table, bool supersedes) {
+  const std::string state = LastState(catalog, table);
+  return supersedes ? SupersededLoads(catalog.Loads(table), state) : UnloadedLoads(state);
 }
 
 std::set<LoadId> SupersededLoads(const std::vector<Load>& loads, const std::string& state) {
+  const std::set<LoadId> unloaded = UnloadedLoads(state);
   std::set<LoadId> superseded = RemovedLoads(state);
+  superseded.insert(unloaded.begin(), unloaded.end());
   std::map<std::string, std::vector<LoadId>> in_force;
   for (const Load& load : loads) {
-    if (load.undone) continue;
+    if (load.undone || unloaded.contains(load.id)) continue;
     std::vector<LoadId>& earlier = in_force[load.source];
     if (KnownBytes(load) == 0) {
       superseded.insert(earlier.begin(), earlier.end());

@@ -20,14 +20,17 @@ int64_t KnownBytes(const Load& load);
 // and for a table of snapshots, the files that are set aside.
 inline constexpr const char* kRemovedKey = "removed";
 inline constexpr const char* kSetAsideKey = "set_aside";
+inline constexpr const char* kUnloadedKey = "unloaded";  // By `cupel unload`.
+
 std::set<LoadId> RemovedLoads(const std::string& state);
+std::set<LoadId> UnloadedLoads(const std::string& state);
 std::set<std::string> SetAsideFiles(const std::string& state);
 
 // `loads` are one table's, ascending, and `state` is of its last step. Those that are undone do not
 // count.
 std::set<LoadId> SupersededLoads(const std::vector<Load>& loads, const std::string& state);
-// As the last run left them.
-std::set<LoadId> SupersededLoads(Catalog& catalog, const TableName& table);
+// As the last run left them. Unless the table `supersedes`, they are just those that were unloaded.
+std::set<LoadId> SupersededLoads(Catalog& catalog, const TableName& table, bool supersedes);
 // Empty text if it has no step.
 std::string LastState(Catalog& catalog, const TableName& table);
 

@@ -10,17 +10,22 @@
 #include "base/text.h"
 #include "catalog/audit.h"
 #include "catalog/own_table.h"
+#include "base/json.h"
 
 namespace cupel {
 namespace {
 
 constexpr size_t kLongestName = 128;
+// A token's attributes are a setting that is named for its hash.
 constexpr const char* kSelect =
-    "SELECT name, role_name, created_at, expires_at FROM cupel_tokens WHERE catalog_name = ? ";
+    "SELECT name, role_name, created_at, expires_at, (SELECT value FROM cupel_settings s "
+    "WHERE s.catalog_name = t.catalog_name AND s.name = 'token.' || t.sha256) "
+    "FROM cupel_tokens t WHERE catalog_name = ? ";
 
 Token TokenOf(const DbRow& row) {
   Token token{.name = row.Text(0), .role = row.Text(1), .created_at = row.Integer(2)};
   if (!row.IsNull(3)) token.expires_at = row.Integer(3);
+  if (!row.IsNull(4)) token.attributes = ParseJson(row.Text(4), "a token").get<Attributes>();
   return token;
 }
 
@@ -61,6 +66,8 @@ std::string Tokens::Create(const Token& token) {
     throw Error(ErrorKind::kConflict, fmt::format(R"(a token named "{}" exists)", token.name),
                 "choose another name, or end that one with `cupel token revoke`");
   }
+  if (!token.attributes.empty())
+    catalog_.SetSetting("token." + Sha256::Of(secret), DumpJson(token.attributes));
   return secret;
 }
 
@@ -74,6 +81,10 @@ std::vector<Token> Tokens::List() {
 }
 
 void Tokens::Revoke(const std::string& name) {
+  catalog_.database().Execute(
+      "DELETE FROM cupel_settings WHERE catalog_name = ? AND name IN "
+      "(SELECT 'token.' || sha256 FROM cupel_tokens WHERE catalog_name = ? AND name = ?)",
+      {catalog_.name(), catalog_.name(), name});
   if (catalog_.database().Execute("DELETE FROM cupel_tokens WHERE catalog_name = ? AND name = ?",
                                   {catalog_.name(), name}) > 0) {
     return;

@@ -9,6 +9,7 @@
 
 #include "base/time.h"
 #include "catalog/catalog.h"
+#include "project/restriction.h"
 
 namespace cupel {
 
@@ -20,6 +21,7 @@ struct Token {
   std::string role;
   Micros created_at = 0;
   std::optional<Micros> expires_at;
+  Attributes attributes;
 };
 
 std::string NewTokenSecret();

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "catalog/environments.h"
 #include "run/environments/fork.h"
+#include "maintain/erase/purge.h"
 
 namespace cupel::cli {
 
@@ -69,6 +70,18 @@ void Invocation::EnsureEnvironment() const {
   cupel::EnsureEnvironment(production, environment(), lifetime);
 }
 
+std::map<std::string, std::string> Invocation::attributes() const {
+  std::map<std::string, std::string> attributes;
+  for (const std::string& given : Values("--set")) {
+    const size_t sign = given.find('=');
+    if (sign == 0 || sign == std::string::npos) {
+      throw Error(ErrorKind::kUsage, "--set takes NAME=VALUE", "such as --set region=eu");
+    }
+    attributes[Lower(given.substr(0, sign))] = given.substr(sign + 1);
+  }
+  return attributes;
+}
+
 Project Invocation::ReadProject() const {
   Project project = LoadProject(folder(), vars());
   project.environment = environment();
@@ -79,7 +92,7 @@ Project Invocation::ReadProject() const {
 Lakehouse& Invocation::lakehouse() {
   if (!lakehouse_) {
     lakehouse_ = std::make_unique<Lakehouse>(ReadProject(), context_);
-    lakehouse_->warehouse().CatchUp();
+    CatchUp(*lakehouse_);
   }
   return *lakehouse_;
 }

@@ -39,6 +39,7 @@ class Invocation {
   bool json() const { return Flag("--json"); }
   std::string folder() const;  // -C
   std::map<std::string, std::string> vars() const;
+  std::map<std::string, std::string> attributes() const;  // --set
   Context& context() const { return context_; }
   std::string environment() const;  // Empty for production.
   Project ReadProject() const;

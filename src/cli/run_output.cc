@@ -73,9 +73,12 @@ void PrintLedger(const LedgerReport& ledger) {
     rows.push_back({table.ToString(), FormatCount(counts.rows_in), FormatCount(counts.kept),
                     FormatCount(counts.quarantined), FormatCount(counts.dropped),
                     FormatCount(counts.duplicates), FormatCount(counts.superseded)});
+    if (ledger.erased.empty()) continue;
+    rows.back().push_back(FormatCount(ledger.erased.contains(table) ? ledger.erased.at(table) : 0));
   }
-  Print(FormatTable(
-      {"table", "rows in", "kept", "quarantined", "dropped", "duplicates", "superseded"}, rows));
+  std::vector<std::string> header = {"table", "rows in", "kept", "quarantined", "dropped", "duplicates", "superseded"};
+  if (!ledger.erased.empty()) header.emplace_back("erased");
+  Print(FormatTable(header, rows));
   PrintRules(ledger);
 }
 

@@ -239,9 +239,16 @@ std::variant<Events, Violation> EncodeEvents(const std::vector<Stream::Field>& f
   return Encoder(fields, body).Encode();
 }
 
-void DecodeEvent(const std::vector<FieldType>& types, std::string_view& bytes,
+// No stream has so many fields that a number would start like this.
+std::string BlankEvent(size_t size) { return std::string(size - 1, '\xff') + '\xfe'; }
+
+bool DecodeEvent(const std::vector<FieldType>& types, std::string_view& bytes,
                  std::vector<FieldValue>& values) {
   values.assign(types.size(), {});
+  if (bytes.starts_with("\xff\xff") || bytes.starts_with("\xff\xfe")) {
+    TakeBytes(bytes, std::min(bytes.find('\xfe'), bytes.size()) + 1);
+    return false;
+  }
   while (const auto number = Take<uint16_t>(bytes)) {
     if (number > types.size()) {
       throw Error(ErrorKind::kData, "an event in a stream's log has a field that the stream lacks");
@@ -264,6 +271,7 @@ void DecodeEvent(const std::vector<FieldType>& types, std::string_view& bytes,
         break;
     }
   }
+  return true;
 }
 
 }  // namespace cupel::stream

@@ -39,8 +39,11 @@ std::variant<Events, Violation> EncodeEvents(const std::vector<Stream::Field>& f
 using FieldValue = std::variant<std::monostate, bool, int64_t, double, std::string_view>;
 
 // Takes one event off the front of `bytes`, leaving a value for each type in `values`. Throws kData
-// for bytes that EncodeEvents did not write.
-void DecodeEvent(const std::vector<FieldType>& types, std::string_view& bytes,
+// for bytes that EncodeEvents did not write. False for a blank.
+bool DecodeEvent(const std::vector<FieldType>& types, std::string_view& bytes,
                  std::vector<FieldValue>& values);
+
+// What stands in place of an erased event of this size.
+std::string BlankEvent(size_t size);
 
 }  // namespace cupel::stream

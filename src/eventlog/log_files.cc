@@ -1,6 +1,7 @@
 #include "eventlog/log_files.h"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <fmt/format.h>
 #include <unistd.h>
 
@@ -50,6 +51,14 @@ class LocalFiles : public LogFiles {
 };
 
 }  // namespace
+
+Descriptor HoldLog(const std::string& folder) {
+  Descriptor held = Open(folder, O_RDONLY);
+  while (flock(held.get(), LOCK_EX) != 0) {
+    if (errno != EINTR) Fail("lock", folder);
+  }
+  return held;
+}
 
 std::shared_ptr<LogFiles> LocalLogFiles() { return std::make_shared<LocalFiles>(); }
 

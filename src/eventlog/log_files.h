@@ -6,6 +6,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include "storage/descriptor.h"
 
 namespace cupel::stream {
 
@@ -21,5 +22,8 @@ class LogFiles {
 };
 
 std::shared_ptr<LogFiles> LocalLogFiles();
+
+// A lock across processes, held by whoever writes to a log's segments or removes one.
+Descriptor HoldLog(const std::string& folder);
 
 }  // namespace cupel::stream

@@ -115,6 +115,7 @@ void LogWriter::WriteFrame(std::unique_lock<std::mutex>& lock) {
   lock.unlock();
   try {
     SealFrame(sealed_frame_);
+    const Descriptor held = HoldLog(log_.folder());
     log_.files().WriteAt(path, segment.size, sealed_frame_);
     log_.files().Sync(path);
     if (segment.size == 0) log_.files().Sync(log_.folder());
@@ -166,7 +167,10 @@ void LogWriter::Trim(Position position) {
          segments_[1].first - 1 <= std::min(position, through)) {
     const std::string path = log_.SegmentPath(segments_.front().first);
     lock.unlock();
-    log_.storage().Remove(path);
+    {
+ const Descriptor held = HoldLog(log_.folder());
+ log_.storage().Remove(path);
+}
     log_.files().Sync(log_.folder());
     lock.lock();
     segments_.erase(segments_.begin());

@@ -111,6 +111,8 @@ class SourceFile {
   virtual Written Write(const Target& target) = 0;
   // The line, from 1, on which a row starts. Empty for a format with no lines, or past the end.
   virtual std::optional<int64_t> LineOf(int64_t /*row*/) { return std::nullopt; }
+  // The same for every row. Empty for any but a plain text file.
+  virtual std::vector<int64_t> Lines() { return {}; }
 };
 
 // `path` is local, and `name` is what the file was called at its source. The lines in the first

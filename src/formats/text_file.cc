@@ -204,6 +204,17 @@ class TextFile final : public SourceFile {
     return std::nullopt;
   }
 
+  std::vector<int64_t> Lines() override {
+    const std::unique_ptr<BlockReader> reader = file_.open();
+    std::vector<int64_t> lines;
+    Records records;
+    while (const std::unique_ptr<Block> block = reader->Next(kSampleBytes)) {
+      while (block->Read(records)) lines.insert(lines.end(), records.lines.begin(), records.lines.end());
+      context_.context.cancellation.Check();
+    }
+    return lines;
+  }
+
   Written Write(const Target& target) override {
     Target flat = target;
     flat.columns.clear();

@@ -25,6 +25,8 @@
 #include "ingest/source.h"
 #include "ingest/versions.h"
 #include "storage/location.h"
+#include "catalog/cut_loads.h"
+#include "catalog/load_search.h"
 
 namespace cupel::bronze {
 namespace {
@@ -68,6 +70,8 @@ class Ingestion {
     if (request.starts_anew && !Loads().empty()) first_load_ = request.first_load;
     if (request.state.empty()) return;
     removed_ = RemovedLoads(request.state);
+    unloaded_ = UnloadedLoads(request.state);
+    for (const Load& load : FindLoads(lakehouse.catalog(), unloaded_)) barred_[load.sha256] = load.id;
     const Json state = ParseJson(request.state, "a bronze table's state");
     if (!state.contains("layout")) return;
     first_load_ = state.value("first_load", LoadId{0});
@@ -216,8 +220,8 @@ class Ingestion {
   std::vector<DataFile> OriginalsOf(const std::vector<Load>& loads) const {
     std::vector<DataFile> files;
     for (const Load& load : loads) {
-      files.push_back(
-          {.location = originals_.LocationOf(load), .rows = load.rows, .bytes = load.bytes});
+      if (load.original.empty()) continue;
+      files.push_back({.location = originals_.LocationOf(load), .rows = load.rows, .bytes = AsKept(load).bytes});
     }
     return files;
   }
@@ -236,7 +240,7 @@ class Ingestion {
   // The loads whose files a new one may repeat.
   std::vector<Load> PresentLoads() const {
     std::vector<Load> loads = Loads();
-    std::erase_if(loads, [&](const Load& load) { return removed_.contains(load.id); });
+    std::erase_if(loads, [&](const Load& load) { return removed_.contains(load.id) || unloaded_.contains(load.id); });
     return loads;
   }
 
@@ -245,6 +249,7 @@ class Ingestion {
     const Json before = ParseJson(result_.state, "a bronze table's state");
     Json state = before;
     if (!removed_.empty()) state[kRemovedKey] = removed_;
+    if (!unloaded_.empty()) state[kUnloadedKey] = unloaded_;
     state.erase(kSetAsideKey);
     if (table_.as_of && !set_aside_.empty()) state[kSetAsideKey] = set_aside_;
     if (state != before) result_.state = DumpJson(state);
@@ -284,11 +289,12 @@ class Ingestion {
     }
   }
 
-  std::optional<Original> LandAgain(const Load& load) {
+  std::optional<Original> LandAgain(Load& load) {
     const std::string location = ResolveLocation(lakehouse_.project().root, load.source);
     if (!lakehouse_.storage().Stat(location)) return std::nullopt;
     Original original = originals_.Land(location, FileNameOf(load.source));
     if (original.sha256 != load.sha256) return std::nullopt;
+    SetCut(std::nullopt, load);
     return original;
   }
 
@@ -322,6 +328,7 @@ class Ingestion {
   std::vector<Candidate> FormerCopies(const Versions& versions) {
     std::vector<Candidate> former;
     for (Found& found : unchanged_) {
+      if (barred_.contains(seen_.at(found.source).sha256)) continue;
       const Versions::Kind kind = versions.Judge(found.source, seen_.at(found.source).sha256).kind;
       if (kind == Versions::Kind::kNewName || kind == Versions::Kind::kNewVersion) {
         former.push_back({std::move(found), {}, {}});
@@ -364,6 +371,11 @@ class Ingestion {
     if (!found.info.version.empty() || !as_seen) {
       seen_at_[source] = result_.seen.size();
       result_.seen.push_back({table_.name, source, found.info.version, original.sha256, ""});
+    }
+    if (const auto barred = barred_.find(original.sha256); barred != barred_.end()) {
+      return notices_.Add("unloaded", source,
+                          fmt::format(" was skipped: it has the bytes of load {}, which was "
+                                      "unloaded; `cupel unload --undo` puts that back", barred->second));
     }
     Versions::Verdict verdict = versions.Judge(source, original.sha256);
     if (found.table && !table_.supersede) verdict = {};  // An export of only the new rows.
@@ -495,6 +507,8 @@ class Ingestion {
   std::unordered_set<std::string> present_;  // At the source, if the table follows removals.
   bool listing_is_whole_ = true;
   std::set<LoadId> removed_;
+  std::set<LoadId> unloaded_;
+  std::map<std::string, LoadId> barred_;  // Those, by their hashes.
   std::set<std::string> set_aside_;
   FileNotices notices_;
   std::vector<std::pair<std::string, std::string>> copies_;  // A skipped source, and its like.

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "ingest/source.h"
+#include "ingest/erase/remembered.h"
 
 namespace cupel {
 
@@ -21,12 +22,20 @@ IngestResult Ingest(const BronzeTable& table, const IngestRequest& request, Lake
   const LogWriters none;
   IngestRequest whole = request;
   whole.starts_anew = request.state.empty() && !draft.Find(table.name);
+  const Erasures erasures = ReadErasures(lakehouse.catalog());
+  const bool remembers = !erasures.Remembered(table.name).empty();
+  const TablePtr before = remembers ? draft.Find(table.name) : nullptr;
+  if (remembers) {  // The new files are searched at once.
+    whole.decode = true;
+    whole.spool = nullptr;
+  }
   IngestResult result;
   try {
     result = bronze::OpenSource(table, lakehouse, none)->Read(whole, draft);
   } catch (const bronze::Unreachable& error) {
     return {.set_aside = {error}, .state = request.state};
   }
+  if (remembers) bronze::ApplyErasures(table, erasures, before, whole, lakehouse, draft, result);
   if (!whole.starts_anew || !draft.Find(table.name)) return result;
   for (Load& load : lakehouse.catalog().Loads(table.name)) {
     if (!std::exchange(load.undone, true)) result.forgotten.push_back(std::move(load));

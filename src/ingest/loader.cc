@@ -18,6 +18,7 @@
 #include "ingest/notices.h"
 #include "storage/location.h"
 #include "table/iceberg/name_mapping.h"
+#include "ingest/erase/cut_file.h"
 
 namespace cupel::bronze {
 namespace {
@@ -169,9 +170,7 @@ class Loader {
   }
 
   void Open(Entry& entry) {
-    entry.file = OpenSourceFile(entry.original.path, FileNameOf(entry.load.source),
-                                FolderColumns(entry.load.source, job_.table.read), context_,
-                                KnownBytes(entry.load));
+    entry.file = OpenOriginal(entry.load, entry.original.path, context_);
     // A damaged file must have no say in the table's types.
     if (entry.decode && entry.file->profile().format == "parquet") Examine(entry);
   }
@@ -242,7 +241,7 @@ class Loader {
     const auto first = entries_.begin();
     for (Load& load : lakehouse_.catalog().Loads(job_.table.name)) {
       if (load.id > job_.last_earlier || load.undone || earlier_.contains(load.id)) continue;
-      if (!wanted(load)) continue;
+      if (load.original.empty() || !wanted(load)) continue;
       std::optional<Original> original = originals_.Reopen(load);
       if (!original) {
         throw Error(ErrorKind::kNotFound,
@@ -313,7 +312,9 @@ class Loader {
     }
     if (const int64_t known = KnownBytes(entry.load); known > 0) detail[kKnownBytesKey] = known;
     if (entry.written.problems > 0) detail["problems"] = entry.written.problems;
+    const std::optional<LoadCut> cut = CutOf(entry.load);
     entry.load.detail = DumpJson(detail);
+    if (cut) SetCut(cut, entry.load);
     entry.load.original = originals_.Relative(entry.original.location);
     entry.load.rows = entry.written.file ? entry.written.file->rows : 0;
   }
@@ -338,6 +339,10 @@ class Loader {
       }
       if (!entry.earlier && !entry.file->profile().complete) outcome.undecoded = true;
       if (!entry.earlier) AddNotices(entry, notices);
+      if (job_.read_again && CutOf(entry.load).value_or(LoadCut()).numbered) {
+        notices.Add("cut", entry.load.source,
+                    " keeps its rows as they were first read, as an erasure replaced its original");
+      }
       outcome.loads.push_back(entry.load);
     }
     outcome.layout = layout_;

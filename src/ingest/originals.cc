@@ -10,6 +10,7 @@
 #include "base/ids.h"
 #include "base/text.h"
 #include "storage/location.h"
+#include "catalog/cut_loads.h"
 
 namespace cupel::bronze {
 namespace {
@@ -87,9 +88,10 @@ Original Originals::Land(const std::string& location, const std::string& name) {
 
 std::optional<Original> Originals::Reopen(const Load& load) {
   const std::string location = LocationOf(load);
-  if (!storage_.Stat(location)) return std::nullopt;
+  if (load.original.empty() || !storage_.Stat(location)) return std::nullopt;
   const std::string path = IsLocal(location) ? location : Copy(location, NewScratchPath()).path;
-  return Original{path, location, load.sha256, load.bytes};
+  const Load kept = AsKept(load);
+  return Original{path, location, kept.sha256, kept.bytes};
 }
 
 void Originals::Keep(Original& original, const std::string& name) {
@@ -169,6 +171,17 @@ Original Originals::Copy(const std::string& from, const std::string& to) {
   original.path = to;
   original.sha256 = hash.Finish();
   return original;
+}
+
+std::string HashOfFile(const std::string& location, Lakehouse& lakehouse) {
+  const std::unique_ptr<Input> input = lakehouse.storage().Open(location);
+  std::string buffer(size_t{1} << 20, '\0');
+  Sha256 hash;
+  while (const size_t size = input->Read(buffer.data(), buffer.size())) {
+    lakehouse.context().cancellation.Check();
+    hash.Add({buffer.data(), size});
+  }
+  return hash.Finish();
 }
 
 }  // namespace cupel::bronze

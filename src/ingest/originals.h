@@ -41,6 +41,7 @@ class Originals {
   void Keep(Original& original, const std::string& name);
   // Puts the bytes at `location`, which then is where they are kept.
   void Place(Original& original, const std::string& location);
+  std::string NewLocation(const std::string& name) const;
   std::string LocationOf(const Load& load) const;
   // A location as Load::original has it.
   std::string Relative(const std::string& location) const;
@@ -50,7 +51,7 @@ class Originals {
   void HandOver(const std::string& location, Draft& draft);
 
  private:
-  std::string NewLocation(const std::string& name) const;
+  
   std::string NewScratchPath();
   Original Copy(const std::string& from, const std::string& to);
   bool Untrack(const std::string& location);
@@ -64,5 +65,7 @@ class Originals {
   std::optional<ScratchFolder> scratch_;
   std::set<std::string> made_;
 };
+
+std::string HashOfFile(const std::string& location, Lakehouse& lakehouse);
 
 }  // namespace cupel::bronze

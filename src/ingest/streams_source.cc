@@ -109,9 +109,11 @@ class LoadWriter {
     const size_t row_number = PlaceOf(kRowColumn);
     std::string_view bytes = batch.events;
     for (int64_t event = 0; event < batch.count; ++event) {
-      DecodeEvent(types_, bytes, values_);
+      const int64_t place = events_++;
+      if (!DecodeEvent(types_, bytes, values_)) continue;
+      ++load_.rows;
       for (size_t i = 0; i < values_.size(); ++i) row_[places_[i]] = values_[i];
-      row_[row_number] = load_.rows++;
+      row_[row_number] = place;
       stage_->Add(row_);
     }
     hash_.Add(batch.events);
@@ -154,6 +156,7 @@ class LoadWriter {
   std::optional<duck::Session> session_;
   std::optional<duck::RowStage> stage_;
   size_t staged_bytes_ = 0;
+  int64_t events_ = 0;  // Erased ones too.
   Sha256 hash_;
   std::vector<DataFile> files_;
 };
@@ -191,7 +194,7 @@ IngestResult ReadStreams(const BronzeTable& table, const IngestRequest& request,
               .ingested_at = request.now};
     LoadWriter writer(lakehouse, *defined, *streams[i], load);
     const Cursor to = log.Read(from, [&](const Batch& batch) { writer.Add(batch); });
-    if (load.rows == 0) continue;
+    if (to.position == from.position) continue;
     for (DataFile& file : writer.Finish()) change.added.push_back(std::move(file));
     if (from.position > 0 && !cursors.contains(manifest->id)) {
       result.notices.push_back(

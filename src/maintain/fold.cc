@@ -21,6 +21,7 @@ constexpr const char* kFoldedSetting = "runs.folded-through";
 RunStep Merged(const RunStep& earlier, RunStep later) {
   later.started_at -= earlier.ended_at - earlier.started_at;
   later.bytes_read += earlier.bytes_read;
+  later.erased += earlier.erased;
   later.bytes_written += earlier.bytes_written;
   later.moved_to_silver += earlier.moved_to_silver;
   later.moved_to_quarantine += earlier.moved_to_quarantine;

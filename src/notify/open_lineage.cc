@@ -9,7 +9,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "base/version.h"
-#include "inspect/lineage.h"
+#include "run/lineage.h"
 #include "notify/notify.h"
 #include "storage/location.h"
 

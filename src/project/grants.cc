@@ -8,7 +8,7 @@
 
 namespace cupel {
 
-Grants::Grants(std::vector<Grant> grants, const Project& project) : grants_(std::move(grants)) {
+Grants::Grants(std::vector<Grant> grants, const Project& project, std::vector<RoleMask> masks) : grants_(std::move(grants)), masks_(std::move(masks)) {
   for (const BronzeTable& table : project.bronze) defined_.insert(table.name);
   for (const DerivedTable& table : project.derived) defined_.insert(table.name);
 }
@@ -38,6 +38,25 @@ bool Grants::MaySeeSchema(std::string_view role, std::string_view schema) const 
 bool Grants::MayRead(std::string_view role, const TableName& table) const {
   return Has(Privilege::kSelect, table.schema, table.name, role) ||
          (!IsQuarantine(table) && Has(Privilege::kSelect, table.schema, "", role));
+}
+
+Restriction Grants::RestrictionOn(std::string_view role, const TableName& table) const {
+  const auto is_it = [&](const TableName& name) {
+    return SameName(name.schema, table.schema) && SameName(name.name, table.name);
+  };
+  Restriction restriction;
+  for (const Grant& grant : grants_) {
+    if (grant.share == Restriction::Share() || !SameName(grant.role, role)) continue;
+    if (is_it({grant.schema, grant.name})) restriction.shares.push_back(grant.share);
+  }
+  for (const RoleMask& each : masks_) {
+    if (!SameName(each.role, role)) continue;
+    if (is_it(each.table)) restriction.masks.insert(restriction.masks.begin(), each.mask);
+    if (is_it({each.table.schema, each.table.name + "_quarantine"}) || is_it({each.table.schema, each.table.name + "_deleted"})) {
+      restriction.masks.push_back({each.mask.column, each.mask.sql, /*inherited=*/true});
+    }
+  }
+  return restriction;
 }
 
 bool Grants::MayModify(std::string_view role, const TableName& table) const {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "table/table_name.h"
+#include "project/restriction.h"
 
 namespace cupel {
 
@@ -20,22 +21,31 @@ struct Grant {
   std::string schema;  // Empty for the catalog and for a stream.
   std::string name;    // Of a table or a stream; empty for a whole schema.
   std::string role;
+  Restriction::Share share;  // Of a table, for SELECT.
 
   bool operator==(const Grant&) const = default;
+};
+
+struct RoleMask {
+  TableName table;
+  std::string role;
+  Restriction::Mask mask;
 };
 
 class Grants {
  public:
   Grants() = default;
-  Grants(std::vector<Grant> grants, const Project& project);
+  Grants(std::vector<Grant> grants, const Project& project, std::vector<RoleMask> masks = {});
 
   std::vector<std::string> Roles() const;
 
   bool MayUseCatalog(std::string_view role) const;
   bool MayQuery(std::string_view role) const;  // It has USE CATALOG, or SELECT on anything.
   bool MaySeeSchema(std::string_view role, std::string_view schema) const;
-  // A grant on a schema leaves out its quarantine tables.
+  // All of it, or a part. A grant on a schema leaves out its quarantine tables.
   bool MayRead(std::string_view role, const TableName& table) const;
+  // Empty for the whole table. A table's masks hold on its side tables too.
+  Restriction RestrictionOn(std::string_view role, const TableName& table) const;
   // Never true of a pipeline's table.
   bool MayModify(std::string_view role, const TableName& table) const;
   bool MayModifySchema(std::string_view role, std::string_view schema) const;
@@ -51,6 +61,7 @@ class Grants {
   bool IsQuarantine(const TableName& table) const;
 
   std::vector<Grant> grants_;
+  std::vector<RoleMask> masks_;
   std::set<TableName> defined_;  // By the project's files.
 };
 

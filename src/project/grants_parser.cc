@@ -9,6 +9,7 @@
 #include "project/grants.h"
 #include "project/project.h"
 #include "project/yaml.h"
+#include "sql/tokens.h"
 
 namespace cupel {
 namespace {
@@ -16,7 +17,7 @@ namespace {
 constexpr const char* kFile = "grants.sql";
 constexpr const char* kForms =
     "a statement is GRANT USE CATALOG, SELECT ON SCHEMA|TABLE name, MODIFY ON SCHEMA|TABLE name or "
-    "INSERT ON STREAM name, then TO role;";
+    "INSERT ON STREAM name, then TO role; or MASK column ON TABLE name AS value FOR role;";
 
 [[noreturn]] void Fail(int line, const std::string& message, const std::string& hint = kForms) {
   throw Error(ErrorKind::kProject, Origin{kFile, line}.ToString() + ": " + message, hint);
@@ -51,6 +52,23 @@ class Lexer {
     while (size < rest_.size() && IsNameByte(rest_[size]) && rest_.substr(size, 2) != "--") ++size;
     if (size == 0) return {Word::Kind::kSymbol, std::string(Take(1)), line};
     return {Word::Kind::kBare, std::string(Take(size)), line};
+  }
+
+ // The SQL that comes next, up to a keyword outside any bracket.
+  std::string SqlUpTo(std::string_view keyword) {
+    const sql::Tokens tokens = sql::Tokenize(rest_);
+    size_t end = 0;
+    for (; end < tokens.size() && !sql::IsAt(tokens, end, {";", ")", "]"}); ++end) {
+      if (tokens[end].Is(keyword) && (end == 0 || !tokens[end - 1].Is("SIMILAR"))) break;
+      if (sql::IsAt(tokens, end, {"(", "["})) end = sql::ClosingBracket(tokens, end);
+    }
+    if (end == 0 || !sql::IsAt(tokens, end, {keyword})) {
+      Fail(line_, fmt::format("expected SQL, and then {}", keyword));
+    }
+    std::string text(Trim(Take(tokens[end - 1].end)));
+    if (!sql::HasWord(text, "SELECT")) return text;
+    Fail(line_, "a condition or a mask reads only its table's own columns",
+         "give each token its value with `cupel token create --set`, and name it as $name");
   }
 
  private:
@@ -104,11 +122,11 @@ class Parser {
   Parser(std::string_view text, const Project& project)
       : lexer_(text), project_(project), rules_({}, project), word_(lexer_.Next()) {}
 
-  std::vector<Grant> Parse() {
+  Grants Parse() {
     while (word_.kind != Word::Kind::kEnd) {
       if (!Accept(";")) Statement();
     }
-    return std::move(grants_);
+    return {std::move(grants_), project_, std::move(masks_)};
   }
 
  private:
@@ -117,14 +135,60 @@ class Parser {
   void Statement() {
     line_ = word_.line;
     if (Accept("REVOKE") || Accept("DENY")) {
-      Fail(line_, "only GRANT is allowed",
+      Fail(line_, "only GRANT is allowed, and MASK",
            "what is not granted is denied: delete the GRANT instead");
     }
+    Accept("MASK") ? MaskStatement() : GrantStatement();
+    if (word_.kind != Word::Kind::kEnd) Expect(";");
+  }
+
+  void MaskStatement() {
+    RoleMask each{.mask = {.column = Name("a column")}};
+    Expect("ON");
+    Expect("TABLE");
+    const std::vector<std::string> path = Path(2, "a table");
+    each.table = {path[0], path[1]};
+    if (each.table.layer() != Layer::kOther && !rules_.IsManaged(each.table) && !each.table.name.ends_with("_deleted")) {
+      Fail(line_, "the project has no table " + each.table.ToString(),
+           "a mask on a wrong name would hide nothing");
+    }
+    each.mask.sql = SqlBetween("AS", "FOR");
+    Expect("FOR");
+    Accept("ROLE");
+    do {
+      each.role = Name("a role");
+      const auto same = [&](const RoleMask& other) {
+        return other.table == each.table && other.role == each.role &&
+               other.mask.column == each.mask.column;
+      };
+      if (std::ranges::any_of(masks_, same)) {
+        Fail(line_, fmt::format(R"("{}" has a mask for {} already)", each.mask.column, each.role),
+             "keep one of the two");
+      }
+      masks_.push_back(each);
+    } while (Accept(","));
+  }
+
+  std::string SqlBetween(std::string_view first, std::string_view last) {
+    if (!At(first)) Unexpected(first);
+    std::string text = lexer_.SqlUpTo(last);
+    word_ = lexer_.Next();
+    return text;
+  }
+
+  void GrantStatement() {
     Expect("GRANT");
-    std::vector<Privilege> privileges = {ReadPrivilege()};
-    while (Accept(",")) privileges.push_back(ReadPrivilege());
     Grant grant;
+    std::vector<Privilege> privileges = {ReadPrivilege()};
+    if (Accept("(")) {
+      do {
+        grant.share.columns.push_back(Name("a column"));
+      } while (Accept(","));
+      Expect(")");
+    }
+    while (Accept(",")) privileges.push_back(ReadPrivilege());
     const Target target = ReadTarget(privileges.front(), grant);
+    if (At("WHERE")) grant.share.where = SqlBetween("WHERE", "TO");
     Expect("TO");
     Accept("ROLE");
     do {
@@ -132,10 +196,10 @@ class Parser {
       for (const Privilege privilege : privileges) {
         grant.privilege = privilege;
         Check(target, grant);
+        CheckShare(target, grant);
         grants_.push_back(grant);
       }
     } while (Accept(","));
-    if (word_.kind != Word::Kind::kEnd) Expect(";");
   }
 
   Privilege ReadPrivilege() {
@@ -215,6 +279,24 @@ class Parser {
     }
   }
 
+  // Grants add up, so one for the whole table would make one for a part mean nothing.
+  void CheckShare(Target target, const Grant& grant) const {
+    const auto partial = [](const Grant& each) { return each.share != Restriction::Share(); };
+    if (partial(grant) && (grant.privilege != Privilege::kSelect || target != Target::kTable)) {
+      Fail(line_, "only SELECT ON TABLE takes columns or a WHERE");
+    }
+    for (const Grant& other : grants_) {
+      if (other.role != grant.role || partial(other) == partial(grant)) continue;
+      const Grant& part = partial(grant) ? grant : other;
+      const TableName table{part.schema, part.name};
+      if (!Grants({partial(grant) ? other : grant}, project_).MayRead(grant.role, table)) continue;
+      Fail(line_,
+           fmt::format("{} is granted both all of {} and a part of it", grant.role,
+                       table.ToString()),
+           "take out one of the two; in place of a schema, grant its other tables by name");
+    }
+  }
+
   bool At(std::string_view keyword) const {
     return word_.kind != Word::Kind::kQuoted && SameName(word_.text, keyword);
   }
@@ -246,12 +328,13 @@ class Parser {
   Word word_;
   int line_ = 1;  // Where the statement began.
   std::vector<Grant> grants_;
+  std::vector<RoleMask> masks_;
 };
 
 }  // namespace
 
 Grants ParseGrants(std::string_view text, const Project& project) {
-  return {Parser(text, project).Parse(), project};
+  return Parser(text, project).Parse();
 }
 
 Grants LoadGrants(const Project& project) {

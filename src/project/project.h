@@ -91,7 +91,7 @@ struct ColumnSpec {
   std::string name;
   std::string description;
   std::string type;  // In SQL. Empty for any.
-  bool personal = false;
+  std::optional<bool> personal;  // Empty: as the columns that it is computed from.
   Origin origin;
 };
 
@@ -106,7 +106,7 @@ struct BronzeTable {
   bool says_arrival = false;
   bool follows_removals = false;  // on_remove: supersede
   std::optional<UserSql> as_of;   // Set if its files are snapshots: the moment of a row's.
-  std::optional<Micros> retain;
+  std::optional<Micros> retain;  // `cupel maintain` removes the loads that are older.
   ReadSettings read;
   std::vector<ColumnSpec> columns;
   std::vector<Check> checks;

@@ -11,6 +11,7 @@
 #include "engine/rows.h"
 #include "lakehouse/lakehouse.h"
 #include "query/params.h"
+#include "project/restriction.h"
 
 struct ArrowArrayStream;
 
@@ -20,8 +21,8 @@ namespace cupel {
 // URL, setting or secret. What breaks them throws kDenied.
 struct Confinement {
   // Called for each table that the query names, in any way, before anything is read. It throws
-  // to refuse. Cupel's own records are in the schema "cupel".
-  std::function<void(const TableName&)> authorize;
+  // to refuse, and else says which part may be read. Cupel's own records are in the schema "cupel".
+  std::function<Restriction(const TableName&)> authorize;
   int64_t memory_bytes = 0;  // For one query. 0: no cap of its own. See also QueryWorker.
 };
 

@@ -43,6 +43,14 @@ void RequireIncremental(const Model& model, const TableState& state) {
          "change its query, or leave `refresh: incremental` out and let it rebuild");
 }
 
+// Whether it keeps something of rows that its change sets do not show: groups under a patch, or a
+// count of superseded elements.
+bool HidesRows(const DerivedTable& table, const Standing& standing) {
+  if (!standing.before) return false;
+  return std::ranges::any_of(standing.before->groups.files, &GroupFile::patch) ||
+         (table.explode && table.from && !standing.now.inputs.at(*table.from).superseded.empty());
+}
+
 class Deriver {
  public:
   // It adds to `derived`. `built` has the facts of the run's models so far.
@@ -106,6 +114,7 @@ class Deriver {
     if (!taken.empty()) standing = StandingOf(node, inputs, tables_, engines_);
     if (options_.out_of_order) standing.void_reason = "a file came back that later ones overtook";
     if (options_.full) standing.void_reason = "--full was given";
+    if (options_.erasing && HidesRows(table, standing)) standing.void_reason = "rows were removed for good";
     const bool outdated = standing.before && standing.before->revision < kRevision;
     Standing seen = standing;
     if (options_.polling && !options_.loaded) seen.now.outside.untracked.clear();
@@ -123,6 +132,7 @@ class Deriver {
     const Derived::Facts upstream = Upstream(node);
     ModelOptions options = engines_.options();
     options.volatile_inputs = upstream.volatile_columns;
+    options.erasing = options_.erasing;
     duck::Planner& planner = engines_.planner();
     const Model model =
         turn_.Compute(Weight::kLight, [&] { return BindModel(table, inputs, options, planner); });

@@ -22,6 +22,7 @@ struct DeriveOptions {
   std::map<LoadId, Micros> modified;  // As in IngestResult.
   int lanes = 1;                      // How many steps may compute at once.
   Reuse* reuse = nullptr;
+  bool erasing = false;  // Rows have left an input for good.
 };
 
 struct Derived {

@@ -19,6 +19,8 @@
 #include "run/rename.h"
 #include "run/undone_files.h"
 #include "storage/spool.h"
+#include "run/amend.h"
+#include "catalog/ledger.h"
 
 namespace cupel {
 namespace {
@@ -40,6 +42,7 @@ class Attempt {
     preview_ = use == RunUse::kPreview;
     Begin();
     run_.engines = std::make_unique<Engines>(lakehouse_, engine);
+    if (options_.amendment != nullptr) return MakeAmendment(*options_.amendment, threads);
     spool_ = engines().StartSpool();
     Reuse reuse(lakehouse_, tables(), options_.promoted);
     std::optional<Following> following;
@@ -86,6 +89,44 @@ class Attempt {
     run_.report.stopped_by_check = run_.report.failure.has_value();
   }
 
+  void MakeAmendment(const Amendment& amendment, int threads) {
+    const TableName& name = amendment.table;
+    RunStep step{.started_at = Now()};
+    const Amendment::Edit edit = amendment.edit(tables(), record_.id);
+    run_.report.loads = edit.loads;
+    erased_[name] = edit.erased;
+    if (const RunStep* last = tables().LastStep(name); last != nullptr && tables().Find(name)->pipeline_owned()) {
+      step.reason = edit.reason;
+      step.state = edit.state.value_or(last->state);
+      tables().NoteState(name, step.state);
+      tables().AddLoads(edit.loads);
+      tables().CloseStep(name, step);
+      record_.steps.push_back(std::move(step));
+    }
+    if (options_.tables.empty()) return;
+    graph_ = OrderTables(tables(), engines(), options_.tables);
+    DeriveTables(graph_,
+                 {.lanes = std::min(threads, engines().MostLanes()), .erasing = amendment.kind != RunKind::kUnload},
+                 tables(), engines(), derived_);
+    TakeSteps();
+    tables().AwaitSync();
+  }
+
+  // An erasure takes rows out of a ledger, and a later run keeps new ones out of it.
+  void CountErased(RunStep& step) {
+    const RunStep* last = tables().LastStep(step.table);
+    const DerivedTable* table = lakehouse_.project().FindDerived(step.table);
+    if (!step.total || table == nullptr) return;
+    const bool erases = options_.amendment != nullptr && options_.amendment->kind == RunKind::kErase;
+    if (table->from && erased_.contains(*table->from) && !(erases && table->explode)) {
+      step.erased = erased_.at(*table->from);
+    } else if (erases && last != nullptr && last->total) {
+      step.erased = std::max<int64_t>(last->total->rows_in - step.total->rows_in, 0);
+    }
+    step.erased_in_all = step.erased + (last == nullptr ? 0 : last->erased_in_all);
+    if (erases) step.ledger = Zeroed(*step.total);
+  }
+
   // Production has tried the checks of the tables in `followed`.
   void Check(const std::set<TableName>& followed, int lanes) {
     std::vector<RunStep> steps = record_.steps;
@@ -104,7 +145,8 @@ class Attempt {
   }
 
   void TakeSteps() {
-    const Derived derived = std::exchange(derived_, {});
+    Derived derived = std::exchange(derived_, {});
+    for (RunStep& step : derived.steps) CountErased(step);
     Append(record_.steps, derived.steps);
     Append(record_.notices, derived.notices);
     Append(run_.report.warnings, derived.warnings);
@@ -181,7 +223,7 @@ class Attempt {
                                 .state = last != nullptr ? last->state : "",
                                 .spool = spool_,
                                 .polling = options_.polling,
-                                .feeds = &feeds};
+                                .feeds = &feeds, .preview = preview_};
     RunStep step{.action = StepAction::kLoad, .started_at = Now()};
     IngestResult result = cupel::Ingest(table, request, lakehouse_, tables().draft());
     Append(run_.seen, result.seen);
@@ -199,6 +241,7 @@ class Attempt {
     Append(run_.forgotten, result.forgotten);
     if (!result.forgotten.empty()) step.action = StepAction::kRebuild;
     modified_.merge(result.modified);
+    erased_[table.name] = result.erased;
     int64_t loads = 0;
     int64_t rows = 0;
     for (const Load& load : result.loads) {
@@ -232,6 +275,7 @@ class Attempt {
   Derived derived_;
   LoadId next_load_ = 0;
   std::map<LoadId, Micros> modified_;
+  std::map<TableName, int64_t> erased_;
   bool preview_ = false;
   bool hold_undone_ = false;
   bool out_of_order_ = false;  // Incremental steps count on loads coming in order.

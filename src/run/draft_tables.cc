@@ -165,8 +165,9 @@ std::vector<Load> DraftTables::Loads(const TableName& bronze) {
 const std::set<LoadId>& DraftTables::Superseded(const TableName& table) {
   const auto [entry, added] = superseded_.try_emplace(table);
   const BronzeTable* bronze = project().FindBronze(table);
-  if (added && bronze != nullptr && bronze->supersede) {
-    entry->second = SupersededLoads(Loads(table), StateOfBronze(table));
+  if (added && bronze != nullptr && !bronze->OfEvents()) {
+    const std::string state = StateOfBronze(table);
+    entry->second = bronze->supersede ? SupersededLoads(Loads(table), state) : UnloadedLoads(state);
   }
   return entry->second;
 }
@@ -187,7 +188,8 @@ Inputs DraftTables::InputsFor(const std::vector<TableName>& names) {
 
 TableInput DraftTables::InputBefore(const TableName& name) {
   TableInput input{.table = Before(name)};
-  if (!Superseded(name).empty()) input.superseded = SupersededLoads(source_.catalog(), name);
+  if (const BronzeTable* bronze = project().FindBronze(name))
+    input.superseded = SupersededLoads(source_.catalog(), name, bronze->supersede);
   return input;
 }
 

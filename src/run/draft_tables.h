@@ -76,7 +76,7 @@ class DraftTables {
  private:
   Lakehouse& HolderOf(const TableName& name);
   std::string StateOfBronze(const TableName& table);
-  // The loads whose source was published again or removed, if the table is one that supersedes.
+  // The loads that are out of force.
   const std::set<LoadId>& Superseded(const TableName& table);
 
   Lakehouse& lakehouse_;

@@ -8,6 +8,9 @@
 #include "sql/compose.h"
 #include "transform/incremental/change_set.h"
 #include "transform/side_tables.h"
+#include "run/old_loads.h"
+#include "run/personal_columns.h"
+#include "base/lists.h"
 
 namespace cupel {
 namespace {
@@ -110,6 +113,13 @@ class Measurer {
 
 RunPlan PlanRun(Lakehouse& lakehouse, const RunOptions& options, int64_t sample_rows) {
   DraftRun run = PrepareRun(lakehouse, options, RunUse::kPreview);
+  if (!run.report.failure) Append(run.report.record.notices, PersonalGoldWarnings(lakehouse, run));
+  for (const BronzeTable& table : lakehouse.project().bronze) {
+    const std::vector<Load> old = OldLoads(table, lakehouse);
+    if (old.empty()) continue;
+    run.report.record.notices.push_back(fmt::format(
+        "by `retain`, `cupel maintain` would remove {}, and what came of them alone", DescribeOldLoads(table, old)));
+  }
   RunPlan plan{.report = std::move(run.report)};
   for (const RunStep& step : plan.report.record.steps) {
     plan.effects.push_back(Measurer(step, sample_rows, *run.tables, *run.engines).Measure());

@@ -8,6 +8,7 @@
 #include "table/iceberg/metadata_file.h"
 #include "transform/side_tables.h"
 #include "transform/table_state.h"
+#include "catalog/erasures.h"
 
 namespace cupel {
 namespace {
@@ -55,10 +56,22 @@ class Renamer {
       for (const Load& load : loads_) catalog_.PutLoad(load);
       for (const SeenSource& seen : seen_) catalog_.PutSeenSource(seen);
       catalog_.AddRun(record_);
+      RenameErasures();
     });
+    MirrorErasures(catalog_, lakehouse_.storage(), warehouse_.options().location);
   }
 
  private:
+  void RenameErasures() {
+    Erasures erasures = ReadErasures(catalog_);
+    for (Erasure& erasure : erasures.list) {
+      for (const RunStep& step : record_.steps) {
+        if (step.renamed_from && step.renamed_from->ToString() == erasure.table) erasure.table = step.table.ToString();
+      }
+    }
+    if (!erasures.list.empty()) SaveErasures(erasures, catalog_);
+  }
+
   // All but the metadata of either format, which names the folder.
   void CopyFiles(const std::string& from, const std::string& to) {
     Storage& storage = lakehouse_.storage();

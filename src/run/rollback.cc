@@ -49,7 +49,7 @@ void Restore(const Table& table, const RunStep* then, RunId run, DraftTables& ta
 
 // Marks a restored bronze table's loads as undone or not, and returns those whose mark changes.
 // Going forward again, to a run that a rollback undid, brings loads back.
-std::vector<Load> ChangedLoads(const RunStep& step, Lakehouse& lakehouse, DraftTables& tables) {
+std::vector<Load> ChangedLoads(const RunStep& step, RunId run, Lakehouse& lakehouse, DraftTables& tables) {
   std::vector<Load> loads = lakehouse.catalog().Loads(step.table);
   if (loads.empty()) return loads;
   const Json state = step.state.empty() ? Json::object() : ParseJson(step.state, "a table's state");
@@ -68,7 +68,8 @@ std::vector<Load> ChangedLoads(const RunStep& step, Lakehouse& lakehouse, DraftT
   std::erase_if(loads, [&](const Load& load) {
     const bool of_file =
         load.id >= first_file && load.id <= last_file && !waiting.contains(load.id);
-    return load.undone == (!of_file && !stretches.contains(load.id));
+    const bool emptied = load.rows == 0 && load.original.empty() && load.run <= run;
+    return load.undone == (!of_file && !emptied && !stretches.contains(load.id));
   });
   for (Load& load : loads) load.undone = !load.undone;
   return loads;
@@ -93,6 +94,7 @@ RunRecord Rollback(Lakehouse& lakehouse, RunId run) {
     if (target != nullptr) {
       step.state = target->state;
       step.total = target->total;
+      step.erased_in_all = target->erased_in_all;
     }
     if (!table || !table->pipeline_owned()) continue;
     if (target != nullptr && target->snapshot == now.snapshot && target->state == now.state)
@@ -110,7 +112,7 @@ RunRecord Rollback(Lakehouse& lakehouse, RunId run) {
 
   std::vector<Load> loads;
   for (const RunStep& step : record.steps) {
-    std::ranges::move(ChangedLoads(step, lakehouse, tables), std::back_inserter(loads));
+    std::ranges::move(ChangedLoads(step, run, lakehouse, tables), std::back_inserter(loads));
   }
   const auto undone = std::ranges::count(loads, true, &Load::undone);
   record.notices.push_back(fmt::format("went back to run {}", run));

@@ -15,6 +15,7 @@
 #include "run/idle_fingerprint.h"
 #include "run/key_indexes.h"
 #include "run/undone_files.h"
+#include "run/personal_columns.h"
 
 namespace cupel {
 namespace {
@@ -49,6 +50,7 @@ void Publish(DraftRun& run, Lakehouse& lakehouse) {
       !report.record.steps.empty() ||
       std::ranges::any_of(run.seen, [](const SeenSource& seen) { return !seen.error.empty(); });
   const bool in_environment = !catalog.environment().empty();
+  const std::string personal = PersonalGoldText(lakehouse, run);
   const auto write_records = [&] {
     if (in_environment) {
       RequireEnvironment(catalog, catalog.environment());
@@ -62,11 +64,12 @@ void Publish(DraftRun& run, Lakehouse& lakehouse) {
       SaveDefinitions(lakehouse.project(), catalog);
     }
     SaveIdleFingerprint(run.idle_fingerprint, catalog);
+    SavePersonalGold(personal, catalog);
   };
   lakehouse.context().cancellation.Check();
   if (news || (in_environment && !run.tables->draft().empty())) {
     lakehouse.warehouse().Publish(std::move(run.tables->draft()), write_records);
-  } else if (in_environment || !run.seen.empty() || !run.idle_fingerprint.empty()) {
+  } else if (in_environment || !run.seen.empty() || !run.idle_fingerprint.empty() || !personal.empty()) {
     catalog.database().Transaction(write_records);
   }
   if (!news) --report.record.id;

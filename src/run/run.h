@@ -12,6 +12,8 @@
 
 namespace cupel {
 
+struct Amendment;
+
 struct RunOptions {
   std::vector<std::string> tables;  // Selectors. What they read is run too. Empty: all.
   bool full = false;                // Rebuild silver and gold from bronze.
@@ -21,6 +23,7 @@ struct RunOptions {
   bool keep_going = false;          // Publish what a failure does not reach.
   std::string keep_failed;          // The new environment to make of it, if a check stops it.
   std::string promoted;             // See Promote.
+  const Amendment* amendment = nullptr;  // It takes the place of loading. No `tables` then means none.
 };
 
 struct UnmappedColumn {

@@ -25,11 +25,20 @@ bool Caller::MaySeeSchema(const std::string& schema) const {
 }
 
 bool Caller::MayRead(const TableName& table) const {
+  return MayReadPart(table) && RestrictionOn(table).empty();
+}
+
+Restriction Caller::RestrictionOn(const TableName& table) const {
+  return identity_.owner ? Restriction() : grants_.RestrictionOn(identity_.role, table);
+}
+
+bool Caller::MayReadPart(const TableName& table) const {
   return identity_.owner || grants_.MayRead(identity_.role, table);
 }
 
 bool Caller::MayModify(const TableName& table) const {
-  return grants_.MayModify(identity_.role, table);
+  // A writer is given the files.
+  return grants_.MayModify(identity_.role, table) && RestrictionOn(table).empty();
 }
 
 bool Caller::MayModifySchema(const std::string& schema) const {
@@ -49,7 +58,16 @@ void Caller::RequireQuery() {
 }
 
 void Caller::RequireRead(const TableName& table, const std::string& detail) {
-  Decide(MayRead(table), "read", table.ToString(), detail, "SELECT ON TABLE " + table.ToString());
+  if (MayRead(table) || !MayReadPart(table)) return RequireReadPart(table, detail);
+  Record(false, "read", table.ToString(), detail);
+  throw Error(ErrorKind::kDenied,
+              fmt::format(R"(role "{}" may read only a part of {}, and this needs all of it)",
+                          identity_.role, table.ToString()),
+              "read it with SQL, over HTTP or the PostgreSQL protocol");
+}
+
+void Caller::RequireReadPart(const TableName& table, const std::string& detail) {
+  Decide(MayReadPart(table), "read", table.ToString(), detail, "SELECT ON TABLE " + table.ToString());
 }
 
 void Caller::RequireModify(const TableName& table, const std::string& detail) {

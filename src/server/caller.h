@@ -17,6 +17,7 @@ struct Identity {
   std::string name;  // The token's.
   std::string role;
   bool owner = false;  // Started the process: reads everything, and writes nothing.
+  Attributes attributes;
 };
 
 class Caller {
@@ -30,7 +31,10 @@ class Caller {
   bool MayUseCatalog() const;
   bool MayQuery() const;
   bool MaySeeSchema(const std::string& schema) const;  // It has a grant on it, or on a table in it.
+  // Reading a part is for what goes through confined SQL, or else heeds the restriction.
   bool MayRead(const TableName& table) const;
+  bool MayReadPart(const TableName& table) const;
+  Restriction RestrictionOn(const TableName& table) const;
   bool MayModify(const TableName& table) const;
   bool MayModifySchema(const std::string& schema) const;
   bool MayInsert(const std::string& stream) const;
@@ -38,6 +42,7 @@ class Caller {
   void RequireCatalog();  // Of these two, only a refusal is written down.
   void RequireQuery();
   void RequireRead(const TableName& table, const std::string& detail = {});
+  void RequireReadPart(const TableName& table, const std::string& detail = {});
   void RequireModify(const TableName& table, const std::string& detail = {});
   void RequireModifySchema(const std::string& schema, const std::string& detail = {});
   void RequireInsert(const std::string& stream);

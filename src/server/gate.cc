@@ -58,7 +58,7 @@ std::optional<Identity> Gate::Identify(std::string_view secret) {
   }
   const std::optional<Token> token = tokens_.Find(secret);
   if (!token) return std::nullopt;
-  return Identity{.name = token->name, .role = token->role};
+  return Identity{.name = token->name, .role = token->role, .attributes = token->attributes};
 }
 
 }  // namespace cupel::server

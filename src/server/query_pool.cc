@@ -10,10 +10,10 @@ namespace cupel::server {
 
 struct QueryPool::Slot {
   Slot(Lakehouse& lakehouse, int64_t memory_bytes)
-      : session(lakehouse, {.authorize = [this](const TableName& table) { authorize(table); },
+      : session(lakehouse, {.authorize = [this](const TableName& table) { return authorize(table); },
                             .memory_bytes = memory_bytes}) {}
 
-  std::function<void(const TableName&)> authorize;  // For whoever has borrowed it.
+  std::function<Restriction(const TableName&)> authorize;  // For whoever has borrowed it.
   QueryWorker session;
 };
 
@@ -41,10 +41,10 @@ QueryPool::Loan QueryPool::Lend(
   std::set<TableName> asked;
   bool refused_by_grant = false;
   slot->authorize = [&](const TableName& table) {
-    if (asked.contains(table)) return;
-    refused_by_grant = !caller.MayRead(table);
-    caller.RequireRead(table, detail);
+    refused_by_grant = !caller.MayReadPart(table);
+    if (!asked.contains(table)) caller.RequireReadPart(table, detail);
     asked.insert(table);
+    return WithAttributes(caller.RestrictionOn(table), caller.identity().attributes);
   };
   try {
     start(slot->session, limited);

@@ -132,7 +132,7 @@ void QueryRoutes::AddTo(Router& router) {
 
 std::vector<const Endpoint*> QueryRoutes::OpenTo(const Caller& caller) const {
   std::vector<const Endpoint*> open;
-  const auto readable = [&](const TableName& table) { return caller.MayRead(table); };
+  const auto readable = [&](const TableName& table) { return caller.MayReadPart(table); };
   for (const Parsed& parsed : endpoints_) {
     if (caller.MayQuery() && std::ranges::all_of(parsed.tables, readable)) {
       open.push_back(parsed.endpoint);
@@ -154,7 +154,7 @@ const QueryRoutes::Parsed& QueryRoutes::Find(const std::string& name, const Call
 Response QueryRoutes::Get(const Request& request, Caller& caller) {
   const Parsed& parsed = Find(request.params.at("name"), caller);
   for (const TableName& table : parsed.tables) {
-    if (!caller.MayRead(table)) caller.RequireRead(table);  // Before the parameters are judged.
+    if (!caller.MayReadPart(table)) caller.RequireReadPart(table);  // Before the parameters are judged.
   }
   caller.RequireQuery();
   const Endpoint& endpoint = *parsed.endpoint;
@@ -166,12 +166,15 @@ Response QueryRoutes::Get(const Request& request, Caller& caller) {
   for (const auto& [name, value] : request.query)
     settings.push_back(name + "=" + PercentEncode(value));
   const std::string detail = Join(settings, "&");
-  const std::string key = endpoint.name + "?" + detail;
+  std::string key = endpoint.name + "?" + detail;
+  for (const TableName& table : parsed.tables) {
+    key += "\n" + RestrictionText(WithAttributes(caller.RestrictionOn(table), caller.identity().attributes));
+  }
 
   // Taken first, so that an answer is never kept under a version that is newer than its rows.
   const std::string version = Version(parsed.tables);
   if (const auto kept = Recall(key); kept && kept->version == version) {
-    for (const TableName& table : kept->tables) caller.RequireRead(table, detail);
+    for (const TableName& table : kept->tables) caller.RequireReadPart(table, detail);
     return WithEtag(request, {.body = kept->body});
   }
   Kept answer = ExecuteEndpoint(endpoint, query, caller, detail);

@@ -7,6 +7,7 @@
 #include "catalog/environments.h"
 #include "ingest/postgres/slot.h"
 #include "server/open_api.h"
+#include "maintain/erase/purge.h"
 
 namespace cupel::server {
 
@@ -23,7 +24,7 @@ Site::Site(Project project, Definitions definitions, Grants grants, Grounds& gro
       query_routes_(services_, catalog_),
       router_([this](const Request& request) { return grounds_.gate.Admit(request, grants_); },
               std::move(base)) {
-  lakehouse_.warehouse().CatchUp();
+  CatchUp(lakehouse_);
   if (catalog_.environment().empty()) {
     grounds.streams.Open(lakehouse_);
     grounds.streams.AddRoutes(router_, lakehouse_.project());

@@ -64,6 +64,7 @@ struct Change {
   std::vector<DataFile> removed;  // As a scan gave them.
   bool remove_all = false;
   Properties summary;
+  bool forgets_removed = false;  // No manifest is to list a file that earlier snapshots removed.
 };
 
 struct ScanRequest {

@@ -5,6 +5,7 @@
 #include "sql/compose.h"
 #include "table/live_rows.h"
 #include "table/provenance.h"
+#include "engine/numbered_rows.h"
 
 namespace cupel {
 
@@ -19,7 +20,7 @@ ScanColumns AddedColumns(const Table& table) {
 }
 
 std::string RelationOf(Engine& engine, const Table& table, const Scan& scan) {
-  return engine.Relation(scan, AddedColumns(table));
+  return NumbersRowsByPlace(table) ? NumberedRelation(engine, scan) : engine.Relation(scan, {});
 }
 
 std::string RelationOf(Engine& engine, const TableInput& input, const Scan& scan) {

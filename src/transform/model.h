@@ -29,6 +29,7 @@ struct ModelOptions {
   EngineKind engine = EngineKind::kDuckDb;
   Method method = Method::kFastest;
   std::vector<std::string> volatile_inputs;  // Columns of its inputs.
+  bool erasing = false;  // What the step removes is to stay in none of its stored groups.
 };
 
 struct ModelQuery {

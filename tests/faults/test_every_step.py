@@ -10,9 +10,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import pytest
-from support import shop
+from support import people, shop
 from support.faults import FAULTS, distinct_steps
 from support.readers import Readers
+from support.traces import traces
 
 STOCK = """
     CREATE SCHEMA lab;
@@ -52,7 +53,17 @@ def before_promote(project):
     project.run("--env", "dev")
 
 
+def before_erase(project):
+    people.define(project)
+    for name, ids in (("a.parquet", (1, 2)), ("b.csv", (3, people.PERSON, 4))):
+        people.land(project, name, [people.row(id) for id in ids])
+        project.run()
+
+
+ERASE = ("erase", "bronze.people", "--where", f"id = {people.PERSON}", "--yes")
 SCENARIOS = {
+    "erase": Scenario(before_erase, ERASE, people.TABLES),
+    "unload": Scenario(shop.build, ("unload", "bronze.orders", "--load", 2), shop.TABLES),
     "promote": Scenario(before_promote, ("promote", "dev"), shop.TABLES),
     "first_run": Scenario(before_first_run, ("run",), shop.TABLES),
     "run": Scenario(before_run, ("run",), shop.TABLES),
@@ -106,7 +117,10 @@ class Trial:
         assert result.code <= 0 or "error: " in result.stderr
         if keep_names is not None:
             self.disk.cut_power(keep_names)
-        self.check_as_left(must_be_after=result.code == 0)
+        committed = self.check_as_left(must_be_after=result.code == 0)
+        if committed and self.scenario.command == ERASE:
+            self.project.cupel("ledger")
+            assert traces(self.project) == []
         self.give()
         assert shop.contents(self.project, self.scenario.tables) == self.expected
         self.project.cupel("verify", "--deep")
@@ -120,6 +134,7 @@ class Trial:
             if table in self.before or any(folder.glob("_delta_log/0*.json")):
                 mirror = as_text(self.delta_rs.read(folder))
                 assert mirror in (self.before.get(table), found.get(table))
+        return found == self.after
 
     def attempt_each(self, fault, choose):
         steps = self.steps(FAULTS[fault][0])

@@ -132,9 +132,12 @@ export interface Column {
   doc: string;
   from: ColumnName[];
   feeds: ColumnName[];
+  personal: boolean;
 }
 
 export interface Storage {
+  /** The role may read only a part of the table, and is told its rows alone. */
+  partial?: true;
   rows: number;
   files: number;
   bytes: number;

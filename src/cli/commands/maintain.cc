@@ -6,6 +6,8 @@
 #include "cli/print.h"
 #include "maintain/environments.h"
 #include "maintain/upkeep.h"
+#include "maintain/erase/retain.h"
+#include "run/old_loads.h"
 
 namespace cupel::cli {
 namespace {
@@ -96,7 +98,16 @@ int RunUpkeep(Invocation& invocation) {
       log.Info(fmt::format("Environment {} has expired, and is dropped.", name));
     }
   }
-  for (const TableName& name : ChosenTables(invocation.Values("TABLE"), lakehouse.warehouse())) {
+  const std::vector<TableName> chosen = ChosenTables(invocation.Values("TABLE"), lakehouse.warehouse());
+  Json removed = Json::array();
+  for (const BronzeTable& table : lakehouse.project().bronze) {
+    if (std::ranges::count(chosen, table.name) == 0) continue;
+    const std::vector<Load> old = options.dry_run ? OldLoads(table, lakehouse) : RemoveOldLoads(table, lakehouse);
+    for (const Load& load : old) removed.push_back(load.id);
+    if (old.empty()) continue;
+    log.Info(fmt::format("{} {}.", options.dry_run ? "It would remove" : "Removed", DescribeOldLoads(table, old)));
+  }
+  for (const TableName& name : chosen) {
     log.Working("Maintaining " + name.ToString());
     const UpkeepReport& report = reports.emplace_back(Maintain(lakehouse, name, options));
     log.Working("");
@@ -108,7 +119,7 @@ int RunUpkeep(Invocation& invocation) {
   }
   if (invocation.json()) {
     PrintJson(
-        {{"status", failed ? "failed" : "ok"}, {"dry_run", options.dry_run}, {"tables", tables}});
+        {{"status", failed ? "failed" : "ok"}, {"dry_run", options.dry_run}, {"tables", tables}, {"loads_removed", removed}});
   } else if (reports.empty()) {
     PrintLine("There are no tables yet.");
   } else {

@@ -13,6 +13,7 @@
 #include "maintain/environments.h"
 #include "maintain/upkeep.h"
 #include "notify/after_run.h"
+#include "maintain/erase/purge.h"
 
 namespace cupel::cli {
 namespace {
@@ -63,7 +64,7 @@ class Watch {
       Project project = LoadProject(invocation_.folder(), invocation_.vars());
       project.environment = invocation_.environment();
       Lakehouse lakehouse(std::move(project), context_);
-      lakehouse.warehouse().CatchUp();
+      CatchUp(lakehouse);
       const RunReport report = Run(lakehouse, options_);
       if (report.failure && context_.cancellation.requested()) return true;
       options_.full = options_.full && report.failure;

@@ -11,6 +11,7 @@
 #include "ingest/postgres/copy.h"
 #include "ingest/source.h"
 #include "table/provenance.h"
+#include "ingest/erase/condition.h"
 
 namespace cupel::postgres {
 namespace {
@@ -127,10 +128,14 @@ class CursorSource final : public bronze::Source {
                                   ? "true"
                                   : fmt::format("{0} >= {1} OR {0} IS NULL", name, QuoteText(from));
     duck::Session session(lakehouse_.duckdb());
+    // Bronze lacks those who were erased, and always will.
+    const Erasures erasures = ReadErasures(lakehouse_.catalog());
+    const std::string erased = bronze::RememberedSql(erasures.Remembered(table_.name), erasures.key, *events.table(), session);
+    const std::string fresh = fmt::format("{} WHERE {} IS NOT TRUE", duck::ScanSql(session, read), erased.empty() ? "false" : erased);
     events.AddQuery(
         session,
         fmt::format("SELECT {0} FROM {1} EXCEPT ALL SELECT {0} FROM {2} WHERE {3} ORDER BY {4}",
-                    QuoteNames(names), duck::ScanSql(session, read), events.Rows(session), since,
+                    QuoteNames(names), fresh, events.Rows(session), since,
                     name));
   }
 

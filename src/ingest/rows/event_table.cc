@@ -16,7 +16,7 @@
 namespace cupel::bronze {
 namespace {
 
-constexpr const char* kUndoneTag = "cupel-undone";
+
 constexpr const char* kPositionKey = "position";  // In a step's state, and in a load's detail.
 
 const std::vector<Field>& Provenance() {

@@ -13,6 +13,9 @@
 
 namespace cupel::bronze {
 
+// On the snapshot that holds what a rollback undid.
+inline constexpr const char* kUndoneTag = "cupel-undone";
+
 struct EventColumn {
   std::string name;
   Type type;

@@ -3,7 +3,6 @@
 
 #include <set>
 
-#include "base/hash.h"
 #include "base/parallel.h"
 #include "base/text.h"
 #include "engine/duckdb/scan_sql.h"
@@ -11,6 +10,8 @@
 #include "inspect/verify/checks.h"
 #include "storage/location.h"
 #include "table/iceberg/planning.h"
+#include "catalog/cut_loads.h"
+#include "ingest/originals.h"
 
 namespace cupel::verify {
 namespace {
@@ -29,28 +30,17 @@ std::map<std::string, int64_t> CurrentFiles(const Scan& scan) {
 // By location. An undone load's original may have gone with its snapshot.
 std::map<std::string, Load> Originals(const Table& table, Lakehouse& lakehouse) {
   std::map<std::string, Load> originals;
-  for (Load& load : lakehouse.catalog().Loads(table.name())) {
+  for (const Load& load : lakehouse.catalog().Loads(table.name())) {
     if (load.undone || load.original.empty()) continue;
-    originals[ResolveLocation(lakehouse.warehouse().options().location, load.original)] =
-        std::move(load);
+    originals[ResolveLocation(lakehouse.warehouse().options().location, load.original)] = AsKept(load);
   }
   return originals;
 }
 
 std::string OriginalRemedy(const Load& load) {
+  if (CutOf(load)) return "restore the file from a backup that was made after its erasure";
   return fmt::format("copy {} there as it first arrived, with SHA-256 {}", load.source,
                      load.sha256);
-}
-
-std::string HashOf(const std::string& location, Lakehouse& lakehouse) {
-  const std::unique_ptr<Input> input = lakehouse.storage().Open(location);
-  std::string buffer(size_t{1} << 20, '\0');
-  Sha256 hash;
-  while (const size_t size = input->Read(buffer.data(), buffer.size())) {
-    lakehouse.context().cancellation.Check();
-    hash.Add({buffer.data(), size});
-  }
-  return hash.Finish();
 }
 
 // Why the rows cannot be read; empty when they can.
@@ -160,7 +150,7 @@ Findings CheckBytes(const Subject& subject, Lakehouse& lakehouse, duck::Session&
     lakehouse.context().cancellation.Check();
     const auto& [location, size] = files[i];
     if (const auto load = originals.find(location); load != originals.end()) {
-      if (HashOf(location, lakehouse) == load->second.sha256) return;
+      if (bronze::HashOfFile(location, lakehouse) == load->second.sha256) return;
       findings[i] = {
           location,
           fmt::format("its bytes are not those of load {}: the hash differs", load->second.id),

@@ -9,6 +9,8 @@
 #include "maintain/repair/catalog_repair.h"
 #include "run/draft_run.h"
 #include "table/delta/mirror_check.h"
+#include "catalog/erasures.h"
+#include "maintain/erase/purge.h"
 
 namespace cupel {
 namespace {
@@ -48,8 +50,9 @@ RepairReport Repair(const Project& project, Context& context) {
   RepairCatalog(project, context, report);
   Lakehouse lakehouse(project, context);
   Warehouse& warehouse = lakehouse.warehouse();
+  CatchUp(lakehouse);
   const std::unique_ptr<Lock> lock = warehouse.WaitForLock(kPipelineLock);
-  warehouse.CatchUp();
+  MirrorErasures(lakehouse.catalog(), lakehouse.storage(), warehouse.options().location);
   RepairRuns(lakehouse, report);
   report.environments = ForgetLostEnvironments(lakehouse);
   for (const TableName& name : warehouse.TableNames()) {

@@ -163,7 +163,7 @@ void CheckOwnSource(const YamlNode& file, const BronzeTable& table) {
 BronzeTable ReadBronze(const std::string& name, const YamlNode& file,
                        const std::vector<Stream>& streams) {
   file.AllowKeys({"from", "description", "on_republish", "on_copy", "arrival", "read", "checks",
-                  "snapshot", "on_remove", "columns", "tags", "renamed_from", "for_each"});
+                  "snapshot", "on_remove", "columns", "tags", "renamed_from", "for_each", "retain"});
   BronzeTable table;
   table.name = {.schema = "bronze", .name = name};
   table.origin = file.origin;
@@ -192,6 +192,10 @@ BronzeTable ReadBronze(const std::string& name, const YamlNode& file,
     table.says_arrival = true;
   }
   if (const YamlNode* read = file.Find("read")) table.read = ReadReadSettings(*read);
+  if (const YamlNode* retain = file.Find("retain")) {
+    table.retain = retain->Duration();
+    if (*table.retain <= 0) retain->Expected("an age, such as 400d");
+  }
   ReadLifeOfFiles(file, table);
   CheckOwnSource(file, table);
   table.checks = ReadChecks(file);

@@ -16,6 +16,7 @@
 #include "sql/members.h"
 #include "storage/location.h"
 #include "table/json_columns.h"
+#include "query/read/restricted.h"
 
 namespace cupel::sql {
 namespace {
@@ -155,7 +156,7 @@ class Binder::Binding {
     if (confined()) {
       CheckConfined(query_);
       for (const Mention& mention : query_.mentions) {
-        binder_.confinement_->authorize(sources_.Guarded(mention));
+        restrictions_[&mention] = binder_.confinement_->authorize(sources_.Guarded(mention));
       }
     } else {
       ReachFiles();
@@ -184,7 +185,22 @@ class Binder::Binding {
     if (!moment && IsLeftToEngine(mention)) return std::nullopt;
     if (!moment && scope_.snapshots != nullptr)
       moment = sources_.MomentOf(mention, *scope_.snapshots);
-    return sources_.Open(mention, moment, !confined());
+    Source source = sources_.Open(mention, moment, !confined());
+    const Restriction& restriction = restrictions_[&mention];
+    return restriction.empty() ? source : Restricted(source, restriction);
+  }
+
+  // Its files are neither pruned nor counted, as that would tell of the hidden values.
+  Source Restricted(const Source& source, const Restriction& restriction) {
+    std::string relation = source.sql;
+    if (source.plan) {
+      const Scan scan = source.plan({});
+      CheckOwnFiles(*source.table, scan);
+      relation = duck::ScanSql(session(), scan);
+    }
+    return {.name = source.name,
+            .table = source.table,
+            .sql = RestrictedSql(source, relation, restriction, session())};
   }
 
   // Puts a stand-in for a file or a call that reads files. False if it cannot be looked into twice.
@@ -342,6 +358,7 @@ class Binder::Binding {
   Scope& scope_;
   std::vector<Rows::Cell> params_;
   Sources sources_;
+  std::map<const Mention*, Restriction> restrictions_;
   std::vector<Part> parts_;
   std::vector<const Mention*> files_;
   std::vector<std::string> views_;

@@ -27,8 +27,9 @@ class ConfinementTest : public testing::Test {
     return LoadProject(folder_.path());
   }
 
-  static void Authorize(const TableName& table) {
+  static Restriction Authorize(const TableName& table) {
     if (table.schema != "open") throw Error(ErrorKind::kDenied, "no grant on " + table.ToString());
+    return {};
   }
 
   std::string Value(const std::string& sql, const sql::Params& params = {}) {

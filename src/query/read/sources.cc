@@ -126,14 +126,16 @@ Source Sources::Open(const Mention& mention, const std::optional<Moment>& moment
   source.name = name;
   source.table = table;
   const BronzeTable* bronze = lakehouse_.project().FindBronze(name);
-  if (!in_force || bronze == nullptr || !bronze->supersede) return source;
+  if (!in_force || bronze == nullptr) return source;
+  const std::set<LoadId> loads = SupersededLoads(lakehouse_.catalog(), name, bronze->supersede);
+  if (loads.empty() && !bronze->supersede) return source;
   if (moment) {
     throw Error(ErrorKind::kSql, "$current has no past versions",
                 "leave out $current, and choose loads by _load_id");
   }
   source.current = false;
   source.plan = [all = source.plan,
-                 loads = SupersededLoads(lakehouse_.catalog(), name)](const Predicate& filter) {
+                 loads](const Predicate& filter) {
     Scan scan = all(filter);
     TakeLoads(scan, loads);
     return scan;

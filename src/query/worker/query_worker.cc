@@ -127,7 +127,9 @@ QueryResult Carry(Message& query, SqlSession& session, sql::Channel& server) {
   }
   const auto authorize = [&](const TableName& table) {
     server.Send(Message(Kind::kAuthorize).Put(table));
-    if (server.Receive().kind() != Kind::kAllowed) throw Error(ErrorKind::kDenied, "refused");
+    Message leave = server.Receive();
+    if (leave.kind() != Kind::kAllowed) throw Error(ErrorKind::kDenied, "refused");
+    return RestrictionOf(leave.TakeText());
   };
   std::optional<Lakehouse> lakehouse;
   std::optional<SqlSession> session;
@@ -285,12 +287,13 @@ Message QueryWorker::Converse(const Abandoned& abandoned, std::exception_ptr& re
     if (message.kind() == Kind::kRows) check();
     waited_ = SteadyNow() - start;
     if (message.kind() != Kind::kAuthorize) return message;
+    Message leave(Kind::kAllowed);
     try {
-      confinement_.authorize(message.TakeTable());
+      leave.Put(RestrictionText(confinement_.authorize(message.TakeTable())));
     } catch (const Error&) {
       refusal = std::current_exception();
     }
-    worker.Send(Message(refusal ? Kind::kFailure : Kind::kAllowed));
+    worker.Send(refusal ? Message(Kind::kFailure) : leave);
     check();
   }
 }

@@ -36,7 +36,7 @@ class Fork {
           fmt::format("the name {} is still taken by another environment", environment.name),
           "if that was dropped, `cupel maintain` frees its files and its name");
     }
-    RaiseFormatVersion();
+    RaiseFormatVersion({production_.project().warehouse, production_.project().catalog}, production_.catalog(), production_.storage());
     Draft draft = warehouse_.Begin();
     for (int attempt = 1; !CopyTables(draft, attempt == kAttempts); ++attempt) continue;
     warehouse_.Publish(std::move(draft), [&] {
@@ -50,14 +50,6 @@ class Fork {
   }
 
  private:
-  void RaiseFormatVersion() {
-    Catalog& catalog = production_.catalog();
-    const Project& project = production_.project();
-    if (catalog.Setting(kFormatVersionKey) == std::to_string(kFormatVersion)) return;
-    catalog.SetSetting(kFormatVersionKey, std::to_string(kFormatVersion));
-    RecordHome({project.warehouse, project.catalog}, catalog, production_.storage());
-  }
-
   // False if production moved on so fast that a metadata file has gone.
   bool CopyTables(Draft& draft, bool last_attempt) {
     Catalog& catalog = production_.catalog();
@@ -85,7 +77,7 @@ class Fork {
                                .started_at = record_.started_at,
                                .ended_at = record_.started_at,
                                .total = step.total,
-                               .state = step.state});
+                               .state = step.state, .erased_in_all = step.erased_in_all});
     }
     return true;
   }

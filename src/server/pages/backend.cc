@@ -10,6 +10,8 @@
 #include "table/row_view.h"
 #include "transform/references.h"
 #include "transform/side_tables.h"
+#include "engine/duckdb/types.h"
+#include "table/table_sql.h"
 
 namespace cupel::server::pages {
 
@@ -33,7 +35,7 @@ std::vector<TableName> Backend::Tables(const Caller& caller) {
   for (const auto& pointer : catalog().Pointers()) names.insert(pointer.first);
   std::vector<TableName> tables;
   std::ranges::copy_if(names, std::back_inserter(tables),
-                       [&](const TableName& table) { return caller.MayRead(table); });
+                       [&](const TableName& table) { return caller.MayReadPart(table); });
   std::ranges::stable_sort(tables, {}, &TableName::layer);
   return tables;
 }
@@ -44,13 +46,25 @@ TableName Backend::RequireTable(Caller& caller, const std::string& text) {
     throw Error(ErrorKind::kUsage, '"' + text + "\" is not a table's name", "write schema.table");
   }
   const TableName asked{.schema = text.substr(0, dot), .name = text.substr(dot + 1)};
-  if (!caller.MayRead(asked)) caller.RequireRead(asked);
+  if (!caller.MayReadPart(asked)) caller.RequireReadPart(asked);
   std::vector<std::string> names;
   for (const TableName& table : Tables(caller)) {
     if (SameName(table.ToString(), text)) return table;
     names.push_back(table.ToString());
   }
   throw Error(ErrorKind::kNotFound, "there is no table " + text, DidYouMean(text, names));
+}
+
+Schema Backend::SchemaFor(Caller& caller, const Table& table) {
+  if (caller.MayRead(table.name())) return table.schema();
+  Schema schema;
+  const QueryResult empty = Query(caller, "FROM " + TableSql(table.name()) + " LIMIT 0");
+  for (const Rows::Column& column : empty.rows.columns) {
+    const Field* stored = table.schema().Find(column.name);
+    if (stored == nullptr) continue;
+    schema.fields.emplace_back(*stored).type = duck::StorableType(column.type, column.name);
+  }
+  return schema;
 }
 
 const DerivedTable& Backend::RequireDerived(const TableName& table) {

@@ -44,6 +44,8 @@ class Backend {
   // The table that "schema.name" spells, in any case. Throws kDenied before kNotFound.
   TableName RequireTable(Caller& caller, const std::string& text);
   const DerivedTable& RequireDerived(const TableName& table);
+  // The columns that the caller sees, with the types that masks give them.
+  Schema SchemaFor(Caller& caller, const Table& table);
   // The tables that a definition reads; none if its SQL does not parse. They follow from the
   // project alone, so they are found once.
   std::set<TableName> Inputs(const TableName& table);

@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "catalog/load_search.h"
 #include "ingest/line_of_row.h"
-#include "inspect/lineage.h"
+#include "run/lineage.h"
 #include "inspect/trace/fates.h"
 #include "server/pages/data.h"
 #include "server/pages/rule_scope.h"

@@ -131,7 +131,7 @@ Json ChartsData(Backend& backend, Caller& caller, const TableName& table) {
                        QuoteName(name))) == 1;
           }};
   const std::vector<ChartColumn> columns =
-      ChartColumnsOf(stored->schema(), ReadMeanings(backend.lakehouse(), table));
+      ChartColumnsOf(backend.SchemaFor(caller, *stored), ReadMeanings(backend.lakehouse(), table));
   const bool written = derived != nullptr && !derived->charts.empty();
   for (const Chart& chart : written ? derived->charts : std::vector<Chart>(1)) {
     try {

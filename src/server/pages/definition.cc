@@ -38,7 +38,7 @@ Json pages::DefinitionData(Backend& backend, const Caller& caller, const TableNa
   Json files = Json::array();
   const std::set<TableName> inputs = backend.Inputs(table);
   const bool unknown = inputs.empty() && table.layer() != Layer::kBronze;
-  if (unknown && !MayReadRuns(caller)) return files;
+  if (!caller.MayRead(table) || (unknown && !MayReadRuns(caller))) return files;
   if (!std::ranges::all_of(inputs, [&](const TableName& t) { return caller.MayRead(t); }))
     return files;
   for (const std::string& path : FilesOf(backend.project(), table)) {

@@ -129,7 +129,7 @@ Json PulseData(Backend& backend, const Caller& caller) {
   std::string state = fmt::format("{} {}", backend.read_at(), backend.catalog().LastRunId());
   for (const Alert& alert : AlertStore(backend.catalog()).Open()) state += alert.condition;
   for (const auto& [table, pointer] : backend.catalog().Pointers()) {
-    if (caller.MayRead(table)) state += pointer;
+    if (caller.MayReadPart(table)) state += pointer;
   }
   Json pulse = {{"state", Sha256::Of(state)}, {"refused_edit", nullptr}};
   if (const std::optional<Error> error = backend.refused_edit()) {

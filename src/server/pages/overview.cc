@@ -88,6 +88,10 @@ Json TablesJson(Backend& backend, const Caller& caller) {
   for (const TableName& name : backend.Tables(caller)) {
     if (IsSideTable(backend.project(), name)) continue;
     Json table = DescribeTable(backend, caller, name);
+    if (!caller.MayRead(name)) {  // Its counts and sources are of all its rows.
+      tables.push_back(std::move(table));
+      continue;
+    }
     if (const auto step = steps.find(name); step != steps.end()) {
       table["updated_at"] = FormatIso(step->second.ended_at);
       if (const std::optional<Ledger>& total = step->second.total) {

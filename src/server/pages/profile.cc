@@ -73,7 +73,7 @@ std::vector<int> Histogram(const Rows& sample, size_t column) {
 Json ProfileData(Backend& backend, Caller& caller, const TableName& table) {
   const TablePtr stored = backend.lakehouse().warehouse().Find(table);
   if (!stored) throw Error(ErrorKind::kNotFound, table.ToString() + " is not built yet");
-  std::vector<Field> fields = stored->schema().fields;
+  std::vector<Field> fields = backend.SchemaFor(caller, *stored).fields;
   fields.resize(std::min(fields.size(), kMaxColumns));
   std::vector<std::string> figures = {"count(*)"};
   std::vector<std::string> positions;

@@ -46,6 +46,13 @@ RowsFilter ReadFilter(const Request& request) {
           .offset = CountIn(request, "offset").value_or(0)};
 }
 
+// For what tells of all of a table's rows.
+TableName WholeTable(Backend& backend, Caller& caller, const Request& request) {
+  TableName table = backend.RequireTable(caller, request.params.at("table"));
+  if (!caller.MayRead(table)) caller.RequireRead(table);
+  return table;
+}
+
 Json RunSql(Backend& backend, Caller& caller, const Request& request) {
   const Json sql = request.JsonBody()["sql"];
   if (!sql.is_string()) throw Error(ErrorKind::kUsage, R"(the body needs "sql", as text)");
@@ -131,15 +138,15 @@ void AddPageRoutes(Router& router, Services& services) {
   add_part("/profile", ProfileData);
   add_part("/charts", ChartsData);
   add("GET", "tables/{table}/quality", [](Backend& b, Caller& caller, const Request& request) {
-    const TableName table = b.RequireTable(caller, request.params.at("table"));
+    const TableName table = WholeTable(b, caller, request);
     return QualityData(b, caller, table, StartOfRange(request));
   });
   add("GET", "tables/{table}/caught", [](Backend& b, Caller& caller, const Request& request) {
-    const TableName table = b.RequireTable(caller, request.params.at("table"));
+    const TableName table = WholeTable(b, caller, request);
     return CaughtRowsData(b, caller, table, ReadFilter(request));
   });
   add("GET", "tables/{table}/line", [](Backend& b, Caller& caller, const Request& request) {
-    const TableName table = b.RequireTable(caller, request.params.at("table"));
+    const TableName table = WholeTable(b, caller, request);
     return LineData(b, table, CountIn(request, "load").value_or(0),
                     CountIn(request, "row").value_or(0));
   });

@@ -60,7 +60,10 @@ Json ColumnsData(Backend& backend, const Caller& caller) {
     try {
       const TablePtr table = backend.lakehouse().warehouse().Find(name);
       if (!table) continue;
-      for (const std::string& column : table->schema().Names()) columns.push_back(column);
+      const Restriction restriction = caller.RestrictionOn(name);
+      for (const std::string& column : table->schema().Names()) {
+        if (restriction.Shows(column)) columns.push_back(column);
+      }
     } catch (const Error&) {
       continue;  // A query of it says what is wrong.
     }

@@ -3,12 +3,13 @@
 
 #include "base/json.h"
 #include "base/text.h"
-#include "inspect/lineage.h"
+#include "run/lineage.h"
 #include "server/pages/data.h"
 #include "table/iceberg/metadata.h"
 #include "table/live_rows.h"
 #include "table/table_sql.h"
 #include "transform/side_tables.h"
+#include "run/personal_columns.h"
 
 namespace cupel::server::pages {
 namespace {
@@ -136,14 +137,15 @@ Json StorageJson(const Table& table) {
 }  // namespace
 
 Json TableData(Backend& backend, Caller& caller, const TableName& table) {
-  caller.RequireRead(table);
+  caller.RequireReadPart(table);
+  const bool whole = caller.MayRead(table);
   const BronzeTable* bronze = backend.project().FindBronze(table);
   const DerivedTable* derived = backend.project().FindDerived(table);
   Json page = {{"name", table.ToString()},
                {"question", derived != nullptr ? derived->question : ""},
                {"description", bronze != nullptr ? bronze->description : ""},
                {"footnotes", derived != nullptr ? Json(derived->footnotes) : Json::array()},
-               {"has_quality", derived != nullptr && HasRules(*derived)},
+               {"has_quality", whole && derived != nullptr && HasRules(*derived)},
                {"has_charts",
                 table.layer() == Layer::kGold || (derived != nullptr && !derived->charts.empty())},
                {"definition", DefinitionData(backend, caller, table)},
@@ -156,13 +158,15 @@ Json TableData(Backend& backend, Caller& caller, const TableName& table) {
 
   const TablePtr stored = backend.lakehouse().warehouse().Find(table);
   if (!stored) return page;
-  for (const Field& field : stored->schema().fields) {
+  const auto personal = PersonalColumns(backend.project(), lineage);
+  for (const Field& field : backend.SchemaFor(caller, *stored).fields) {
     page["columns"].push_back(ColumnJson(caller, lineage, table, field));
+    page["columns"].back()["personal"] = personal.contains({table, Lower(field.name)});
   }
-  page["storage"] = StorageJson(*stored);
+  page["storage"] = whole ? StorageJson(*stored) : Json{{"partial", true}};
   page["storage"]["rows"] =
       backend.Query(caller, "SELECT count(*) FROM " + TableSql(table)).rows.Integer(0, 0);
-  page["snippets"] = SnippetsData(backend, *stored);
+  if (whole) page["snippets"] = SnippetsData(backend, *stored);
   return page;
 }
 

@@ -19,7 +19,7 @@ std::vector<TablePtr> ReadableTables(Site& site, const Caller& caller) {
     try {
       std::vector<TablePtr> tables;
       for (const auto& [name, pointer] : site.catalog().Pointers()) {
-        if (caller.MayRead(name))
+        if (caller.MayReadPart(name))
           tables.push_back(site.lakehouse().warehouse().Open(name, pointer));
       }
       return tables;
@@ -33,7 +33,7 @@ std::vector<TablePtr> ReadableTables(Site& site, const Caller& caller) {
 std::vector<TableName> ReadableNames(Site& site, const Caller& caller) {
   std::vector<TableName> names;
   for (const auto& [name, pointer] : site.catalog().Pointers()) {
-    if (caller.MayRead(name)) names.push_back(name);
+    if (caller.MayReadPart(name)) names.push_back(name);
   }
   return names;
 }

@@ -93,11 +93,13 @@ Listing List(const SystemView& view) {
     const TableName& name = table->name();
     const int64_t oid = oids.Of(QuoteNames({name.schema, name.name}));
     const Snapshot* snapshot = table->current_snapshot();
+    const Restriction restriction = view.caller.RestrictionOn(name);
     const auto total = [&](const char* key) {
-      return snapshot == nullptr ? 0 : pages::SummaryCount(*snapshot, key);
+      return snapshot == nullptr || !restriction.empty() ? 0 : pages::SummaryCount(*snapshot, key);
     };
     int place = 0;
     for (const Field& field : table->schema().fields) {
+      if (!restriction.Shows(field.name)) continue;
       const pgwire::WireType type = pgwire::WireTypeOf(duck::SqlType(field.type));
       listing.columns.Add({oid, ++place, field.name, type.oid, type.modifier, field.required,
                            TextOrNull(field.doc)});

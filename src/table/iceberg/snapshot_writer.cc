@@ -114,7 +114,9 @@ class SnapshotWriter {
     }
     const auto manifests = reader_.List(*parent_, metadata_);
     for (const ManifestFile& manifest : *manifests) {
-      if (manifest.live_files() > 0) slots_.push_back({.manifest = manifest});
+      if (manifest.live_files() == 0) continue;
+      slots_.push_back({.manifest = manifest});
+      if (change.forgets_removed && manifest.deleted_files > 0) Load(slots_.back());
     }
   }
 

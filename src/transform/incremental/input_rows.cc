@@ -11,6 +11,7 @@
 #include "table/provenance.h"
 #include "transform/keys/key_range_filter.h"
 #include "transform/keys/stored_rows.h"
+#include "engine/numbered_rows.h"
 
 namespace cupel {
 namespace {
@@ -219,6 +220,7 @@ Predicate InputRows::FilesOf(const KeyTest& test) const {
 std::string InputRows::Candidates(const Scan& scan, const std::vector<KeyTest>& tests) {
   if (scan.tasks.empty()) return {};
   work_.result().bytes_read += BytesOf(scan);
+  if (HasNumberedFiles(scan)) return HeldOf(RelationOf(work_.engine(), *input_.table, scan));
   RowSearch search{.columns = Schema{.fields = used_}.Names()};
   if (input_.skips_unreadable) search.columns.emplace_back(kProblemColumn);
   for (const KeyTest& test : tests) {

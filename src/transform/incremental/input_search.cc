@@ -9,6 +9,7 @@
 #include "transform/keys/key_sources.h"
 #include "transform/keys/stored_rows.h"
 #include "transform/rules/apply_rules.h"
+#include "engine/numbered_rows.h"
 
 namespace cupel {
 namespace {
@@ -29,11 +30,9 @@ RowQuery PlacedRules(StepWork& work, bool guarded) {
                        work.planner().session());
 }
 
-// `placed` is a relation of a table with PlaceColumns. In bronze, a row's place is its _row.
-std::string WithRowColumn(const Table& table, const std::string& placed) {
-  if (!NumbersRowsByPlace(table)) return placed;
-  return "(" + Select({"*", As(QuoteName(PlaceColumns().row), kRowColumn)}, placed + " AS placed") +
-         ")";
+// `placed` is a relation of the scan with PlaceColumns.
+std::string AsStored(const Table& table, const Scan& scan, const std::string& placed) {
+  return NumbersRowsByPlace(table) ? WithRowColumn(scan, placed, PlaceColumns().row) : placed;
 }
 
 // One way for a row to be wanted.
@@ -56,10 +55,11 @@ std::optional<std::string> Search(StepWork& work, Scan scan, Searched searched,
                   [&](const ScanTask& task) { return inserted.contains(task.file.location); });
   }
   if (scan.tasks.empty()) return std::nullopt;
+  scan = WithNumbers(std::move(scan));
   Engine& engine = work.engine();
   const TableInput& input = work.model().inputs.at(from);
   const std::string placed =
-      AsGiven(input, WithRowColumn(*input.table, engine.Relation(scan, PlaceColumns())));
+      AsGiven(input, AsStored(*input.table, scan, engine.Relation(scan, PlaceColumns())));
   const Relations tables = LookupsOf(work);
   const auto find = [&](bool guarded) {
     const RowQuery rules = PlacedRules(work, guarded);
@@ -82,7 +82,7 @@ std::optional<std::string> Search(StepWork& work, Scan scan, Searched searched,
   const std::string rows = RowsAt(scan, places, engine);
   if (rows.empty()) return std::nullopt;
   return Select(Quoted(Schema{.fields = ColumnsOf(*input.table)}.Names()),
-                WithRowColumn(*input.table, rows) + " AS found");
+                AsStored(*input.table, scan, rows) + " AS found");
 }
 
 bound::Plan PlanOf(StepWork& work, const std::vector<std::string>& columns,

@@ -45,6 +45,7 @@ function Codes({ codes }: { codes: [string, string][] }) {
 
 function tabsOf(table: Table): [string, string, ComponentChildren][] {
   const { name, storage, definition, snippets } = table;
+  const whole = storage && !storage.partial;
   const tabs: [string, string, ComponentChildren][] = [
     ["charts", "Charts", table.has_charts && storage && <TableCharts table={name} />],
     ["columns", "Columns", storage && <Columns table={name} columns={table.columns} />],
@@ -54,8 +55,8 @@ function tabsOf(table: Table): [string, string, ComponentChildren][] {
       "Definition",
       definition.length > 0 && <Codes codes={definition.map((d) => [d.file, d.text])} />,
     ],
-    ["files", "Files and snapshots", storage && <Files storage={storage} />],
-    ["connect", "Connect", storage && <Codes codes={snippets.map((s) => [s.engine, s.code])} />],
+    ["files", "Files and snapshots", whole && <Files storage={storage} />],
+    ["connect", "Connect", whole && <Codes codes={snippets.map((s) => [s.engine, s.code])} />],
   ];
   return tabs.filter(([, , content]) => content);
 }
@@ -75,6 +76,7 @@ function Neighbours({ label, tables }: { label: string; tables: string[] }) {
 }
 
 function Sizes({ storage }: { storage: Storage }) {
+  if (storage.partial) return <Figure label="Rows" value={count(storage.rows)}>that this role may read</Figure>;
   const current = storage.snapshots.find((snapshot) => snapshot.current);
   return (
     <>

@@ -49,10 +49,10 @@ function columnsOf(lines: Line[], profiled: number): ListColumn<Line>[] {
   return [
     {
       head: "Column",
-      cell: ({ name, type, doc }) => (
+      cell: ({ name, type, doc, personal }) => (
         <>
           <strong>{name}</strong>
-          <small>{doc ? `${type} · ${doc}` : type}</small>
+          <small>{[type, personal && "personal", doc].filter(Boolean).join(" · ")}</small>
         </>
       ),
     },

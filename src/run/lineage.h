@@ -7,6 +7,8 @@
 #include <vector>
 
 #include "lakehouse/lakehouse.h"
+#include "run/draft_tables.h"
+#include "run/engines.h"
 
 namespace cupel {
 
@@ -25,5 +27,6 @@ struct TableLineage {
 // For each silver and gold table of the project, and each quarantine table. Columns are known only
 // once a table has been built. A table whose SQL does not parse reads nothing.
 std::map<TableName, TableLineage> ReadLineage(Lakehouse& lakehouse);
+std::map<TableName, TableLineage> ReadLineage(DraftTables& tables, Engines& engines);
 
 }  // namespace cupel

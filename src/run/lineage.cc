@@ -1,4 +1,4 @@
-#include "inspect/lineage.h"
+#include "run/lineage.h"
 
 #include <algorithm>
 
@@ -59,8 +59,12 @@ void AddColumns(const DerivedTable& table, const std::vector<TableName>& named, 
 std::map<TableName, TableLineage> ReadLineage(Lakehouse& lakehouse) {
   DraftTables tables(lakehouse);
   Engines engines(lakehouse);
+  return ReadLineage(tables, engines);
+}
+
+std::map<TableName, TableLineage> ReadLineage(DraftTables& tables, Engines& engines) {
   std::map<TableName, TableLineage> lineage;
-  for (const DerivedTable& table : lakehouse.project().derived) {
+  for (const DerivedTable& table : tables.project().derived) {
     std::vector<TableName>& reads = lineage[table.name].reads;
     try {
       const std::vector<TableName> named = ReferencesOf(table, engines.planner().session()).tables;
@@ -76,7 +80,7 @@ std::map<TableName, TableLineage> ReadLineage(Lakehouse& lakehouse) {
       }
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::kInterrupted) throw;
-      lakehouse.context().log.Debug(error.what());  // The next run reports it.
+      engines.context().log.Debug(error.what());  // The next run reports it.
     }
   }
   return lineage;
