@@ -75,9 +75,10 @@ class ResumableTransaction {
   std::vector<Statement> done_;
 };
 
+// Such a statement changes no row, and so can be given again.
 bool OnlyReads(const std::string& sql) {
   const std::string start = Upper(Trim(sql).substr(0, 6));
-  return start == "SELECT" || start.starts_with("WITH");
+  return start == "SELECT" || start == "VACUUM" || start.starts_with("WITH");
 }
 
 class PostgresDatabase : public Database {

@@ -113,7 +113,7 @@ Redacted RedactCatalog(const Redactor& redactor, Catalog& catalog) {
 bool ClearFreePages(Catalog& catalog, bool postgres) {
   Database& database = catalog.database();
   if (postgres) {
-    for (const Place& place : kPlaces) database.Execute(fmt::format("VACUUM FULL {}", place.table), {});
+    for (const Place& place : kPlaces) database.Execute(fmt::format("VACUUM (FULL, ANALYZE) {}", place.table), {});
     return true;
   }
   database.Execute("VACUUM", {});

@@ -6,6 +6,7 @@ import pytest
 from support import people
 from support.people import PERSON, erase, row
 from support.server import wait_for
+from support.stack import configure
 from support.traces import MARKER, traces
 
 ROWS = [row(1), row(PERSON, -5), row(2, -1), row(PERSON), row(3), row(1, 9)]
@@ -46,8 +47,8 @@ def test_a_text_original_keeps_its_other_lines_where_they_were(built):
     [kept] = built.warehouse.glob("bronze/people/_originals/*b.csv")
     landed = (built.root / "landing/b.csv").read_text().splitlines()
     assert kept.read_text().splitlines() == ["" if MARKER in line else line for line in landed]
-    traced = built.cupel("trace", "silver.people", "--where", "id = 3", "--json").stdout
-    assert '"row": 4' in traced
+    [traced] = built.cupel("trace", "silver.people", "--where", "id = 3", "--json").json["rows"]
+    assert traced["values"]["_row"] == 4
 
 
 def test_it_shows_and_asks_first(built):
@@ -207,6 +208,53 @@ def test_a_plain_table_and_what_reads_it(project, readers, mode):
     assert project.rows("FROM lab.t AT (VERSION => 'early')") == [(1, "a")]
     assert readers.assert_agree("lab.t") == 2
     project.cupel("verify", "--deep")
+
+
+@pytest.mark.parametrize(
+    "bronze, unique",
+    [
+        ({"snapshot": True}, {"key": "id", "history": True, "when_absent": "delete"}),
+        ({}, {"key": "id", "history": True}),
+        ({}, {"key": "id", "keep": "last", "delete_when": "amount = 2"}),
+        ({}, {"key": "city", "keep": "last"}),
+        ({"on_republish": "supersede"}, {"key": "id"}),
+    ],
+    ids=str,
+)
+def test_each_kind_of_key_equals_a_rebuild(project, bronze, unique):
+    people.define(project, bronze=bronze, unique=unique)
+    for n in (1, 2, 3):
+        people.land(project, f"{n // 3}.parquet", [row(n), row(9, n), row(PERSON, n)])
+        project.run()
+        if n == 2:
+            erase(project)
+            project.cupel("verify", "--deep")
+    erase(project, where="id = 3")
+    assert traces(project) == []
+    project.cupel("verify", "--deep")
+
+
+def test_another_tools_table_goes_on_being_followed(project, tmp_path):
+    other = type(project).create(tmp_path / "other")
+    other.execute("CREATE TABLE lab.t (id INT, email TEXT, city TEXT, amount INT)")
+    people.define(project, {"iceberg": str(other.table_path("lab.t") / "_iceberg")})
+    other.execute(f"INSERT INTO lab.t VALUES {row(1)}, {row(PERSON)}, {row(2)}")
+    project.run()
+    erase(project)
+    other.execute(f"INSERT INTO lab.t VALUES {row(3)}; UPDATE lab.t SET id = id")
+    project.run()
+    assert traces(project) == []
+    assert project.rows("SELECT id FROM bronze.people ORDER BY id") == [(1,), (2,), (3,)]
+
+
+def test_trino_reads_the_other_rows_with_their_numbers(built, trino):
+    configure(built, engine={"trino": trino.url})
+    before = people.places(built)
+    erase(built)
+    built.run("--full")
+    assert built.value("SELECT last(engine ORDER BY run) FROM cupel.runs") == "trino"
+    assert (traces(built), people.places(built)) == ([], before)
+    built.cupel("verify", "--deep")
 
 
 def test_it_is_safe_beside_a_server_that_takes_events(project, serve):

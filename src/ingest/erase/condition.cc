@@ -36,10 +36,13 @@ std::string StandIn(const Table& table) {
 
 // With JSON members as DuckDB reads them, and its type.
 duck::ColumnType Bound(const std::string& expression, const Table& table, duck::Session& session) {
-  const std::string lead = "FROM " + StandIn(table) + " SELECT ";
+  const std::string from = "FROM " + StandIn(table);
+  const std::string lead = from + " WHERE ";
+  const std::string tail = " IS NULL";
   const std::string query =
-      sql::WithJsonMembers(session, lead + "(" + expression + "\n)", JsonColumns(table));
-  return {query.substr(lead.size()), session.Describe(query).at(0).type};
+      sql::WithJsonMembers(session, lead + "(" + expression + "\n)" + tail, JsonColumns(table));
+  const std::string bound = query.substr(lead.size(), query.size() - lead.size() - tail.size());
+  return {bound, session.Describe(from + " SELECT " + bound).at(0).type};
 }
 
 // A number has one text, whichever type its column later takes.

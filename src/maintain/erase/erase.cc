@@ -81,8 +81,10 @@ class Eraser {
     const Draft reading = lakehouse_.warehouse().Begin();
     const Survey left = SurveyErasure(*lakehouse_.warehouse().Get(table_->name()), condition_, lakehouse_);
     fault(std::ssize(left.files), "file", "of the table with such rows");
-    fault(left.waiting, "row", "waiting in a log or an undone file");
     fault(bronze::BlankAll(survey().events, lakehouse_), "event", "in a log, blanked only now");
+    // Events that have come since would go with their run.
+    const int64_t since = receipt_.remembered ? bronze::BlankAll(left.events, lakehouse_) : 0;
+    fault(left.waiting - since, "row", "waiting in a log or an undone file");
     fault(std::ranges::count_if(unneeded_, [&](const std::string& file) { return lakehouse_.storage().Stat(file).has_value(); }),
           "file", "that should have gone");
     const std::string& location = lakehouse_.warehouse().options().location;

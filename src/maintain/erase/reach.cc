@@ -72,7 +72,7 @@ std::vector<std::string> BeyondReach(const Table& table, const Survey& survey,
   places.emplace_back("backups, reports, logs, and alerts that were sent");
   places.emplace_back(IsLocal(project.warehouse) ? "the disk's free space and snapshots"
                                                  : "the bucket's versions and replicas");
-  if (IsPostgres(project.catalog)) places.emplace_back("the write-ahead log of the catalog's PostgreSQL");
+  if (IsPostgres(project.catalog)) places.emplace_back("the write-ahead log and the old statistics of the catalog's PostgreSQL");
   return places;
 }
 

@@ -192,6 +192,10 @@ class Binder::Binding {
 
   // Its files are neither pruned nor counted, as that would tell of the hidden values.
   Source Restricted(const Source& source, const Restriction& restriction) {
+    const auto of_files = [](const syntax::Node& node) { return node.function() == "stats"; };
+    if (syntax::Find(*query_.tree, of_files) != nullptr) {
+      throw Error(ErrorKind::kDenied, "stats() tells of all a table's rows, and the role may read only a part");
+    }
     std::string relation = source.sql;
     if (source.plan) {
       const Scan scan = source.plan({});
