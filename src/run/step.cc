@@ -162,6 +162,11 @@ class Stepper {
       std::optional<ChangeSet> change = ChangeSince(
           standing.before->inputs.at(name), model_.inputs.at(name), tables_.Ancestor(name).get());
       if (!change) continue;
+      const InputState& then = standing.before->inputs.at(name);
+      change->only_cut = model_.options.erasing && name.layer() == Layer::kBronze &&
+                         tables_.Find(name)->pipeline_owned() &&
+                         then.content == tables_.Before(name)->content_id() &&
+                         then.superseded == standing.now.inputs.at(name).superseded;
       const auto staged = engines_.staged_changes().find(
           {name, standing.before->inputs.at(name).content, standing.now.inputs.at(name).content});
       if (staged != engines_.staged_changes().end() &&

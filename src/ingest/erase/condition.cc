@@ -75,6 +75,8 @@ class Equalities {
       : text_(text), tokens_(sql::Tokenize(text)), table_(table), key_(key), session_(session) {}
 
   HashedCondition Read() { return Either({0, tokens_.size()}).value_or(HashedCondition()); }
+  // Whether a row can make one of them fail, as a text that is no number does.
+  bool may_fail() const { return may_fail_; }
 
  private:
   struct Span {
@@ -139,6 +141,8 @@ class Equalities {
     std::vector<std::string> texts;
     for (const Span value : SplitAt(list, ",")) {
       if (!IsLiteral(value)) return std::nullopt;
+      may_fail_ = may_fail_ || sides[0].end - sides[0].begin > 1 ||
+                  (type == "VARCHAR" && tokens_[value.begin].kind != Kind::kString);
       const std::string cast = fmt::format("TRY_CAST(({}) AS {})", TextOf(value), type);
       texts.push_back(fmt::format("CASE WHEN TRY({0} = {1}) THEN {2} ELSE ({1})::VARCHAR END", cast,
                                   TextOf(value), TextSql(cast, type)));
@@ -181,6 +185,7 @@ class Equalities {
   const Table& table_;
   const std::string& key_;
   duck::Session& session_;
+  bool may_fail_ = false;
 };
 
 }  // namespace
@@ -201,14 +206,15 @@ ErasureCondition ReadCondition(const std::string& text, const Table& table, cons
     throw Error(ErrorKind::kUsage, fmt::format("the condition is {}, not true or false", bound.type),
                 "write it as in --where \"id = 777\"");
   }
-  ErasureCondition condition{bound.name, Equalities(text, table, key, session).Read()};
+  Equalities equalities(text, table, key, session);
+  ErasureCondition condition{bound.name, equalities.Read()};
   for (const sql::Token& token : sql::Tokenize(text)) {
     if (token.kind == Kind::kString || token.kind == Kind::kNumber)
       condition.values.push_back(token.text);
   }
   if (condition.hashed.empty()) return condition;
-  // A text that is no number does not equal one.
-  condition.sql = "TRY" + condition.sql;
+  // Without TRY, the files' bounds can spare most of the search.
+  if (equalities.may_fail()) condition.sql = "TRY" + condition.sql;
   if (table.schema().Find(kRescuedColumn) == nullptr) return condition;
   condition.sql = fmt::format("({} OR CASE WHEN {} IS NOT NULL THEN {} END)", condition.sql,
                               kProblemColumn, RememberedSql(condition.hashed, key, table, session));

@@ -17,6 +17,8 @@ struct ChangeSet {
   Scan deleted;
   // The very rows that went and came, as stored, if the step that changed them has staged them.
   std::optional<NetRows> staged;
+  // Of bronze: `inserted` is just what an erasure left of `deleted`.
+  bool only_cut = false;
 };
 
 // REQUIRES: both are as PlanScan gave them, with one filter. Each part has its own side's schema.

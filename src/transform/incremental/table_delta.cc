@@ -168,6 +168,10 @@ std::optional<Delta> DeltaOfTable(StepWork& work) {
   if (const auto change = work.job().changes.find(from); change != work.job().changes.end()) {
     work.result().bytes_read += BytesOf(change->second.deleted) + BytesOf(change->second.inserted);
     sides = SidesOf(input, change->second, engine);
+    if (change->second.only_cut && !sides.came.empty()) {
+      sides = {engine.Stage(fmt::format("FROM {} AS gone ANTI JOIN {} AS came USING ({}, {})",
+                                        sides.gone, sides.came, kLoadIdColumn, kRowColumn))};
+    }
     delta.gone_loads = WholeLoads(input, sides.gone, engine);
     if (delta.gone_loads.empty() && !sides.gone.empty() && !sides.came.empty()) {
       sides = Netted(sides, columns, engine);
