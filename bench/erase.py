@@ -15,6 +15,8 @@ MONTHS = [f"{2025 + n // 12}-{n % 12 + 1:02}" for n in range(20)]
 def once(folder: Path, rows: int, threads: int) -> tuple[Usage, Usage]:
     project = harness.example("rides", folder)
     (project / "landing").mkdir(exist_ok=True)
+    with (project / "bronze/rides.yml").open("a") as bronze:
+        bronze.write("arrival: name\n")  # Or the build would also weigh the files' times.
     for month in MONTHS:
         for file in harness.generated("rides", rows, month).iterdir():
             (project / "landing" / file.name).symlink_to(file)
@@ -22,10 +24,14 @@ def once(folder: Path, rows: int, threads: int) -> tuple[Usage, Usage]:
     build = harness.cupel(project, "run", "--threads", threads)
     # The rides have no column for a person, so a moment of pickup stands for one.
     month = harness.generated("rides", rows, MONTHS[10])
-    [(moment,)] = duckdb.sql(f"SELECT quantile_disc(pickup_datetime, 0.5) FROM '{month}/*.parquet'").fetchall()
+    [(moment,)] = duckdb.sql(
+        f"SELECT quantile_disc(pickup_datetime, 0.5) FROM '{month}/*.parquet'"
+    ).fetchall()
     os.sync()
     where = f"pickup_datetime = '{moment}'"
-    erasure = harness.cupel(project, "erase", "bronze.rides", "--where", where, "--yes", "--threads", threads)
+    erasure = harness.cupel(
+        project, "erase", "bronze.rides", "--where", where, "--yes", "--threads", threads
+    )
     if "Erased 0 rows" in erasure.stdout:
         sys.exit("error: nobody was erased")
     return build, erasure

@@ -61,7 +61,9 @@ def first_copy(database: Any, rows: int, threads: int, repeat: int) -> list[str]
             assert made.value("SELECT count(*) FROM bronze.orders") == rows
             made.cupel("slot", "drop")
             arguments = [psql, database.url, table, sys.executable, PEER, threads]
-            peer.append(harness.measure(["bash", "-eo", "pipefail", "-c", script, *arguments], root))
+            peer.append(
+                harness.measure(["bash", "-eo", "pipefail", "-c", script, *arguments], root)
+            )
     database.rows(f"DROP TABLE {table}")
     mine, theirs = harness.median(ours), harness.median(peer)
     times = [harness.seconds(each.seconds) for each in (mine, theirs)]
@@ -79,7 +81,7 @@ def backlog(made: Any, database: Any, threads: int) -> list[str]:
                 f"DELETE FROM orders WHERE id BETWEEN {first + 150} AND {first + 199}"
             )
     usage = harness.cupel(made.root, "run", "--threads", threads)
-    assert made.value("SELECT count(*) FROM silver.orders") == 750_000
+    assert made.value("SELECT count(*) FROM silver.orders WHERE id > 0") == 750_000
     return rate("changes to silver and gold", 1_000_000, usage)
 
 
@@ -89,7 +91,7 @@ def rate(what: str, count: int, usage: harness.Usage) -> list[str]:
     return [what, f"{count:,}", time_taken, each_second, harness.size(usage.peak_bytes)]
 
 
-def delays(made: Any, database: Any, seconds: int = 20) -> list[float]:
+def delays(made: Any, database: Any, after: int, seconds: int = 20) -> list[float]:
     """From each commit until gold has it, at 5,000 rows a second in transactions of 100."""
     commits: dict[int, float] = {}
 
@@ -98,7 +100,7 @@ def delays(made: Any, database: Any, seconds: int = 20) -> list[float]:
         with psycopg.connect(database.url, autocommit=True) as writer:
             for number in range(50 * seconds):
                 time.sleep(max(0, start + number / 50 - time.monotonic()))
-                first = 1_000_000 + 100 * number
+                first = after + 100 * number
                 writer.execute(f"INSERT INTO orders {ROWS.format(first, first + 99)}")
                 commits[first + 99] = time.monotonic()
 
@@ -109,7 +111,9 @@ def delays(made: Any, database: Any, seconds: int = 20) -> list[float]:
     try:
         while writer.is_alive() or commits:
             [(last,)] = served.rows("SELECT last FROM gold.total")
-            found += [time.monotonic() - commits.pop(id) for id in list(commits) if id <= last]
+            found += [
+                time.monotonic() - commits.pop(id) for id in list(commits) if last and id <= last
+            ]
             time.sleep(0.05)
     finally:
         served.stop()
@@ -150,8 +154,9 @@ def main() -> None:
             source = {"postgres": database.url, "table": "orders", "changes": True}
             made = define(root / "followed", source, silver=True)
             made.run()
+            waits = {"from rest": delays(made, database, -1_000_000)}
             rates.append(backlog(made, database, options.threads))
-            waits = delays(made, database)
+            waits["straight after the backlog"] = delays(made, database, 1_000_000)
             made.cupel("slot", "drop")
             sizes = (2_000_000, 10_000_000)
             copies = [first_copy(database, n, options.threads, options.repeat) for n in sizes]
@@ -160,9 +165,13 @@ def main() -> None:
     header = ["Rows", "Cupel", "psql and DuckDB", "Speed", "Cupel's memory"]
     harness.print_table("A first copy", header, copies)
     harness.print_table("A backlog", ["What", "Count", "Time", "Each second", "Memory"], rates)
-    spread = [median(waits), quantiles(waits, n=100)[-1], max(waits)]
-    header = ["Median", "99th percentile", "Longest"]
-    harness.print_table("From commit to gold", header, [list(map(harness.seconds, spread))])
+    spreads = [
+        [when, *map(harness.seconds, (median(each), quantiles(each, n=100)[-1], max(each)))]
+        for when, each in waits.items()
+    ]
+    harness.print_table(
+        "From commit to gold", ["", "Median", "99th percentile", "Longest"], spreads
+    )
 
 
 if __name__ == "__main__":

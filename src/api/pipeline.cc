@@ -3,11 +3,11 @@
 #include "api/open_project.h"
 #include "catalog/ledger.h"
 #include "inspect/verify/verify.h"
+#include "maintain/erase/purge.h"
 #include "maintain/upkeep.h"
 #include "notify/after_run.h"
 #include "run/environments/fork.h"
 #include "run/plan.h"
-#include "maintain/erase/purge.h"
 
 namespace cupel::api {
 namespace {

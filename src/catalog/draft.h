@@ -7,8 +7,8 @@
 
 #include <functional>
 #include <memory>
-#include <string>
 #include <set>
+#include <string>
 
 #include "table/alteration.h"
 #include "table/table.h"

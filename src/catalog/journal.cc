@@ -8,9 +8,9 @@
 #include "base/error.h"
 #include "base/hash.h"
 #include "base/json.h"
+#include "catalog/cut_loads.h"
 #include "catalog/record_json.h"
 #include "storage/location.h"
-#include "catalog/cut_loads.h"
 
 namespace cupel {
 namespace {
@@ -90,8 +90,8 @@ bool RemakesBronze(const RunStep& step) {
          (step.action == StepAction::kRebuild || step.renamed_from);
 }
 
-// A load that is already there is changed only by an erasure, by a rollback, by the runs that take up what it
-// undid, and by one that renames its table or makes a dropped one again.
+// A load that is already there is changed only by an erasure, by a rollback, by the runs that take
+// up what it undid, and by one that renames its table or makes a dropped one again.
 Entry NextEntry(Catalog& catalog, RunRecord run, const Entry& before) {
   const bool only_adds =
       run.kind == RunKind::kRun && std::ranges::none_of(run.steps, RemakesBronze);
@@ -196,7 +196,8 @@ void ReplaceRuns(Catalog& catalog, Storage& storage, const std::string& warehous
   FinishMerging(catalog, storage, warehouse);
 }
 
-void RewriteJournalRun(Catalog& catalog, Storage& storage, const std::string& warehouse, RunId run) {
+void RewriteJournalRun(Catalog& catalog, Storage& storage, const std::string& warehouse,
+                       RunId run) {
   const std::string location = EntryLocation(warehouse, run);
   if (!storage.Stat(location)) return;
   Entry entry = ReadEntry(storage, location);

@@ -63,7 +63,8 @@ LedgerReport StandingLedger(Catalog& catalog) { return TotalsAsOf(catalog, catal
 LedgerReport LedgerOfRun(Catalog& catalog, const RunRecord& run) {
   LedgerReport report = TotalsAsOf(catalog, run.id);
   report.status = run.status;
-  report.erased = run.status == RunStatus::kFailed ? LedgerReport().erased : LedgerOfSteps(run).erased;
+  report.erased =
+      run.status == RunStatus::kFailed ? LedgerReport().erased : LedgerOfSteps(run).erased;
   for (auto& [table, ledger] : report.tables) {
     const auto step = std::ranges::find(run.steps, table, &RunStep::table);
     const bool took_rows =

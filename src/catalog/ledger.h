@@ -1,10 +1,10 @@
 // Sums of ledgers, and the ledger as commands and routes show it.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
-#include <map>
 
 #include "base/json_fwd.h"
 #include "catalog/catalog.h"
@@ -29,7 +29,7 @@ struct LedgerReport {
   RunId run = 0;
   RunStatus status = RunStatus::kOk;
   std::vector<std::pair<TableName, Ledger>> tables;  // Silver first.
-  std::map<TableName, int64_t> erased;  // These are in no count of the ledger.
+  std::map<TableName, int64_t> erased;               // These are in no count of the ledger.
 };
 
 // Every table as it stands.

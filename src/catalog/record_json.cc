@@ -22,7 +22,8 @@ constexpr Words<RunKind, 5> WordsOf(RunKind /*kind*/) {
   return {{{RunKind::kRun, "run"},
            {RunKind::kRollback, "rollback"},
            {RunKind::kUnload, "unload"},
-           {RunKind::kErase, "erase"}, {RunKind::kRetain, "retain"}}};
+           {RunKind::kErase, "erase"},
+           {RunKind::kRetain, "retain"}}};
 }
 
 constexpr Words<RunStatus, 3> WordsOf(RunStatus /*kind*/) {

@@ -54,9 +54,8 @@ void Redactor::Add(std::string_view value) {
   if (value.size() < kShortestValue || kMark.find(value) != std::string_view::npos) return;
   // As a message would quote it, and as a URL does.
   const std::string quoted = DumpJson(value);
-  for (const std::string& form :
-       {std::string(value), quoted.substr(1, quoted.size() - 2), PercentEncode(value),
-        ReplaceAll(value, "'", "''")}) {
+  for (const std::string& form : {std::string(value), quoted.substr(1, quoted.size() - 2),
+                                  PercentEncode(value), ReplaceAll(value, "'", "''")}) {
     values_.insert(Lower(form));
     sizes_.insert(form.size());
   }
@@ -70,7 +69,8 @@ std::string Redactor::Redact(std::string text) const {
   std::string redacted;
   for (size_t at = 0; at < text.size();) {
     const auto stands = [&](size_t size) {
-      return size <= text.size() - at && !(IsWordAt(text, at + size - 1) && IsWordAt(text, at + size)) &&
+      return size <= text.size() - at &&
+             !(IsWordAt(text, at + size - 1) && IsWordAt(text, at + size)) &&
              values_.contains(lower.substr(at, size));
     };
     const bool within = at > 0 && IsWordAt(text, at - 1) && IsWordAt(text, at);
@@ -100,8 +100,9 @@ Redacted RedactCatalog(const Redactor& redactor, Catalog& catalog) {
       const bool of_step = std::string_view(table) == "cupel_steps";
       const bool of_run = of_step || std::string_view(table) == "cupel_runs";
       for (const DbRow& changed : database.Query(
-               fmt::format("UPDATE {0} SET {1} = ? WHERE catalog_name = ? AND {1} = ? RETURNING {2}",
-                           table, column, of_step ? "run_id" : (of_run ? "id" : "0")),
+               fmt::format(
+                   "UPDATE {0} SET {1} = ? WHERE catalog_name = ? AND {1} = ? RETURNING {2}", table,
+                   column, of_step ? "run_id" : (of_run ? "id" : "0")),
                {after, catalog.name(), before})) {
         if (of_run) redacted.runs.insert(changed.Integer(0));
       }
@@ -113,7 +114,8 @@ Redacted RedactCatalog(const Redactor& redactor, Catalog& catalog) {
 bool ClearFreePages(Catalog& catalog, bool postgres) {
   Database& database = catalog.database();
   if (postgres) {
-    for (const Place& place : kPlaces) database.Execute(fmt::format("VACUUM (FULL, ANALYZE) {}", place.table), {});
+    for (const Place& place : kPlaces)
+      database.Execute(fmt::format("VACUUM (FULL, ANALYZE) {}", place.table), {});
     return true;
   }
   database.Execute("VACUUM", {});

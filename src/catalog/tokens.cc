@@ -7,10 +7,10 @@
 #include "base/error.h"
 #include "base/hash.h"
 #include "base/ids.h"
+#include "base/json.h"
 #include "base/text.h"
 #include "catalog/audit.h"
 #include "catalog/own_table.h"
-#include "base/json.h"
 
 namespace cupel {
 namespace {

@@ -4,8 +4,8 @@
 
 #include "base/text.h"
 #include "catalog/environments.h"
-#include "run/environments/fork.h"
 #include "maintain/erase/purge.h"
+#include "run/environments/fork.h"
 
 namespace cupel::cli {
 

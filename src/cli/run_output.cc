@@ -76,7 +76,8 @@ void PrintLedger(const LedgerReport& ledger) {
     if (ledger.erased.empty()) continue;
     rows.back().push_back(FormatCount(ledger.erased.contains(table) ? ledger.erased.at(table) : 0));
   }
-  std::vector<std::string> header = {"table", "rows in", "kept", "quarantined", "dropped", "duplicates", "superseded"};
+  std::vector<std::string> header = {"table",   "rows in",    "kept",      "quarantined",
+                                     "dropped", "duplicates", "superseded"};
   if (!ledger.erased.empty()) header.emplace_back("erased");
   Print(FormatTable(header, rows));
   PrintRules(ledger);

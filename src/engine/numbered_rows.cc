@@ -29,10 +29,11 @@ Scan WithNumbers(Scan scan) {
 }
 
 std::string WithRowColumn(const Scan& scan, const std::string& placed, const std::string& place) {
-  return fmt::format(fmt::runtime(scan.schema.Find(kRowColumn) == nullptr
-                                      ? "(SELECT *, {0} AS {1} FROM {2} AS placed)"
-                                      : "(SELECT * REPLACE (coalesce({1}, {0}) AS {1}) FROM {2} AS placed)"),
-                     QuoteName(place), QuoteName(kRowColumn), placed);
+  return fmt::format(
+      fmt::runtime(scan.schema.Find(kRowColumn) == nullptr
+                       ? "(SELECT *, {0} AS {1} FROM {2} AS placed)"
+                       : "(SELECT * REPLACE (coalesce({1}, {0}) AS {1}) FROM {2} AS placed)"),
+      QuoteName(place), QuoteName(kRowColumn), placed);
 }
 
 std::string NumberedRelation(Engine& engine, const Scan& scan, const std::string& file) {

@@ -10,7 +10,8 @@ int64_t BlankSegment(std::string& bytes, const std::vector<FieldType>& types,
                      const std::set<Position>& positions) {
   int64_t blanked = 0;
   std::vector<FieldValue> values;
-  for (size_t at = 0; const std::optional<Frame> frame = ParseFrame(std::string_view(bytes).substr(at));
+  for (size_t at = 0;
+       const std::optional<Frame> frame = ParseFrame(std::string_view(bytes).substr(at));
        at += frame->size) {
     std::string sealed = bytes.substr(at, frame->size);
     for (const Batch& batch : frame->batches) {

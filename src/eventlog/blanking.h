@@ -8,7 +8,8 @@
 
 namespace cupel::stream {
 
-// Safe beside the log's writer and its readers, and to do again. Returns how many were not yet blank.
+// Safe beside the log's writer and its readers, and to do again. Returns how many were not yet
+// blank.
 int64_t BlankEvents(const EventLog& log, const std::set<Position>& positions);
 
 }  // namespace cupel::stream

@@ -168,9 +168,9 @@ void LogWriter::Trim(Position position) {
     const std::string path = log_.SegmentPath(segments_.front().first);
     lock.unlock();
     {
- const Descriptor held = HoldLog(log_.folder());
- log_.storage().Remove(path);
-}
+      const Descriptor held = HoldLog(log_.folder());
+      log_.storage().Remove(path);
+    }
     log_.files().Sync(log_.folder());
     lock.lock();
     segments_.erase(segments_.begin());

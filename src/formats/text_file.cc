@@ -209,7 +209,8 @@ class TextFile final : public SourceFile {
     std::vector<int64_t> lines;
     Records records;
     while (const std::unique_ptr<Block> block = reader->Next(kSampleBytes)) {
-      while (block->Read(records)) lines.insert(lines.end(), records.lines.begin(), records.lines.end());
+      while (block->Read(records))
+        lines.insert(lines.end(), records.lines.begin(), records.lines.end());
       context_.context.cancellation.Check();
     }
     return lines;

@@ -13,6 +13,8 @@
 #include "base/lists.h"
 #include "base/parallel.h"
 #include "base/text.h"
+#include "catalog/cut_loads.h"
+#include "catalog/load_search.h"
 #include "catalog/superseded.h"
 #include "ingest/arrival_order.h"
 #include "ingest/file_search.h"
@@ -25,8 +27,6 @@
 #include "ingest/source.h"
 #include "ingest/versions.h"
 #include "storage/location.h"
-#include "catalog/cut_loads.h"
-#include "catalog/load_search.h"
 
 namespace cupel::bronze {
 namespace {
@@ -71,7 +71,8 @@ class Ingestion {
     if (request.state.empty()) return;
     removed_ = RemovedLoads(request.state);
     unloaded_ = UnloadedLoads(request.state);
-    for (const Load& load : FindLoads(lakehouse.catalog(), unloaded_)) barred_[load.sha256] = load.id;
+    for (const Load& load : FindLoads(lakehouse.catalog(), unloaded_))
+      barred_[load.sha256] = load.id;
     const Json state = ParseJson(request.state, "a bronze table's state");
     if (!state.contains("layout")) return;
     first_load_ = state.value("first_load", LoadId{0});
@@ -221,7 +222,9 @@ class Ingestion {
     std::vector<DataFile> files;
     for (const Load& load : loads) {
       if (load.original.empty()) continue;
-      files.push_back({.location = originals_.LocationOf(load), .rows = load.rows, .bytes = AsKept(load).bytes});
+      files.push_back({.location = originals_.LocationOf(load),
+                       .rows = load.rows,
+                       .bytes = AsKept(load).bytes});
     }
     return files;
   }
@@ -240,7 +243,9 @@ class Ingestion {
   // The loads whose files a new one may repeat.
   std::vector<Load> PresentLoads() const {
     std::vector<Load> loads = Loads();
-    std::erase_if(loads, [&](const Load& load) { return removed_.contains(load.id) || unloaded_.contains(load.id); });
+    std::erase_if(loads, [&](const Load& load) {
+      return removed_.contains(load.id) || unloaded_.contains(load.id);
+    });
     return loads;
   }
 
@@ -375,7 +380,8 @@ class Ingestion {
     if (const auto barred = barred_.find(original.sha256); barred != barred_.end()) {
       return notices_.Add("unloaded", source,
                           fmt::format(" was skipped: it has the bytes of load {}, which was "
-                                      "unloaded; `cupel unload --undo` puts that back", barred->second));
+                                      "unloaded; `cupel unload --undo` puts that back",
+                                      barred->second));
     }
     Versions::Verdict verdict = versions.Judge(source, original.sha256);
     if (found.table && !table_.supersede) verdict = {};  // An export of only the new rows.

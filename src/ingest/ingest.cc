@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include "ingest/source.h"
 #include "ingest/erase/remembered.h"
+#include "ingest/source.h"
 
 namespace cupel {
 

@@ -42,7 +42,7 @@ struct IngestRequest {
   Spool* spool = nullptr;    // If given, landed files go to the warehouse through it.
   bool polling = false;      // As in RunOptions.
   postgres::Feeds* feeds = nullptr;  // What the run's tables share of a database's changes.
-  bool preview = false;  // The draft will not be published.
+  bool preview = false;              // The draft will not be published.
 };
 
 struct IngestResult {
@@ -57,7 +57,7 @@ struct IngestResult {
   std::map<LoadId, Micros> modified;
   std::vector<Load> forgotten;  // Those of a table that was dropped, now marked as undone.
   int64_t removed = 0;          // Files that have left the source, and now go out of force.
-  int64_t erased = 0;  // New rows that were left out.
+  int64_t erased = 0;           // New rows that were left out.
   std::string state;
 };
 

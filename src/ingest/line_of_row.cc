@@ -3,9 +3,9 @@
 #include "base/json.h"
 #include "catalog/superseded.h"
 #include "formats/source_file.h"
+#include "ingest/erase/cut_file.h"
 #include "ingest/file_search.h"
 #include "ingest/originals.h"
-#include "ingest/erase/cut_file.h"
 
 namespace cupel {
 
@@ -22,8 +22,7 @@ std::optional<int64_t> LineOfRow(Lakehouse& lakehouse, const Load& load, int64_t
       *table, [&]() -> auto& { return lakehouse.duckdb(); }, lakehouse.storage(),
       lakehouse.context());
   try {
-    return bronze::OpenOriginal(load, original->path, context)
-        ->LineOf(row);
+    return bronze::OpenOriginal(load, original->path, context)->LineOf(row);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kData) throw;
     return std::nullopt;

@@ -13,12 +13,12 @@
 #include "base/parallel.h"
 #include "base/text.h"
 #include "catalog/superseded.h"
+#include "ingest/erase/cut_file.h"
 #include "ingest/file_search.h"
 #include "ingest/ingest.h"
 #include "ingest/notices.h"
 #include "storage/location.h"
 #include "table/iceberg/name_mapping.h"
-#include "ingest/erase/cut_file.h"
 
 namespace cupel::bronze {
 namespace {

@@ -9,8 +9,8 @@
 #include "base/hash.h"
 #include "base/ids.h"
 #include "base/text.h"
-#include "storage/location.h"
 #include "catalog/cut_loads.h"
+#include "storage/location.h"
 
 namespace cupel::bronze {
 namespace {

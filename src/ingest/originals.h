@@ -51,7 +51,6 @@ class Originals {
   void HandOver(const std::string& location, Draft& draft);
 
  private:
-  
   std::string NewScratchPath();
   Original Copy(const std::string& from, const std::string& to);
   bool Untrack(const std::string& location);

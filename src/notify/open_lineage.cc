@@ -9,8 +9,8 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "base/version.h"
-#include "run/lineage.h"
 #include "notify/notify.h"
+#include "run/lineage.h"
 #include "storage/location.h"
 
 namespace cupel {

@@ -8,7 +8,8 @@
 
 namespace cupel {
 
-Grants::Grants(std::vector<Grant> grants, const Project& project, std::vector<RoleMask> masks) : grants_(std::move(grants)), masks_(std::move(masks)) {
+Grants::Grants(std::vector<Grant> grants, const Project& project, std::vector<RoleMask> masks)
+    : grants_(std::move(grants)), masks_(std::move(masks)) {
   for (const BronzeTable& table : project.bronze) defined_.insert(table.name);
   for (const DerivedTable& table : project.derived) defined_.insert(table.name);
 }
@@ -52,7 +53,8 @@ Restriction Grants::RestrictionOn(std::string_view role, const TableName& table)
   for (const RoleMask& each : masks_) {
     if (!SameName(each.role, role)) continue;
     if (is_it(each.table)) restriction.masks.insert(restriction.masks.begin(), each.mask);
-    if (is_it({each.table.schema, each.table.name + "_quarantine"}) || is_it({each.table.schema, each.table.name + "_deleted"})) {
+    if (is_it({each.table.schema, each.table.name + "_quarantine"}) ||
+        is_it({each.table.schema, each.table.name + "_deleted"})) {
       restriction.masks.push_back({each.mask.column, each.mask.sql, /*inherited=*/true});
     }
   }

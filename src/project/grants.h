@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "table/table_name.h"
 #include "project/restriction.h"
+#include "table/table_name.h"
 
 namespace cupel {
 

@@ -54,7 +54,7 @@ class Lexer {
     return {Word::Kind::kBare, std::string(Take(size)), line};
   }
 
- // The SQL that comes next, up to a keyword outside any bracket.
+  // The SQL that comes next, up to a keyword outside any bracket.
   std::string SqlUpTo(std::string_view keyword) {
     const sql::Tokens tokens = sql::Tokenize(rest_);
     size_t end = 0;
@@ -148,7 +148,8 @@ class Parser {
     Expect("TABLE");
     const std::vector<std::string> path = Path(2, "a table");
     each.table = {path[0], path[1]};
-    if (each.table.layer() != Layer::kOther && !rules_.IsManaged(each.table) && !each.table.name.ends_with("_deleted")) {
+    if (each.table.layer() != Layer::kOther && !rules_.IsManaged(each.table) &&
+        !each.table.name.ends_with("_deleted")) {
       Fail(line_, "the project has no table " + each.table.ToString(),
            "a mask on a wrong name would hide nothing");
     }

@@ -90,7 +90,7 @@ struct Check {
 struct ColumnSpec {
   std::string name;
   std::string description;
-  std::string type;  // In SQL. Empty for any.
+  std::string type;              // In SQL. Empty for any.
   std::optional<bool> personal;  // Empty: as the columns that it is computed from.
   Origin origin;
 };
@@ -106,7 +106,7 @@ struct BronzeTable {
   bool says_arrival = false;
   bool follows_removals = false;  // on_remove: supersede
   std::optional<UserSql> as_of;   // Set if its files are snapshots: the moment of a row's.
-  std::optional<Micros> retain;  // `cupel maintain` removes the loads that are older.
+  std::optional<Micros> retain;   // `cupel maintain` removes the loads that are older.
   ReadSettings read;
   std::vector<ColumnSpec> columns;
   std::vector<Check> checks;

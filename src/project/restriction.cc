@@ -62,7 +62,8 @@ Restriction RestrictionOf(const std::string& text) {
   if (text.empty()) return restriction;
   const Json json = ParseJson(text, "a restriction");
   for (const Json& share : json.at("shares")) restriction.shares.push_back({share[0], share[1]});
-  for (const Json& mask : json.at("masks")) restriction.masks.push_back({mask[0], mask[1], mask[2]});
+  for (const Json& mask : json.at("masks"))
+    restriction.masks.push_back({mask[0], mask[1], mask[2]});
   return restriction;
 }
 

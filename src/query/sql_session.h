@@ -10,8 +10,8 @@
 
 #include "engine/rows.h"
 #include "lakehouse/lakehouse.h"
-#include "query/params.h"
 #include "project/restriction.h"
+#include "query/params.h"
 
 struct ArrowArrayStream;
 

@@ -5,9 +5,9 @@
 #include "catalog/home.h"
 #include "run/draft_run.h"
 #include "run/graph.h"
-#include "transform/table_state.h"
-#include "transform/side_tables.h"
 #include "table/row_view.h"
+#include "transform/side_tables.h"
+#include "transform/table_state.h"
 
 namespace cupel {
 

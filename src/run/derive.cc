@@ -114,7 +114,8 @@ class Deriver {
     if (!taken.empty()) standing = StandingOf(node, inputs, tables_, engines_);
     if (options_.out_of_order) standing.void_reason = "a file came back that later ones overtook";
     if (options_.full) standing.void_reason = "--full was given";
-    if (options_.erasing && HidesRows(table, standing)) standing.void_reason = "rows were removed for good";
+    if (options_.erasing && HidesRows(table, standing))
+      standing.void_reason = "rows were removed for good";
     const bool outdated = standing.before && standing.before->revision < kRevision;
     Standing seen = standing;
     if (options_.polling && !options_.loaded) seen.now.outside.untracked.clear();

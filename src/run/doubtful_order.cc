@@ -62,14 +62,16 @@ Rows FindRivals(const Model& model, const std::map<LoadId, Micros>& modified, En
   std::vector<std::string> values = rules.kept.Names();
   std::erase_if(values, [](const std::string& name) { return name.starts_with('_'); });
   values.push_back(RowQuery::FateColumn());
+  const std::string rivals = engine.Stage(
+      {fmt::format("SELECT * FROM {} WHERE {}", Named(fresh.sql, "fresh"), repeated.condition),
+       fresh.inputs});
   const std::string ranked = engine.Stage(
       fmt::format("SELECT *, {} AS {}, {} AS {}\nFROM {} AS fresh JOIN {} ON {} = {}\n"
-                  "WHERE {} IN ({}, {}) AND ({})",
+                  "WHERE {} IN ({}, {})",
                   PlaceSql(rules, *table.unique, {}), QuoteName(Inner("by name")),
                   PlaceSql(rules, *table.unique, {Inner("turn")}), QuoteName(Inner("by time")),
-                  engine.Stage(fresh), AgesSql(modified), kLoadIdColumn, QuoteName(Inner("load")),
-                  QuoteName(RowQuery::FateColumn()), +RowQuery::kKept, +RowQuery::kDeleted,
-                  repeated.condition));
+                  rivals, AgesSql(modified), kLoadIdColumn, QuoteName(Inner("load")),
+                  QuoteName(RowQuery::FateColumn()), +RowQuery::kKept, +RowQuery::kDeleted));
   return engine.Fetch(
       fmt::format("SELECT least(a.{0}, b.{0}), greatest(a.{0}, b.{0})\n"
                   "FROM {1} AS a JOIN {1} AS b ON {2} AND a.{3} = b.{4}\n"

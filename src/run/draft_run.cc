@@ -7,9 +7,11 @@
 #include "base/clock_skew.h"
 #include "base/lists.h"
 #include "base/text.h"
+#include "catalog/ledger.h"
 #include "engine/duckdb/thread_limit.h"
 #include "ingest/ingest.h"
 #include "ingest/postgres/feed.h"
+#include "run/amend.h"
 #include "run/checks.h"
 #include "run/declared_columns.h"
 #include "run/derive.h"
@@ -19,8 +21,6 @@
 #include "run/rename.h"
 #include "run/undone_files.h"
 #include "storage/spool.h"
-#include "run/amend.h"
-#include "catalog/ledger.h"
 
 namespace cupel {
 namespace {
@@ -95,7 +95,8 @@ class Attempt {
     const Amendment::Edit edit = amendment.edit(tables(), record_.id);
     run_.report.loads = edit.loads;
     erased_[name] = edit.erased;
-    if (const RunStep* last = tables().LastStep(name); last != nullptr && tables().Find(name)->pipeline_owned()) {
+    if (const RunStep* last = tables().LastStep(name);
+        last != nullptr && tables().Find(name)->pipeline_owned()) {
       step.reason = edit.reason;
       step.state = edit.state.value_or(last->state);
       tables().NoteState(name, step.state);
@@ -106,7 +107,8 @@ class Attempt {
     if (options_.tables.empty()) return;
     graph_ = OrderTables(tables(), engines(), options_.tables);
     DeriveTables(graph_,
-                 {.lanes = std::min(threads, engines().MostLanes()), .erasing = amendment.kind != RunKind::kUnload},
+                 {.lanes = std::min(threads, engines().MostLanes()),
+                  .erasing = amendment.kind != RunKind::kUnload},
                  tables(), engines(), derived_);
     TakeSteps();
     tables().AwaitSync();
@@ -117,7 +119,8 @@ class Attempt {
     const RunStep* last = tables().LastStep(step.table);
     const DerivedTable* table = lakehouse_.project().FindDerived(step.table);
     if (!step.total || table == nullptr) return;
-    const bool erases = options_.amendment != nullptr && options_.amendment->kind == RunKind::kErase;
+    const bool erases =
+        options_.amendment != nullptr && options_.amendment->kind == RunKind::kErase;
     if (table->from && erased_.contains(*table->from) && !(erases && table->explode)) {
       step.erased = erased_.at(*table->from);
     } else if (erases && last != nullptr && last->total) {
@@ -223,7 +226,8 @@ class Attempt {
                                 .state = last != nullptr ? last->state : "",
                                 .spool = spool_,
                                 .polling = options_.polling,
-                                .feeds = &feeds, .preview = preview_};
+                                .feeds = &feeds,
+                                .preview = preview_};
     RunStep step{.action = StepAction::kLoad, .started_at = Now()};
     IngestResult result = cupel::Ingest(table, request, lakehouse_, tables().draft());
     Append(run_.seen, result.seen);

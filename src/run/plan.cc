@@ -4,13 +4,13 @@
 
 #include <algorithm>
 
+#include "base/lists.h"
 #include "run/draft_run.h"
+#include "run/old_loads.h"
+#include "run/personal_columns.h"
 #include "sql/compose.h"
 #include "transform/incremental/change_set.h"
 #include "transform/side_tables.h"
-#include "run/old_loads.h"
-#include "run/personal_columns.h"
-#include "base/lists.h"
 
 namespace cupel {
 namespace {
@@ -117,8 +117,9 @@ RunPlan PlanRun(Lakehouse& lakehouse, const RunOptions& options, int64_t sample_
   for (const BronzeTable& table : lakehouse.project().bronze) {
     const std::vector<Load> old = OldLoads(table, lakehouse);
     if (old.empty()) continue;
-    run.report.record.notices.push_back(fmt::format(
-        "by `retain`, `cupel maintain` would remove {}, and what came of them alone", DescribeOldLoads(table, old)));
+    run.report.record.notices.push_back(
+        fmt::format("by `retain`, `cupel maintain` would remove {}, and what came of them alone",
+                    DescribeOldLoads(table, old)));
   }
   RunPlan plan{.report = std::move(run.report)};
   for (const RunStep& step : plan.report.record.steps) {

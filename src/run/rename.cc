@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
+#include "catalog/erasures.h"
 #include "run/draft_run.h"
 #include "run/relocation.h"
 #include "storage/location.h"
 #include "table/iceberg/metadata_file.h"
 #include "transform/side_tables.h"
 #include "transform/table_state.h"
-#include "catalog/erasures.h"
 
 namespace cupel {
 namespace {
@@ -66,7 +66,8 @@ class Renamer {
     Erasures erasures = ReadErasures(catalog_);
     for (Erasure& erasure : erasures.list) {
       for (const RunStep& step : record_.steps) {
-        if (step.renamed_from && step.renamed_from->ToString() == erasure.table) erasure.table = step.table.ToString();
+        if (step.renamed_from && step.renamed_from->ToString() == erasure.table)
+          erasure.table = step.table.ToString();
       }
     }
     if (!erasures.list.empty()) SaveErasures(erasures, catalog_);

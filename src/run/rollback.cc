@@ -49,7 +49,8 @@ void Restore(const Table& table, const RunStep* then, RunId run, DraftTables& ta
 
 // Marks a restored bronze table's loads as undone or not, and returns those whose mark changes.
 // Going forward again, to a run that a rollback undid, brings loads back.
-std::vector<Load> ChangedLoads(const RunStep& step, RunId run, Lakehouse& lakehouse, DraftTables& tables) {
+std::vector<Load> ChangedLoads(const RunStep& step, RunId run, Lakehouse& lakehouse,
+                               DraftTables& tables) {
   std::vector<Load> loads = lakehouse.catalog().Loads(step.table);
   if (loads.empty()) return loads;
   const Json state = step.state.empty() ? Json::object() : ParseJson(step.state, "a table's state");

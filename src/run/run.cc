@@ -14,8 +14,8 @@
 #include "run/environments/fork.h"
 #include "run/idle_fingerprint.h"
 #include "run/key_indexes.h"
-#include "run/undone_files.h"
 #include "run/personal_columns.h"
+#include "run/undone_files.h"
 
 namespace cupel {
 namespace {
@@ -69,7 +69,8 @@ void Publish(DraftRun& run, Lakehouse& lakehouse) {
   lakehouse.context().cancellation.Check();
   if (news || (in_environment && !run.tables->draft().empty())) {
     lakehouse.warehouse().Publish(std::move(run.tables->draft()), write_records);
-  } else if (in_environment || !run.seen.empty() || !run.idle_fingerprint.empty() || !personal.empty()) {
+  } else if (in_environment || !run.seen.empty() || !run.idle_fingerprint.empty() ||
+             !personal.empty()) {
     catalog.database().Transaction(write_records);
   }
   if (!news) --report.record.id;

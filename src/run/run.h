@@ -23,7 +23,8 @@ struct RunOptions {
   bool keep_going = false;          // Publish what a failure does not reach.
   std::string keep_failed;          // The new environment to make of it, if a check stops it.
   std::string promoted;             // See Promote.
-  const Amendment* amendment = nullptr;  // It takes the place of loading. No `tables` then means none.
+  const Amendment* amendment =
+      nullptr;  // It takes the place of loading. No `tables` then means none.
 };
 
 struct UnmappedColumn {

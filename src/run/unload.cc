@@ -28,21 +28,23 @@ std::vector<Load> NamedLoads(const UnloadRequest& request, Lakehouse& lakehouse)
   });
   if (!loads.empty()) return loads;
   const std::string nearest = DidYouMean(request.file, sources);
-  throw Error(ErrorKind::kNotFound,
-              fmt::format("{} has no load {}", request.table.ToString(),
-                          request.load ? std::to_string(*request.load) : "of " + request.file),
-              request.load || nearest.empty() ? "`cupel sql 'FROM cupel.loads'` lists them" : nearest);
+  throw Error(
+      ErrorKind::kNotFound,
+      fmt::format("{} has no load {}", request.table.ToString(),
+                  request.load ? std::to_string(*request.load) : "of " + request.file),
+      request.load || nearest.empty() ? "`cupel sql 'FROM cupel.loads'` lists them" : nearest);
 }
 
 }  // namespace
 
 Unloaded Unload(Lakehouse& lakehouse, const UnloadRequest& request) {
   if (lakehouse.project().FindBronze(request.table)->OfEvents()) {
-    throw Error(ErrorKind::kUnsupported,
-                fmt::format("{} holds events, and only files and copies can be unloaded",
-                            request.table.ToString()),
-                "leave the rows out with a rule, or remove them with `cupel erase --where \"_load_id "
-                "= N\"`");
+    throw Error(
+        ErrorKind::kUnsupported,
+        fmt::format("{} holds events, and only files and copies can be unloaded",
+                    request.table.ToString()),
+        "leave the rows out with a rule, or remove them with `cupel erase --where \"_load_id "
+        "= N\"`");
   }
   const std::unique_ptr<Lock> lock = lakehouse.warehouse().WaitForLock(kPipelineLock);
   const std::string before = LastState(lakehouse.catalog(), request.table);
@@ -51,7 +53,8 @@ Unloaded Unload(Lakehouse& lakehouse, const UnloadRequest& request) {
   const Load last = loads.back();
   // Given again, it does not go on to the file's earlier loads.
   if (!request.undo && unloaded.contains(last.id)) return {last};
-  std::erase_if(loads, [&](const Load& load) { return unloaded.contains(load.id) != request.undo; });
+  std::erase_if(loads,
+                [&](const Load& load) { return unloaded.contains(load.id) != request.undo; });
   if (loads.empty()) return {last};
   const Load load = loads.back();
   if (unloaded.erase(load.id) == 0) unloaded.insert(load.id);
@@ -67,9 +70,9 @@ Unloaded Unload(Lakehouse& lakehouse, const UnloadRequest& request) {
   };
   const auto finish = [&](DraftTables& /*tables*/, RunRecord& run) {
     if (request.undo || loads.size() == 1) return;
-    run.notices.push_back(fmt::format(
-        "{} has {} before that one, which this leaves alone; --load names each",
-        load.source, Counted(std::ssize(loads) - 1, "load")));
+    run.notices.push_back(
+        fmt::format("{} has {} before that one, which this leaves alone; --load names each",
+                    load.source, Counted(std::ssize(loads) - 1, "load")));
   };
   return {load, Amend(lakehouse, {.table = request.table,
                                   .followers = FollowersOf(request.table, steps),

@@ -67,7 +67,8 @@ void Caller::RequireRead(const TableName& table, const std::string& detail) {
 }
 
 void Caller::RequireReadPart(const TableName& table, const std::string& detail) {
-  Decide(MayReadPart(table), "read", table.ToString(), detail, "SELECT ON TABLE " + table.ToString());
+  Decide(MayReadPart(table), "read", table.ToString(), detail,
+         "SELECT ON TABLE " + table.ToString());
 }
 
 void Caller::RequireModify(const TableName& table, const std::string& detail) {

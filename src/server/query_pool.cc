@@ -10,8 +10,9 @@ namespace cupel::server {
 
 struct QueryPool::Slot {
   Slot(Lakehouse& lakehouse, int64_t memory_bytes)
-      : session(lakehouse, {.authorize = [this](const TableName& table) { return authorize(table); },
-                            .memory_bytes = memory_bytes}) {}
+      : session(lakehouse,
+                {.authorize = [this](const TableName& table) { return authorize(table); },
+                 .memory_bytes = memory_bytes}) {}
 
   std::function<Restriction(const TableName&)> authorize;  // For whoever has borrowed it.
   QueryWorker session;

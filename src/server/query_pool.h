@@ -33,8 +33,8 @@ class QueryPool {
   Loan Lend(Caller& caller, const QueryRequest& request, const std::string& detail,
             const std::function<void(QueryWorker&, const QueryRequest&)>& start);
 
-  // One read-only query. Every table that it names passes Caller::RequireReadPart, with `detail` for
-  // the audit log. It is stopped once `abandoned`, if given, says so.
+  // One read-only query. Every table that it names passes Caller::RequireReadPart, with `detail`
+  // for the audit log. It is stopped once `abandoned`, if given, says so.
   QueryResult Execute(Caller& caller, const QueryRequest& request, const std::string& detail = {},
                       const std::function<bool()>& abandoned = {});
 

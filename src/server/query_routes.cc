@@ -154,7 +154,8 @@ const QueryRoutes::Parsed& QueryRoutes::Find(const std::string& name, const Call
 Response QueryRoutes::Get(const Request& request, Caller& caller) {
   const Parsed& parsed = Find(request.params.at("name"), caller);
   for (const TableName& table : parsed.tables) {
-    if (!caller.MayReadPart(table)) caller.RequireReadPart(table);  // Before the parameters are judged.
+    if (!caller.MayReadPart(table))
+      caller.RequireReadPart(table);  // Before the parameters are judged.
   }
   caller.RequireQuery();
   const Endpoint& endpoint = *parsed.endpoint;
@@ -168,7 +169,8 @@ Response QueryRoutes::Get(const Request& request, Caller& caller) {
   const std::string detail = Join(settings, "&");
   std::string key = endpoint.name + "?" + detail;
   for (const TableName& table : parsed.tables) {
-    key += "\n" + RestrictionText(WithAttributes(caller.RestrictionOn(table), caller.identity().attributes));
+    key += "\n" + RestrictionText(
+                      WithAttributes(caller.RestrictionOn(table), caller.identity().attributes));
   }
 
   // Taken first, so that an answer is never kept under a version that is newer than its rows.

@@ -6,8 +6,8 @@
 #include "catalog/alerts.h"
 #include "catalog/environments.h"
 #include "ingest/postgres/slot.h"
-#include "server/open_api.h"
 #include "maintain/erase/purge.h"
+#include "server/open_api.h"
 
 namespace cupel::server {
 

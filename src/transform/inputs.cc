@@ -2,10 +2,10 @@
 
 #include "catalog/superseded.h"
 #include "engine/duckdb/types.h"
+#include "engine/numbered_rows.h"
 #include "sql/compose.h"
 #include "table/live_rows.h"
 #include "table/provenance.h"
-#include "engine/numbered_rows.h"
 
 namespace cupel {
 

@@ -118,11 +118,17 @@ def test_only_equalities_are_remembered(built, where, remembered):
     assert traces(built) == []
     built.land("c.csv", f"id,email,city,amount\n777.0,{MARKER}@example.com,Lima,1\n4.5,x,Oslo,1\n")
     built.run()
-    assert built.value("SELECT count(*) FROM bronze.people WHERE id = 777") == (0 if remembered else 1)
+    assert built.value("SELECT count(*) FROM bronze.people WHERE id = 777") == (
+        0 if remembered else 1
+    )
 
 
 def test_an_unreadable_line_that_holds_the_value_goes(project):
-    lines = ["id,email,city,amount", *(f"{i},a,Oslo,1" for i in range(9)), "1777,a,b,777.5,too many"]
+    lines = [
+        "id,email,city,amount",
+        *(f"{i},a,Oslo,1" for i in range(9)),
+        "1777,a,b,777.5,too many",
+    ]
     people.define(project)
     for name in ("a.csv", "b.csv"):
         project.land(name, "\n".join([*lines, f"{name},777,{MARKER},too,many,fields"]) + "\n")
@@ -149,7 +155,10 @@ def test_a_file_that_grows_holds_the_person_in_each_version(project):
 
 
 def test_a_failed_runs_samples_and_the_audit_log_lose_the_value(built, serve):
-    check = {"name": "loud", "sql": "SELECT reverse(reverse(upper(email))) FROM silver.people WHERE id = 777"}
+    check = {
+        "name": "loud",
+        "sql": "SELECT reverse(reverse(upper(email))) FROM silver.people WHERE id = 777",
+    }
     people.define(built, checks=[check]).run("--full", code=1)
     people.define(built)
     server = serve("--no-run")
@@ -260,7 +269,9 @@ def test_trino_reads_the_other_rows_with_their_numbers(built, trino):
 def test_it_is_safe_beside_a_server_that_takes_events(project, serve):
     project.write("streams/s.yml", {"fields": [{"name": "body", "type": "json"}]})
     project.write("bronze/people.yml", {"from": "stream.s"})
-    project.write("silver/people.yml", {"from": "bronze.people", "select": "body.id::INT AS id, body"})
+    project.write(
+        "silver/people.yml", {"from": "bronze.people", "select": "body.id::INT AS id, body"}
+    )
     project.write("grants.sql", "GRANT INSERT ON STREAM s TO app;")
     server = serve()
 
@@ -271,7 +282,9 @@ def test_it_is_safe_beside_a_server_that_takes_events(project, serve):
     post(1, PERSON, 2)
     server.settle()
     sent = 2
-    with project.start("erase", "bronze.people", "--where", "body.id = '777'", "--yes", "--json") as erasing:
+    with project.start(
+        "erase", "bronze.people", "--where", "body.id = '777'", "--yes", "--json"
+    ) as erasing:
         while erasing.poll() is None:
             post(PERSON, sent := sent + 1)
         assert json.loads(erasing.stdout.read())["status"] == "ok", erasing.stderr.read()

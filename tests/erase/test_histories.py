@@ -72,13 +72,17 @@ def live_through(project, origin, rng, stored):
 
     def deliver(with_person):
         ids = [*rng.sample(range(12), 4), *[PERSON] * with_person]
-        batch = [row(id, rng.choice([-1, 1, 1, 1]) * (len(rows) + i + 1)) for i, id in enumerate(ids)]
+        batch = [
+            row(id, rng.choice([-1, 1, 1, 1]) * (len(rows) + i + 1)) for i, id in enumerate(ids)
+        ]
         rng.shuffle(batch)
         origin.deliver(batch)
         rows.extend(batch)
 
     def act():
-        step = rng.choice(["deliver", "deliver", "run", "run", "full", "rollback", "maintain", "env"])
+        step = rng.choice(
+            ["deliver", "deliver", "run", "run", "full", "rollback", "maintain", "env"]
+        )
         if step == "deliver":
             deliver(rng.randrange(3))
         elif step == "rollback":
@@ -123,7 +127,9 @@ def live_locally(project, readers, origin, rng):
 def test_locally(project, readers, kind, seed):
     rng = random.Random(f"{kind}{seed}")
     if kind != "topic":
-        return live_locally(project, readers, Files(project, rng) if kind == "files" else Stream(project), rng)
+        return live_locally(
+            project, readers, Files(project, rng) if kind == "files" else Stream(project), rng
+        )
     kafka = Kafka()
     try:
         kafka.create("t", 1)

@@ -74,7 +74,10 @@ def test_any_order_of_unloads_equals_the_loads_in_force(project, seed):
 def test_a_wrong_request_says_what_is_wrong(project):
     people.land(people.define(project), "good.csv", GOOD)
     project.run()
-    assert 'did you mean "landing/good.csv"' in unload(project, "--file", "landing/god.csv", code=None).stderr
+    assert (
+        'did you mean "landing/good.csv"'
+        in unload(project, "--file", "landing/god.csv", code=None).stderr
+    )
     assert unload(project, "--load", 1, "--undo").json["steps"] == []
     assert "either --file or --load" in unload(project, code=2).stderr
 
@@ -88,7 +91,11 @@ def test_maintain_lets_go_of_old_loads(project, disk, readers, source):
     for age, rows in ((40, [row(PERSON), row(1, 7), row(9, -1)]), (20, GOOD)):
         people.land(project, f"{age}.csv", rows)
         server = Server(project, "--no-run")
-        server.post("/v1/streams/s", role="app", json=[dict(zip(people.COLUMNS, r, strict=True)) for r in rows])
+        server.post(
+            "/v1/streams/s",
+            role="app",
+            json=[dict(zip(people.COLUMNS, r, strict=True)) for r in rows],
+        )
         server.stop()
         project.cupel("run", env=disk.env(clock=-age * DAY))
     words = "1 load of bronze.people (3 rows) older than 30 days"
@@ -98,7 +105,12 @@ def test_maintain_lets_go_of_old_loads(project, disk, readers, source):
 
     assert project.cupel("maintain", "--json").json["loads_removed"] == [1]
     assert [name for name in traces(project) if not name.startswith("_streams")] == []
-    people.define(project, source, bronze={"retain": "30d"} | ({"read": {"skip": 0}} if "*" in source else {}), checks=[])
+    people.define(
+        project,
+        source,
+        bronze={"retain": "30d"} | ({"read": {"skip": 0}} if "*" in source else {}),
+        checks=[],
+    )
     project.run()
     people.assert_right(project, GOOD)
     assert project.cupel("maintain", "--json").json["loads_removed"] == []

@@ -31,8 +31,12 @@ PAGE = "/ui/tables/gold.sales"
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
     project = Project.create(tmp_path_factory.mktemp("partial"))
-    project.land("a.csv", "id,amount,email,region\n" + "".join(",".join(map(str, r)) + "\n" for r in SALES))
-    project.write("bronze/sales.yml", {"from": "landing/*", "columns": {"email": {"personal": True}}})
+    project.land(
+        "a.csv", "id,amount,email,region\n" + "".join(",".join(map(str, r)) + "\n" for r in SALES)
+    )
+    project.write(
+        "bronze/sales.yml", {"from": "landing/*", "columns": {"email": {"personal": True}}}
+    )
     select = "SELECT id, amount, email, region FROM bronze.sales"
     project.write("gold/sales.yml", {"sql": select, "partition_by": ["email"]})
     project.write("endpoints/sales.yml", {"sql": "FROM gold.sales ORDER BY id"})
@@ -74,7 +78,13 @@ def test_each_way_of_reading_gives_the_same_part(server, role):
 @ROLES
 def test_no_page_or_report_shows_a_hidden_value(server, role):
     assert SECRET in server.get(PAGE, role="whole").text
-    for path in (PAGE, *(f"{PAGE}/{part}" for part in ("sample", "profile", "charts")), "/ui/overview", "/ui/columns", "/ui/runs/1"):
+    for path in (
+        PAGE,
+        *(f"{PAGE}/{part}" for part in ("sample", "profile", "charts")),
+        "/ui/overview",
+        "/ui/columns",
+        "/ui/runs/1",
+    ):
         answer = server.get(path, role=role)
         assert answer.ok and SECRET not in answer.text, path
     assert server.get(PAGE, role=role).json()["storage"]["rows"] == len(SEEN[role])
@@ -147,7 +157,10 @@ def test_a_renamed_column_is_not_read_under_its_old_name(project, serve):
 @pytest.mark.parametrize(
     "text, words",
     [
-        ("GRANT SELECT ON SCHEMA lab TO a; GRANT SELECT (id) ON TABLE lab.t TO a", "both all of lab.t"),
+        (
+            "GRANT SELECT ON SCHEMA lab TO a; GRANT SELECT (id) ON TABLE lab.t TO a",
+            "both all of lab.t",
+        ),
         ("GRANT SELECT (id) ON SCHEMA lab TO a", "only SELECT ON TABLE"),
         ("GRANT SELECT ON TABLE lab.t WHERE a) OR (b TO a", "expected SQL, and then TO"),
         ("GRANT SELECT ON TABLE lab.t WHERE id IN (SELECT 1) TO a", "own columns"),

@@ -82,7 +82,9 @@ def test_silver_equals_the_source_table(project, stack, tmp_path_factory, kills)
             restarts.remove(left)
             own.down("postgres")
             own.up("postgres")
-        whole = project.cupel("sql", "--format", "json", "SELECT a.v + b.v AS v FROM silver.a, silver.b", code=None)
+        whole = project.cupel(
+            "sql", "--format", "json", "SELECT a.v + b.v AS v FROM silver.a, silver.b", code=None
+        )
         assert whole.code != 0 or whole.json == [{"v": 0}], "a transaction was published in part"
 
     try:

@@ -24,8 +24,17 @@ def test_a_message_keeps_where_it_came_from(project, kafka, readers):
     kafka.send({"id": 1, "more": {"x": [7]}}, key="k", headers=headers, timestamp=1500, partition=1)
     follow(project, kafka).run()
     [row] = project.sql("SELECT *, more.x[1]::INT AS x, epoch_ms(_timestamp) AS ms FROM bronze.t")
-    assert [row[name] for name in ("id", "_partition", "_offset", "_key", "ms", "x")] == [1, 1, 0, "k", 1500, 7]
-    assert project.value("SELECT _headers::VARCHAR FROM bronze.t") == r'{"a":["1","\\xff"],"b":null}'
+    assert [row[name] for name in ("id", "_partition", "_offset", "_key", "ms", "x")] == [
+        1,
+        1,
+        0,
+        "k",
+        1500,
+        7,
+    ]
+    assert (
+        project.value("SELECT _headers::VARCHAR FROM bronze.t") == r'{"a":["1","\\xff"],"b":null}'
+    )
     assert project.run()["steps"] == []
     readers.assert_agree("bronze.t")
 
@@ -56,7 +65,8 @@ def test_types_widen_and_no_digit_is_lost(project, kafka):
 
 
 @pytest.mark.parametrize(
-    "format, rows", [("text", [("é", False), (None, True)]), ("bytes", [(r"\xC3\xA9", False), (r"\xFF", False)])]
+    "format, rows",
+    [("text", [("é", False), (None, True)]), ("bytes", [(r"\xC3\xA9", False), (r"\xFF", False)])],
 )
 def test_text_and_bytes(project, kafka, format, rows):
     kafka.send("é", b"\xff")
@@ -81,7 +91,9 @@ def test_debeziums_envelope_gives_the_same_operations(project, kafka):
 
     wrapped = {"schema": {"type": "struct"}, "payload": change("c", None, {"id": 2, "v": "b"})}
     kafka.send(change("r", None, {"id": 1, "v": "a"}), wrapped)
-    kafka.send(change("u", None, {"id": 1, "v": "A"}), change("d", {"id": 2}, None), None, key='{"id":2}')
+    kafka.send(
+        change("u", None, {"id": 1, "v": "A"}), change("d", {"id": 2}, None), None, key='{"id":2}'
+    )
     follow(project, kafka, silver=KEYED).run()
     operations = [op for (op,) in project.rows("SELECT _op FROM bronze.t ORDER BY _offset")]
     assert operations == ["insert", "insert", "update", "delete", "delete"]

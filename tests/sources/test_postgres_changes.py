@@ -24,8 +24,16 @@ def test_silver_follows_every_kind_of_change(changes, project, readers):
     ):
         changes.sql(statements)
         changes.run()
-    events = project.rows("SELECT _op, id FROM bronze.t WHERE _load_id <= 3 ORDER BY _load_id, _row")
-    assert events[3:] == [("insert", 4), ("update", 1), ("delete", 2), ("delete", 3), ("insert", 30)]
+    events = project.rows(
+        "SELECT _op, id FROM bronze.t WHERE _load_id <= 3 ORDER BY _load_id, _row"
+    )
+    assert events[3:] == [
+        ("insert", 4),
+        ("update", 1),
+        ("delete", 2),
+        ("delete", 3),
+        ("insert", 30),
+    ]
     assert project.value("SELECT count(DISTINCT (_lsn, _changed_at)) FROM bronze.t") == 5
     project.cupel("verify", "--deep")
     readers.assert_agree("bronze.t")
@@ -99,7 +107,9 @@ def test_a_partitioned_table_is_one_table(source):
 
 
 def test_tables_share_a_slot_and_one_may_join_or_lag(changes, project):
-    changes.sql("CREATE TABLE u (LIKE t INCLUDING ALL); INSERT INTO u TABLE t; DELETE FROM t WHERE id = 1")
+    changes.sql(
+        "CREATE TABLE u (LIKE t INCLUDING ALL); INSERT INTO u TABLE t; DELETE FROM t WHERE id = 1"
+    )
     changes.follow("u", changes=True).run(table="u")
     changes.sql("UPDATE t SET v = 'both'; UPDATE u SET v = 'both'")
     changes.run("silver.u", table="u")

@@ -41,7 +41,9 @@ def test_a_cursor_loses_neither_ties_nor_late_commits(source, project):
     source.follow(cursor="at", lookback="10m").run()
     with source.connect() as slow:
         slow.execute("INSERT INTO t VALUES (4, 'late', '2026-01-01 12:01Z')")
-        source.sql("INSERT INTO t VALUES (5, 'tie'), (6, 'also'); INSERT INTO t VALUES (7, '', NULL)")
+        source.sql(
+            "INSERT INTO t VALUES (5, 'tie'), (6, 'also'); INSERT INTO t VALUES (7, '', NULL)"
+        )
         source.sql("UPDATE t SET v = 'new', at = '2026-01-01 12:09Z' WHERE id = 1")
         source.run()
     source.run()
@@ -99,11 +101,18 @@ def test_it_works_on_s3_with_a_postgresql_catalog(source, project, minio, postgr
 @pytest.mark.parametrize("mode", MODES)
 def test_the_password_is_shown_and_stored_nowhere(source, project, postgres, serve, mode):
     source.follow(**MODES[mode])
-    said = [project.cupel(*command) for command in (["run", "--verbose"], ["plan"], ["history", "--json"])]
+    said = [
+        project.cupel(*command)
+        for command in (["run", "--verbose"], ["plan"], ["history", "--json"])
+    ]
     project.cupel("report", "--out", "report.html")
     server = serve("--no-run")
     pages = [server.get(path, token=server.owner).text for path in ("/", "/tables/bronze.t")]
-    for url in (postgres.url_at(*free_ports(1)), postgres.url.replace("@", "@@"), postgres.url + "?x"):
+    for url in (
+        postgres.url_at(*free_ports(1)),
+        postgres.url.replace("@", "@@"),
+        postgres.url + "?x",
+    ):
         said.append(project.cupel("run", "--json", env={"DSN": url}, code=None))
         assert said[-1].code != 0
     assert PASSWORD not in "".join([*pages, *(each.stdout + each.stderr for each in said)])

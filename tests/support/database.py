@@ -15,7 +15,9 @@ class Source:
     def follow(self, table="t", silver=KEYED, read=None, **keys):
         """Defines bronze and silver for a table. The keys are those of `from`."""
         source = {"postgres": "${env.DSN}", "table": f"public.{table}"} | keys
-        self.project.write(f"bronze/{table}.yml", {"from": source} | ({"read": read} if read else {}))
+        self.project.write(
+            f"bronze/{table}.yml", {"from": source} | ({"read": read} if read else {})
+        )
         if silver is not None:
             self.project.write(f"silver/{table}.yml", {"from": f"bronze.{table}"} | silver)
         return self

@@ -15,7 +15,13 @@ GOLD = {
     "FROM silver.people GROUP BY city",
     "mailboxes": "SELECT upper(email) AS box, avg(amount) AS mean FROM silver.people GROUP BY 1",
 }
-TABLES = ("bronze.people", "silver.people", "silver.people_quarantine", "gold.cities", "gold.mailboxes")
+TABLES = (
+    "bronze.people",
+    "silver.people",
+    "silver.people_quarantine",
+    "gold.cities",
+    "gold.mailboxes",
+)
 FORMATS = ("csv", "jsonl", "json", "csv.gz", "xlsx", "parquet")
 
 
@@ -26,7 +32,9 @@ def define(project, source="landing/*", bronze=None, **silver):
         "select": "id, email, city, amount",
         "unique": {"key": "id", "keep": "last"},
         "rules": [{"name": "negative", "when": "amount < 0", "then": "quarantine"}],
-        "checks": [{"name": "quiet", "sql": f"FROM silver.people WHERE id = {PERSON}", "then": "warn"}],
+        "checks": [
+            {"name": "quiet", "sql": f"FROM silver.people WHERE id = {PERSON}", "then": "warn"}
+        ],
     }
     project.write("silver/people.yml", definition | silver)
     for name, sql in GOLD.items():
@@ -78,7 +86,11 @@ def assert_right(project, rows):
         )
         kept = "SELECT id::INT, email, city, amount::INT FROM silver.people"
         held = kept + "_quarantine WHERE id IS NOT NULL"
-        for ours, theirs in [(kept, kept), (held, held), *((f"FROM gold.{n}", q) for n, q in GOLD.items())]:
+        for ours, theirs in [
+            (kept, kept),
+            (held, held),
+            *((f"FROM gold.{n}", q) for n, q in GOLD.items()),
+        ]:
             assert sorted(project.rows(ours)) == sorted(plain.execute(theirs).fetchall()), ours
 
 

@@ -76,8 +76,10 @@ std::string Describe(const Receipt& receipt) {
   const bool done = receipt.erasure.id != 0;
   std::string text = fmt::format("{} {} of {}", done ? "Erased" : "This would erase",
                                  Counted(survey.rows, "row"), receipt.erasure.table);
-  if (survey.unreadable > 0) text += fmt::format(" ({} unreadable)", FormatCount(survey.unreadable));
-  if (survey.waiting > 0) text += fmt::format(", and {} not yet in it", FormatCount(survey.waiting));
+  if (survey.unreadable > 0)
+    text += fmt::format(" ({} unreadable)", FormatCount(survey.unreadable));
+  if (survey.waiting > 0)
+    text += fmt::format(", and {} not yet in it", FormatCount(survey.waiting));
   text += ".\n";
   std::vector<std::vector<std::string>> rows;
   for (const LostHistory& history : survey.histories) {
@@ -85,14 +87,17 @@ std::string Describe(const Receipt& receipt) {
                     Listed(history.snapshots), Join(history.tags, ", ")});
   }
   if (!rows.empty())
-    text += "\n" + FormatTable({"table", "snapshots that stay", "snapshots that go", "tags that go"}, rows);
+    text += "\n" + FormatTable(
+                       {"table", "snapshots that stay", "snapshots that go", "tags that go"}, rows);
   if (!receipt.environments.empty()) {
-    text += fmt::format("\nThese environments lose their own tables, and start again from production: {}.\n",
-                        Join(receipt.environments, ", "));
+    text += fmt::format(
+        "\nThese environments lose their own tables, and start again from production: {}.\n",
+        Join(receipt.environments, ", "));
   }
-  text += receipt.remembered
-              ? "\nIt is remembered by a keyed hash, so such rows are left out when they come again.\n"
-              : "\nIt is not remembered: such rows can come again. Only equalities on bronze are.\n";
+  text +=
+      receipt.remembered
+          ? "\nIt is remembered by a keyed hash, so such rows are left out when they come again.\n"
+          : "\nIt is not remembered: such rows can come again. Only equalities on bronze are.\n";
   text += "\nBeyond its reach:\n";
   for (const std::string& place : receipt.beyond_reach) text += "  " + place + "\n";
   return text;
@@ -103,16 +108,20 @@ int List(Invocation& invocation) {
   std::vector<std::vector<std::string>> rows;
   for (const Erasure& each : ReadErasures(invocation.lakehouse().catalog()).list) {
     listed.push_back(ToJson(each));
-    const std::string otherwise = each.lifted_at == 0 ? "no" : "lifted " + ToTheSecond(each.lifted_at);
+    const std::string otherwise =
+        each.lifted_at == 0 ? "no" : "lifted " + ToTheSecond(each.lifted_at);
     rows.push_back({std::to_string(each.id), each.table, FormatCount(each.rows),
                     ToTheSecond(each.erased_at), each.by,
-                    each.remembered.empty() ? otherwise : fmt::format("by {}", fmt::join(ColumnsOf(each), ", "))});
+                    each.remembered.empty()
+                        ? otherwise
+                        : fmt::format("by {}", fmt::join(ColumnsOf(each), ", "))});
   }
   if (invocation.json()) {
     PrintJson({{"erasures", listed}});
   } else {
-    Print(rows.empty() ? "Nothing has been erased.\n"
-                       : FormatTable({"erasure", "table", "rows", "when", "by", "remembered"}, rows));
+    Print(rows.empty()
+              ? "Nothing has been erased.\n"
+              : FormatTable({"erasure", "table", "rows", "when", "by", "remembered"}, rows));
   }
   return 0;
 }
@@ -122,7 +131,8 @@ int Lift(Invocation& invocation, int64_t id) {
   if (invocation.json()) {
     PrintJson(ToJson(lifted));
   } else {
-    PrintLine(fmt::format("Erasure {} is lifted. Its rows stay erased, and new ones are let in.", id));
+    PrintLine(
+        fmt::format("Erasure {} is lifted. Its rows stay erased, and new ones are let in.", id));
   }
   return 0;
 }
@@ -145,7 +155,8 @@ int RunErase(Invocation& invocation) {
                 "as in: cupel erase bronze.people --where \"id = 777\"");
   }
   Lakehouse& lakehouse = invocation.lakehouse();
-  const EraseRequest request{ChooseTable(table, lakehouse.warehouse().TableNames(), "table"), where, UserName()};
+  const EraseRequest request{ChooseTable(table, lakehouse.warehouse().TableNames(), "table"), where,
+                             UserName()};
   const bool dry_run = invocation.Flag("--dry-run");
   if (!dry_run && !invocation.Flag("--yes") && !Confirmed(PreviewErasure(lakehouse, request))) {
     throw Error(ErrorKind::kUsage, "nothing was erased", "answer y, or give --yes");
@@ -157,14 +168,17 @@ int RunErase(Invocation& invocation) {
   } else if (dry_run) {
     PrintLine(Describe(receipt) + "\nThis was a dry run: nothing has changed.");
   } else {
-    PrintLine(fmt::format("Receipt for erasure {}, by {} at {} UTC, as run {}.\n\n{}", receipt.erasure.id,
-                          receipt.erasure.by, ToTheSecond(receipt.erasure.erased_at),
-                          receipt.erasure.run, Describe(receipt)));
+    PrintLine(fmt::format("Receipt for erasure {}, by {} at {} UTC, as run {}.\n\n{}",
+                          receipt.erasure.id, receipt.erasure.by,
+                          ToTheSecond(receipt.erasure.erased_at), receipt.erasure.run,
+                          Describe(receipt)));
     if (receipt.faults.empty())
-      PrintLine("Checked: no snapshot, undone file or log has such a row, and the old files are gone.");
+      PrintLine(
+          "Checked: no snapshot, undone file or log has such a row, and the old files are gone.");
   }
   for (const std::string& fault : receipt.faults) {
-    invocation.context().log.Report(Error(ErrorKind::kData, "the check found " + fault, "give the command again"));
+    invocation.context().log.Report(
+        Error(ErrorKind::kData, "the check found " + fault, "give the command again"));
   }
   return receipt.faults.empty() ? 0 : 1;
 }

@@ -5,8 +5,8 @@
 #include "cli/command.h"
 #include "cli/print.h"
 #include "maintain/environments.h"
-#include "maintain/upkeep.h"
 #include "maintain/erase/retain.h"
+#include "maintain/upkeep.h"
 #include "run/old_loads.h"
 
 namespace cupel::cli {
@@ -98,14 +98,17 @@ int RunUpkeep(Invocation& invocation) {
       log.Info(fmt::format("Environment {} has expired, and is dropped.", name));
     }
   }
-  const std::vector<TableName> chosen = ChosenTables(invocation.Values("TABLE"), lakehouse.warehouse());
+  const std::vector<TableName> chosen =
+      ChosenTables(invocation.Values("TABLE"), lakehouse.warehouse());
   Json removed = Json::array();
   for (const BronzeTable& table : lakehouse.project().bronze) {
     if (std::ranges::count(chosen, table.name) == 0) continue;
-    const std::vector<Load> old = options.dry_run ? OldLoads(table, lakehouse) : RemoveOldLoads(table, lakehouse);
+    const std::vector<Load> old =
+        options.dry_run ? OldLoads(table, lakehouse) : RemoveOldLoads(table, lakehouse);
     for (const Load& load : old) removed.push_back(load.id);
     if (old.empty()) continue;
-    log.Info(fmt::format("{} {}.", options.dry_run ? "It would remove" : "Removed", DescribeOldLoads(table, old)));
+    log.Info(fmt::format("{} {}.", options.dry_run ? "It would remove" : "Removed",
+                         DescribeOldLoads(table, old)));
   }
   for (const TableName& name : chosen) {
     log.Working("Maintaining " + name.ToString());
@@ -118,8 +121,10 @@ int RunUpkeep(Invocation& invocation) {
     tables.push_back(ToJson(report, options.dry_run));
   }
   if (invocation.json()) {
-    PrintJson(
-        {{"status", failed ? "failed" : "ok"}, {"dry_run", options.dry_run}, {"tables", tables}, {"loads_removed", removed}});
+    PrintJson({{"status", failed ? "failed" : "ok"},
+               {"dry_run", options.dry_run},
+               {"tables", tables},
+               {"loads_removed", removed}});
   } else if (reports.empty()) {
     PrintLine("There are no tables yet.");
   } else {

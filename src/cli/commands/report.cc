@@ -19,7 +19,8 @@ int Report(Invocation& invocation) {
     throw Error(ErrorKind::kUsage, "--out must name a file", "such as --out report.html");
   }
   Lakehouse& lakehouse = invocation.lakehouse();
-  const std::string html = server::pages::RenderReport(lakehouse, invocation.Value("--role"), invocation.attributes());
+  const std::string html =
+      server::pages::RenderReport(lakehouse, invocation.Value("--role"), invocation.attributes());
   const bool is_url = out.find("://") != std::string::npos;
   lakehouse.storage().Replace(is_url ? out : std::filesystem::absolute(out).string(), html);
   invocation.context().log.Working("");
@@ -42,7 +43,8 @@ Command ReportCommand() {
       .examples = {"cupel report --out report.html",
                    "cupel report --out gold.html --role analysts"},
       .options = {{"--out", "The file to write", Kind::kValue, "FILE", {}, true},
-                  {"--role", "Shows only what this role may read", Kind::kValue, "ROLE"}, {"--set", "A value for a $name in grants.sql", Kind::kValues, "NAME=VALUE"}},
+                  {"--role", "Shows only what this role may read", Kind::kValue, "ROLE"},
+                  {"--set", "A value for a $name in grants.sql", Kind::kValues, "NAME=VALUE"}},
       .run = Report,
       .environments = Command::Environments::kTaken,
   };

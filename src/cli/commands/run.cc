@@ -11,9 +11,9 @@
 #include "cli/run_options.h"
 #include "cli/run_output.h"
 #include "maintain/environments.h"
+#include "maintain/erase/purge.h"
 #include "maintain/upkeep.h"
 #include "notify/after_run.h"
-#include "maintain/erase/purge.h"
 
 namespace cupel::cli {
 namespace {

@@ -13,7 +13,7 @@ namespace {
 Json TokenJson(const Token& token) {
   return {{"name", token.name},
           {"role", token.role},
- {"set", token.attributes},
+          {"set", token.attributes},
           {"created_at", FormatIso(token.created_at)},
           {"expires_at", token.expires_at ? Json(FormatIso(*token.expires_at)) : Json()}};
 }
@@ -23,7 +23,8 @@ int Create(Invocation& call) {
   const std::vector<std::string> roles = LoadGrants(lakehouse.project()).Roles();
   Token token{.name = call.Value("NAME").value_or(""),
               .role = Lower(call.Value("--role").value_or("")),
-              .created_at = Now(), .attributes = call.attributes()};
+              .created_at = Now(),
+              .attributes = call.attributes()};
   if (const auto life = call.Duration("--expires-in")) token.expires_at = token.created_at + *life;
   const std::string secret = Tokens(lakehouse.catalog()).Create(token);
   if (!HasName(roles, token.role)) {
@@ -94,7 +95,11 @@ Command TokenCommand() {
                        {.name = "--expires-in",
                         .help = "How long it lasts, such as 12h or 90d (default: for ever)",
                         .kind = Option::Kind::kValue,
-                        .value_name = "AGE"}, {.name = "--set", .help = "Its value for a $name in grants.sql", .kind = Option::Kind::kValues, .value_name = "NAME=VALUE"}},
+                        .value_name = "AGE"},
+                       {.name = "--set",
+                        .help = "Its value for a $name in grants.sql",
+                        .kind = Option::Kind::kValues,
+                        .value_name = "NAME=VALUE"}},
            .run = Create},
           {.name = "list",
            .summary = "Show the tokens' names and roles",

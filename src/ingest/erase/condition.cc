@@ -28,7 +28,8 @@ constexpr size_t kMostAlternatives = 100'000;
 std::string StandIn(const Table& table) {
   std::vector<std::string> items;
   for (const Field& field : table.schema().fields) {
-    items.push_back(fmt::format("NULL::{} AS {}", duck::SqlType(field.type), QuoteName(field.name)));
+    items.push_back(
+        fmt::format("NULL::{} AS {}", duck::SqlType(field.type), QuoteName(field.name)));
   }
   if (NumbersRowsByPlace(table)) items.push_back(fmt::format("0::BIGINT AS {}", kRowColumn));
   return fmt::format("(SELECT {}) AS stand_in", Join(items, ", "));
@@ -49,9 +50,10 @@ duck::ColumnType Bound(const std::string& expression, const Table& table, duck::
 std::string TextSql(const std::string& value, const std::string& type) {
   const bool fractional = type.starts_with("DECIMAL") || type == "DOUBLE" || type == "FLOAT";
   return fmt::format(
-      fmt::runtime(fractional
-                       ? R"(regexp_replace(({})::VARCHAR, '^(-?\d+)(?:\.0*|(\.\d*[1-9])0*)$', '\1\2'))"
-                       : "({})::VARCHAR"),
+      fmt::runtime(
+          fractional
+              ? R"(regexp_replace(({})::VARCHAR, '^(-?\d+)(?:\.0*|(\.\d*[1-9])0*)$', '\1\2'))"
+              : "({})::VARCHAR"),
       value);
 }
 
@@ -151,7 +153,8 @@ class Equalities {
         fmt::format("SELECT text, length(text) FROM unnest([{}]) AS t(text)", Join(texts, ", ")));
     HashedCondition any;
     for (size_t i = 0; i < values.size(); ++i) {
-      any.push_back({{TextOf(sides[0]), Sha256::Of(key_ + values.Text(i, 0)), values.Integer(i, 1)}});
+      any.push_back(
+          {{TextOf(sides[0]), Sha256::Of(key_ + values.Text(i, 0)), values.Integer(i, 1)}});
     }
     return any;
   }
@@ -175,7 +178,8 @@ class Equalities {
       const bool path = token.kind == Kind::kString && i > span.begin &&
                         (token.text.starts_with("$.") || tokens_[i - 1].text.starts_with("->"));
       const bool name = token.IsName() && !sql::IsAt(tokens_, i, {"NOT", "IS", "CASE", "BETWEEN"});
-      if (!name && !arrow && !path && !sql::IsAt(tokens_, i, {".", "(", ")", ",", "::"})) return false;
+      if (!name && !arrow && !path && !sql::IsAt(tokens_, i, {".", "(", ")", ",", "::"}))
+        return false;
     }
     return span.begin < span.end;
   }
@@ -203,7 +207,8 @@ ErasureCondition ReadCondition(const std::string& text, const Table& table, cons
   }
   const duck::ColumnType bound = Bound(text, table, session);
   if (bound.type != "BOOLEAN") {
-    throw Error(ErrorKind::kUsage, fmt::format("the condition is {}, not true or false", bound.type),
+    throw Error(ErrorKind::kUsage,
+                fmt::format("the condition is {}, not true or false", bound.type),
                 "write it as in --where \"id = 777\"");
   }
   Equalities equalities(text, table, key, session);

@@ -6,7 +6,9 @@
 #include <ranges>
 
 #include "base/error.h"
+#include "base/json.h"
 #include "base/lists.h"
+#include "base/quote.h"
 #include "base/scratch_folder.h"
 #include "base/text.h"
 #include "catalog/superseded.h"
@@ -19,8 +21,6 @@
 #include "ingest/file_search.h"
 #include "storage/location.h"
 #include "table/provenance.h"
-#include "base/json.h"
-#include "base/quote.h"
 
 namespace cupel::bronze {
 namespace {
@@ -61,10 +61,11 @@ class GappedText final : public SourceFile {
     const Scan scan{.schema = WithProblems(target), .tasks = {{*written.file}}};
     duck::Session session(context_.duckdb());
     written.file = WriteNumbered(
-        fmt::format("SELECT stored.* REPLACE (stored._row + shifts.n AS _row) FROM {} AS stored ASOF "
-                    "JOIN (SELECT place, max(n) AS n FROM (VALUES {}) AS t(place, n) GROUP BY place) "
-                    "AS shifts ON stored._row >= shifts.place",
-                    duck::ScanSql(session, scan, {.row = kRowColumn}), cupel::Join(shifts, ", ")),
+        fmt::format(
+            "SELECT stored.* REPLACE (stored._row + shifts.n AS _row) FROM {} AS stored ASOF "
+            "JOIN (SELECT place, max(n) AS n FROM (VALUES {}) AS t(place, n) GROUP BY place) "
+            "AS shifts ON stored._row >= shifts.place",
+            duck::ScanSql(session, scan, {.row = kRowColumn}), cupel::Join(shifts, ", ")),
         scan.schema, target.folder, context_);
     return written;
   }
@@ -138,8 +139,7 @@ std::optional<DataFile> WriteNumbered(const std::string& sql, Schema schema,
   schema.fields.push_back(NumberField());
   duck::Session session(context.duckdb());
   std::vector<DataFile> files = duck::WriteFiles(
-      session, context.storage,
-      fmt::format("SELECT {} FROM ({})", QuoteNames(schema.Names()), sql),
+      session, context.storage, fmt::format("SELECT {} FROM ({})", QuoteNames(schema.Names()), sql),
       {.folder = JoinLocation(folder, kNumberedFolder), .schema = schema, .single_file = true});
   if (files.empty()) return std::nullopt;
   files[0].stats.erase(NumberField().id);

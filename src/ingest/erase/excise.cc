@@ -94,7 +94,8 @@ Excision Exciser::Excise(const Table& table, const Scan& scan, const std::string
     if (excision.rows.contains(id) || repeats) {
       Scan own = scan;
       own.tasks = TakeLoads(rest, {id});
-      if (!own.tasks.empty() || load.rows == 0) CutLoad(table, own, condition, load, excision.change);
+      if (!own.tasks.empty() || load.rows == 0)
+        CutLoad(table, own, condition, load, excision.change);
     }
     if (CutOf(load)) cut_sources.insert(load.source);
   }

@@ -49,7 +49,8 @@ std::set<stream::Position> Search(const Table& table, const stream::EventLog& lo
 void AddPositions(const Rows& rows, const LoadsById& loads, Lakehouse& lakehouse,
                   LogPositions& positions) {
   std::map<LoadId, std::vector<int64_t>> by_load;
-  for (size_t i = 0; i < rows.size(); ++i) by_load[rows.Integer(i, 0)].push_back(rows.Integer(i, 1));
+  for (size_t i = 0; i < rows.size(); ++i)
+    by_load[rows.Integer(i, 0)].push_back(rows.Integer(i, 1));
   for (const auto& [id, numbers] : by_load) {
     if (!loads.contains(id) || !loads.at(id).source.starts_with(kSourcePrefix)) continue;
     const std::string name = loads.at(id).source.substr(kSourcePrefix.size());

@@ -38,11 +38,13 @@ void Squash(const Table* before, const Table& loaded, const Change& excised, Dra
     if (entry.first.starts_with("cupel.stream.")) change.summary.insert(entry);
   }
   draft.Edit(loaded.name(), [&](iceberg::TableMetadata& metadata) {
-    const iceberg::TableMetadata earlier = before == nullptr ? iceberg::TableMetadata() : before->metadata();
+    const iceberg::TableMetadata earlier =
+        before == nullptr ? iceberg::TableMetadata() : before->metadata();
     metadata.snapshots = earlier.snapshots;
     metadata.snapshot_log = earlier.snapshot_log;
     metadata.refs.erase(iceberg::kMainBranch);
-    if (base != nullptr) metadata.refs[iceberg::kMainBranch] = earlier.refs.at(iceberg::kMainBranch);
+    if (base != nullptr)
+      metadata.refs[iceberg::kMainBranch] = earlier.refs.at(iceberg::kMainBranch);
   });
   draft.Apply(loaded.name(), change);
 }

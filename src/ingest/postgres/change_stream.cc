@@ -85,6 +85,7 @@ void ReadChanges(Link& link, const std::string& slot, pgwire::Lsn end,
   link.Query(fmt::format(
       "START_REPLICATION SLOT {0} LOGICAL {1} (proto_version '1', publication_names '{0}')", slot,
       pgwire::FormatLsn(std::ranges::min_element(subscribers, {}, &Subscriber::from)->from)));
+  link.ReadInBulk();
   Dealer dealer(subscribers, end);
   const auto ask = [&] { link.SendCopy(pgwire::StatusFrame(/*wants_answer=*/true)); };
   while (const std::optional<std::string_view> bytes = link.NextCopy(Link::Wait::kShort, ask)) {

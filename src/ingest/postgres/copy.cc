@@ -82,6 +82,7 @@ class Copier {
         "SET row_security = {}",
         kBegin, QuoteText(job_.snapshot), job_.source.mode != PostgresSource::Mode::kChanges));
     link.Query(Sql(range), Link::Wait::kLong);
+    link.ReadInBulk();
     bronze::RowWriter writer(files_);
     const std::function<void()> decorate = job_.decorator ? job_.decorator(writer) : nullptr;
     std::vector<pgwire::CopyField> fields(slots_.size());
@@ -92,8 +93,10 @@ class Copier {
       const std::string_view row =
           message->substr(first ? std::min<size_t>(19, message->size()) : 0);
       if (!pgwire::ParseCopyRow(*message, std::exchange(first, false), fields)) continue;
-      const XXH128_hash_t hash = XXH3_128bits(row.data(), row.size());
-      sum = {sum.low64 + hash.low64, sum.high64 + hash.high64};
+      if (job_.source.mode == PostgresSource::Mode::kSnapshot) {
+        const XXH128_hash_t hash = XXH3_128bits(row.data(), row.size());
+        sum = {sum.low64 + hash.low64, sum.high64 + hash.high64};
+      }
       for (size_t i = 0; i < slots_.size(); ++i) {
         if (!fields[i]) continue;
         const auto [place, binary] = slots_[i];

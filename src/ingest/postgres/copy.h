@@ -21,7 +21,8 @@ struct CopyJob {
   std::function<std::function<void()>(bronze::RowWriter&)> decorator;
 };
 
-// Into the columns of those names. Returns a hash of the rows, whatever their order.
+// Into the columns of those names. For a snapshot, returns a hash of the rows, whatever their
+// order.
 std::string CopyRows(const CopyJob& job, bronze::RowFiles& files, Context& context);
 
 }  // namespace cupel::postgres

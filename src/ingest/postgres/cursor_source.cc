@@ -8,10 +8,10 @@
 #include "base/text.h"
 #include "engine/duckdb/scan_sql.h"
 #include "engine/duckdb/types.h"
+#include "ingest/erase/condition.h"
 #include "ingest/postgres/copy.h"
 #include "ingest/source.h"
 #include "table/provenance.h"
-#include "ingest/erase/condition.h"
 
 namespace cupel::postgres {
 namespace {
@@ -130,13 +130,14 @@ class CursorSource final : public bronze::Source {
     duck::Session session(lakehouse_.duckdb());
     // Bronze lacks those who were erased, and always will.
     const Erasures erasures = ReadErasures(lakehouse_.catalog());
-    const std::string erased = bronze::RememberedSql(erasures.Remembered(table_.name), erasures.key, *events.table(), session);
-    const std::string fresh = fmt::format("{} WHERE {} IS NOT TRUE", duck::ScanSql(session, read), erased.empty() ? "false" : erased);
+    const std::string erased = bronze::RememberedSql(erasures.Remembered(table_.name), erasures.key,
+                                                     *events.table(), session);
+    const std::string fresh = fmt::format("{} WHERE {} IS NOT TRUE", duck::ScanSql(session, read),
+                                          erased.empty() ? "false" : erased);
     events.AddQuery(
         session,
         fmt::format("SELECT {0} FROM {1} EXCEPT ALL SELECT {0} FROM {2} WHERE {3} ORDER BY {4}",
-                    QuoteNames(names), fresh, events.Rows(session), since,
-                    name));
+                    QuoteNames(names), fresh, events.Rows(session), since, name));
   }
 
   const BronzeTable& table_;

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <libpq-fe.h>
 #include <poll.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
 
 #include "base/text.h"
 #include "storage/backoff.h"
@@ -86,7 +88,9 @@ void Link::Await(Wait wait, const std::function<bool()>& ready, const std::funct
   for (Micros heard_at = SteadyNow(); !ready();) {
     cancellation_.Check();
     pollfd input = {.fd = PQsocket(handle_.get()), .events = POLLIN};
-    if (input.fd < 0 || poll(&input, 1, kPollMilliseconds) > 0) {
+    int waiting = 0;
+    if (input.fd < 0 || poll(&input, 1, kPollMilliseconds) > 0 ||
+        (ioctl(input.fd, FIONREAD, &waiting) == 0 && waiting > 0)) {
       if (PQconsumeInput(handle_.get()) == 0) Lose(PQerrorMessage(handle_.get()));
       heard_at = SteadyNow();
     } else if (SteadyNow() - heard_at > patience) {
@@ -149,6 +153,11 @@ std::optional<std::string_view> Link::NextCopy(Wait wait, const std::function<vo
   if (size != -1) Lose(PQerrorMessage(handle_.get()));
   Results(Wait::kShort);
   return std::nullopt;
+}
+
+void Link::ReadInBulk() {
+  constexpr int kBytes = 256 << 10;
+  setsockopt(PQsocket(handle_.get()), SOL_SOCKET, SO_RCVLOWAT, &kBytes, sizeof kBytes);
 }
 
 void Link::SendCopy(const std::string& bytes) {

@@ -44,6 +44,8 @@ class Link {
   // Good until the next call; empty at the end. `idle` is called every few milliseconds of silence.
   std::optional<std::string_view> NextCopy(Wait wait, const std::function<void()>& idle = {});
   void SendCopy(const std::string& bytes);
+  // From now on it is woken for much data or after a pause, and not for each packet.
+  void ReadInBulk();
 
  private:
   std::vector<Row> Results(Wait wait);

@@ -16,7 +16,6 @@
 namespace cupel::bronze {
 namespace {
 
-
 constexpr const char* kPositionKey = "position";  // In a step's state, and in a load's detail.
 
 const std::vector<Field>& Provenance() {

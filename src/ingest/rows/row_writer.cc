@@ -41,20 +41,18 @@ size_t RowWriter::PlaceOf(std::string_view column) const {
 }
 
 void RowWriter::PadTo(size_t column, size_t rows) {
-  const size_t nulls = rows - std::exchange(filled_[column], rows);
-  if (nulls == 0) return;
   LeafValues& out = columns_[column];
-  out.present.resize(out.present.size() + nulls);
-  if (leaves_[column].max_repetition > 0) out.repetitions.resize(out.present.size());
+  const bool list = leaves_[column].max_repetition > 0;
+  // A run of plain values gets its marks only when it ends.
+  if (!list) out.present.resize(filled_[column], 1);
+  out.present.resize(out.present.size() + rows - std::exchange(filled_[column], rows));
+  if (list) out.repetitions.resize(out.present.size());
 }
 
-LeafValues& RowWriter::Present(size_t column) {
-  PadTo(column, rows_);
+void RowWriter::Present(size_t column) {
+  if (filled_[column] != rows_) PadTo(column, rows_);
   ++filled_[column];
-  LeafValues& out = columns_[column];
-  out.present.push_back(1);
-  ++out.values;
-  return out;
+  ++columns_[column].values;
 }
 
 void RowWriter::PutText(size_t column, std::string_view text) {

@@ -59,7 +59,8 @@ class RowWriter {
   void PutBinary(size_t column, pgwire::Oid source, std::string_view bytes);
   template <typename Number>
   void PutNumber(size_t column, Number number) {
-    Present(column).data.Put(number);
+    columns_[column].data.Put(number);
+    Present(column);
   }
   // Gives the row a problem, and keeps `text` as the value of `name`, or else as the whole row's.
   void Rescue(const std::string& problem, const std::string& name, std::string_view text);
@@ -68,7 +69,7 @@ class RowWriter {
   void Flush();
 
  private:
-  LeafValues& Present(size_t column);
+  void Present(size_t column);
   bool PutList(size_t column, std::string_view text);
   void Refuse(size_t column, std::string_view text);
   void PutProvenance(Load& load);

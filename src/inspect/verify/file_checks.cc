@@ -5,13 +5,13 @@
 
 #include "base/parallel.h"
 #include "base/text.h"
+#include "catalog/cut_loads.h"
 #include "engine/duckdb/scan_sql.h"
 #include "engine/parquet/seal.h"
+#include "ingest/originals.h"
 #include "inspect/verify/checks.h"
 #include "storage/location.h"
 #include "table/iceberg/planning.h"
-#include "catalog/cut_loads.h"
-#include "ingest/originals.h"
 
 namespace cupel::verify {
 namespace {
@@ -32,7 +32,8 @@ std::map<std::string, Load> Originals(const Table& table, Lakehouse& lakehouse) 
   std::map<std::string, Load> originals;
   for (const Load& load : lakehouse.catalog().Loads(table.name())) {
     if (load.undone || load.original.empty()) continue;
-    originals[ResolveLocation(lakehouse.warehouse().options().location, load.original)] = AsKept(load);
+    originals[ResolveLocation(lakehouse.warehouse().options().location, load.original)] =
+        AsKept(load);
   }
   return originals;
 }

@@ -8,17 +8,16 @@
 #include "base/text.h"
 #include "catalog/environments.h"
 #include "catalog/journal.h"
+#include "ingest/originals.h"
 #include "ingest/rows/event_table.h"
 #include "maintain/erase/purge.h"
 #include "maintain/erase/reach.h"
-
 #include "run/amend.h"
 #include "run/draft_run.h"
 #include "run/rename.h"
-#include "table/provenance.h"
-#include "ingest/originals.h"
 #include "storage/location.h"
 #include "table/iceberg/planning.h"
+#include "table/provenance.h"
 
 namespace cupel {
 namespace {
@@ -54,9 +53,11 @@ class Eraser {
     condition_ = bronze::ReadCondition(request.where, *table_, erasures_.key, session);
     receipt_.survey = SurveyErasure(*table_, condition_, lakehouse);
     receipt_.remembered = table_->pipeline_owned() && !condition_.hashed.empty();
-    receipt_.erasure = {.table = table_->name().ToString(), .by = request.by, .rows = survey().rows};
+    receipt_.erasure = {
+        .table = table_->name().ToString(), .by = request.by, .rows = survey().rows};
     if (receipt_.remembered) receipt_.erasure.remembered = condition_.hashed;
-    for (const Environment& each : Environments(catalog_)) receipt_.environments.push_back(each.name);
+    for (const Environment& each : Environments(catalog_))
+      receipt_.environments.push_back(each.name);
     receipt_.beyond_reach = BeyondReach(*table_, survey(), condition_.values, lakehouse);
   }
 
@@ -79,13 +80,16 @@ class Eraser {
     };
     const std::unique_ptr<Lock> lock = lakehouse_.warehouse().WaitForLock(kPipelineLock);
     const Draft reading = lakehouse_.warehouse().Begin();
-    const Survey left = SurveyErasure(*lakehouse_.warehouse().Get(table_->name()), condition_, lakehouse_);
+    const Survey left =
+        SurveyErasure(*lakehouse_.warehouse().Get(table_->name()), condition_, lakehouse_);
     fault(std::ssize(left.files), "file", "of the table with such rows");
     fault(bronze::BlankAll(survey().events, lakehouse_), "event", "in a log, blanked only now");
     // Events that have come since would go with their run.
     const int64_t since = receipt_.remembered ? bronze::BlankAll(left.events, lakehouse_) : 0;
     fault(left.waiting - since, "row", "waiting in a log or an undone file");
-    fault(std::ranges::count_if(unneeded_, [&](const std::string& file) { return lakehouse_.storage().Stat(file).has_value(); }),
+    fault(std::ranges::count_if(
+              unneeded_,
+              [&](const std::string& file) { return lakehouse_.storage().Stat(file).has_value(); }),
           "file", "that should have gone");
     const std::string& location = lakehouse_.warehouse().options().location;
     fault(std::ssize(CompareJournal(catalog_, lakehouse_.storage(), location, INT64_MAX)), "run",
@@ -100,7 +104,9 @@ class Eraser {
     const TablePtr table = draft.Find(table_->name());
     Scan scan = table->PlanScan();
     if (!NumbersRowsByPlace(*table)) {
-      std::erase_if(scan.tasks, [&](const ScanTask& task) { return !survey().files.contains(task.file.location); });
+      std::erase_if(scan.tasks, [&](const ScanTask& task) {
+        return !survey().files.contains(task.file.location);
+      });
     }
     const bronze::Excision excision = exciser.Excise(*table, scan, condition_.sql, loads);
     if (!excision.change.removed.empty()) draft.Apply(table->name(), excision.change);
@@ -110,12 +116,12 @@ class Eraser {
   Amendment::Edit Edit(DraftTables& tables, RunId run) {
     Draft& draft = tables.draft();
     const TableName& name = table_->name();
-    if (
-        draft.Find(name)->version() != table_->version()) {
+    if (draft.Find(name)->version() != table_->version()) {
       throw Error(ErrorKind::kConflict, "another writer keeps changing " + name.ToString(),
                   "nothing was erased: try again");
     }
-    Amendment::Edit edit{.reason = "erase " + Counted(survey().rows, "row"), .erased = survey().rows};
+    Amendment::Edit edit{.reason = "erase " + Counted(survey().rows, "row"),
+                         .erased = survey().rows};
     if (!survey().found()) return edit;
     bronze::Exciser exciser(lakehouse_, draft, run);
     bronze::LoadsById loads = LoadsOf(name, catalog_);
@@ -147,8 +153,10 @@ class Eraser {
     for (const LostHistory& history : survey().histories) {
       const TablePtr before = tables.Before(history.table);
       std::set<std::string> files = iceberg::ReachableFiles(*before);
-      for (const std::string& file : iceberg::ReachableFiles(*tables.Find(history.table))) files.erase(file);
-      std::erase_if(files, [&](const std::string& file) { return !IsInside(before->location(), file); });
+      for (const std::string& file : iceberg::ReachableFiles(*tables.Find(history.table)))
+        files.erase(file);
+      std::erase_if(files,
+                    [&](const std::string& file) { return !IsInside(before->location(), file); });
       unneeded_.merge(files);
     }
     const bronze::Originals originals(table_->name(), lakehouse_);
@@ -176,7 +184,8 @@ class Eraser {
     purge.Add(table_->name());
     for (const LostHistory& history : survey().histories) {
       purge.Add(history.table);
-      for (const std::string& file : GroupFilesOf(history.table, standing, lakehouse_)) purge.files.erase(file);
+      for (const std::string& file : GroupFilesOf(history.table, standing, lakehouse_))
+        purge.files.erase(file);
     }
     OwePurge(purge, catalog_);
   }
@@ -226,7 +235,8 @@ Erasure LiftErasure(Lakehouse& lakehouse, int64_t id) {
   erasure->remembered.clear();
   if (erasure->lifted_at == 0) erasure->lifted_at = Now();
   SaveErasures(erasures, lakehouse.catalog());
-  MirrorErasures(lakehouse.catalog(), lakehouse.storage(), lakehouse.warehouse().options().location);
+  MirrorErasures(lakehouse.catalog(), lakehouse.storage(),
+                 lakehouse.warehouse().options().location);
   return *erasure;
 }
 

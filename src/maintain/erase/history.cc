@@ -15,7 +15,8 @@ namespace {
 void FoldDeletes(const Table& table, Lakehouse& lakehouse, Draft& draft) {
   Change change{.operation = Operation::kReplace,
                 .removed = table.Diff(nullptr, table.current_snapshot()).added};
-  std::erase_if(change.removed, [](const DataFile& file) { return file.content == FileContent::kData; });
+  std::erase_if(change.removed,
+                [](const DataFile& file) { return file.content == FileContent::kData; });
   if (change.removed.empty()) return;
   Scan scan = table.PlanScan();
   std::erase_if(scan.tasks, [](const ScanTask& task) { return task.whole(); });
@@ -79,7 +80,8 @@ void ForgetHistory(const std::vector<LostHistory>& histories, Lakehouse& lakehou
     kept.insert(StartAfresh(history.table, lakehouse, tables.draft()));
     if (const Snapshot* undone = table->FindRef(bronze::kUndoneTag)) kept.insert(undone->id);
     tables.draft().Edit(history.table, [&](iceberg::TableMetadata& metadata) {
-      std::erase_if(metadata.refs, [&](const auto& ref) { return !kept.contains(ref.second.snapshot); });
+      std::erase_if(metadata.refs,
+                    [&](const auto& ref) { return !kept.contains(ref.second.snapshot); });
       std::set<SnapshotId> gone;
       for (const auto& snapshot : metadata.snapshots) {
         if (!kept.contains(snapshot->id())) gone.insert(snapshot->id());

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/json.h"
+#include "base/lists.h"
 #include "catalog/environments.h"
 #include "catalog/erasures.h"
 #include "catalog/journal.h"
@@ -15,7 +16,6 @@
 #include "run/environments/fork.h"
 #include "storage/location.h"
 #include "table/delta/mirror_check.h"
-#include "base/lists.h"
 
 namespace cupel {
 
@@ -33,7 +33,8 @@ std::optional<Purge> Owed(Catalog& catalog) {
 }
 
 Error InTheWay() {
-  return {ErrorKind::kIo, "the rows have left the tables, but a long query or writer keeps their files",
+  return {ErrorKind::kIo,
+          "the rows have left the tables, but a long query or writer keeps their files",
           "the next command removes them"};
 }
 
@@ -110,19 +111,23 @@ void DoPurge(Lakehouse& production) {
   MirrorErasures(catalog, production.storage(), location);
   bronze::BlankAll(purge->events, production);
   UpdateJournal(catalog, production.storage(), location);
-  for (const RunId run : purge->runs) RewriteJournalRun(catalog, production.storage(), location, run);
+  for (const RunId run : purge->runs)
+    RewriteJournalRun(catalog, production.storage(), location, run);
 
   // An environment that was being made meanwhile has the old versions too.
   if (!production.warehouse().WaitForDrafts(kMinute)) throw InTheWay();
   catalog.database().Transaction([&] { OwePurge(*purge, catalog); });
   purge = Owed(catalog).value();
   DropExpiredEnvironments(production, kMinute);
-  if (Environments(catalog, /*dropped_too=*/true).size() > Environments(catalog).size()) throw InTheWay();
+  if (Environments(catalog, /*dropped_too=*/true).size() > Environments(catalog).size())
+    throw InTheWay();
 
   for (const TableName& name : purge->Tables()) PurgeTable(name, production);
-  for (const std::string& file : purge->files) production.storage().Remove(JoinLocation(location, file));
+  for (const std::string& file : purge->files)
+    production.storage().Remove(JoinLocation(location, file));
   production.storage().Sync();
-  for (const auto& [name, lifetime] : purge->environments) EnsureEnvironment(production, name, lifetime);
+  for (const auto& [name, lifetime] : purge->environments)
+    EnsureEnvironment(production, name, lifetime);
   if (purge->erased_at != 0 && !ClearFreePages(catalog, IsPostgres(production.project().catalog)))
     throw InTheWay();
   catalog.SetSetting(kSetting, "");

@@ -15,8 +15,8 @@ namespace cupel {
 inline constexpr const char* kErasureLock = "erasure";
 
 struct Purge {
-  std::set<std::string> schemas_and_names;     // Of the tables, each as a JSON pair.
-  std::set<std::string> files;                 // Of stored groups.
+  std::set<std::string> schemas_and_names;  // Of the tables, each as a JSON pair.
+  std::set<std::string> files;              // Of stored groups.
   bronze::LogPositions events;
   std::set<RunId> runs;                        // Whose words were redacted.
   std::map<std::string, Micros> environments;  // To make again, with their lifetimes.
@@ -26,8 +26,8 @@ struct Purge {
   std::vector<TableName> Tables() const;
 };
 
-// Adds it to what is owed. With `erased_at`, every environment is dropped too, as each holds its own
-// versions of the tables. REQUIRES: the erasure's transaction.
+// Adds it to what is owed. With `erased_at`, every environment is dropped too, as each holds its
+// own versions of the tables. REQUIRES: the erasure's transaction.
 void OwePurge(Purge purge, Catalog& catalog);
 
 // Does what is owed, or throws. REQUIRES: kErasureLock, and no draft or other lock.

@@ -13,7 +13,8 @@ namespace {
 
 constexpr size_t kMostNamed = 20;
 
-void Name(const std::string& what, std::vector<std::string> names, std::vector<std::string>& places) {
+void Name(const std::string& what, std::vector<std::string> names,
+          std::vector<std::string>& places) {
   if (names.empty()) return;
   if (const size_t all = names.size(); all > kMostNamed) {
     names.resize(kMostNamed);
@@ -32,7 +33,8 @@ void NameTables(const Table& table, const Survey& survey, Lakehouse& lakehouse,
     if (name != table.name() && !side && project.FindDerived(name) == nullptr)
       undefined.push_back(name.ToString());
   }
-  Name("tables that were made from it, and that the project no longer defines; drop them", undefined, places);
+  Name("tables that were made from it, and that the project no longer defines; drop them",
+       undefined, places);
 
   std::vector<std::string> bronze;
   std::vector<std::string> plain;
@@ -72,7 +74,8 @@ std::vector<std::string> BeyondReach(const Table& table, const Survey& survey,
   places.emplace_back("backups, reports, logs, and alerts that were sent");
   places.emplace_back(IsLocal(project.warehouse) ? "the disk's free space and snapshots"
                                                  : "the bucket's versions and replicas");
-  if (IsPostgres(project.catalog)) places.emplace_back("the write-ahead log and the old statistics of the catalog's PostgreSQL");
+  if (IsPostgres(project.catalog))
+    places.emplace_back("the write-ahead log and the old statistics of the catalog's PostgreSQL");
   return places;
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/json.h"
+#include "base/lists.h"
 #include "base/quote.h"
 #include "base/text.h"
 #include "catalog/superseded.h"
@@ -15,7 +16,6 @@
 #include "table/iceberg/planning.h"
 #include "table/provenance.h"
 #include "transform/table_state.h"
-#include "base/lists.h"
 
 namespace cupel {
 namespace {
@@ -33,7 +33,8 @@ void AddValues(const std::string& text, Redactor& redactor) {
     // It may be a whole unreadable line.
     std::string fields = leaf;
     redactor.Add(fields);
-    std::ranges::replace_if(fields, [](char c) { return c == ';' || c == '\t' || c == '|' || c == '"'; }, ',');
+    std::ranges::replace_if(
+        fields, [](char c) { return c == ';' || c == '\t' || c == '|' || c == '"'; }, ',');
     for (const std::string& field : Split(fields, ',')) redactor.Add(field);
   }
 }
@@ -44,7 +45,8 @@ std::vector<Scan> EveryFile(const Table& table) {
   std::set<std::string> seen;
   for (const Snapshot& snapshot : std::views::reverse(table.snapshots())) {
     const bool current = snapshot.id == table.current_snapshot()->id;
-    Scan scan = iceberg::PlanScan(table, &snapshot, current ? table.schema() : table.SchemaOf(snapshot), {});
+    Scan scan = iceberg::PlanScan(table, &snapshot,
+                                  current ? table.schema() : table.SchemaOf(snapshot), {});
     std::vector<ScanTask> tasks = std::exchange(scan.tasks, {});
     scan.dropped_columns.clear();
     for (ScanTask& task : tasks) {
@@ -82,8 +84,9 @@ class Surveyor {
       }
     }
     CountStanding();
-    survey_.waiting = bronze::AddWaitingEvents(table_, LastState(lakehouse_.catalog(), table_.name()),
-                                               condition_, lakehouse_, survey_.events);
+    survey_.waiting =
+        bronze::AddWaitingEvents(table_, LastState(lakehouse_.catalog(), table_.name()), condition_,
+                                 lakehouse_, survey_.events);
     Draft scratch = lakehouse_.warehouse().Begin();
     Scan undone;
     if (const TablePtr again = ReadUndoneLoads(table_, lakehouse_, scratch, undone))
@@ -98,19 +101,22 @@ class Surveyor {
 
  private:
   std::string Matching(const Table& table, const Scan& scan) {
-    return fmt::format("FROM {} AS stored WHERE {}", Exciser::Relation(*engine_, table, scan), condition_);
+    return fmt::format("FROM {} AS stored WHERE {}", Exciser::Relation(*engine_, table, scan),
+                       condition_);
   }
 
   // Returns how many rows it found.
   int64_t Search(const Table& table, const Scan& scan) {
-    const Rows files = engine_->Fetch(fmt::format("SELECT {}, count(*) {} GROUP BY 1",
-                                                  QuoteName(Exciser::kFileColumn), Matching(table, scan)));
+    const Rows files =
+        engine_->Fetch(fmt::format("SELECT {}, count(*) {} GROUP BY 1",
+                                   QuoteName(Exciser::kFileColumn), Matching(table, scan)));
     if (files.empty()) return 0;
     Scan holding = scan;
     holding.tasks.clear();
     int64_t count = 0;
     for (size_t i = 0; i < files.size(); ++i) {
-      survey_.files.insert(holding.tasks.emplace_back(scan.tasks.at(files.Integer(i, 0))).file.location);
+      survey_.files.insert(
+          holding.tasks.emplace_back(scan.tasks.at(files.Integer(i, 0))).file.location);
       count += files.Integer(i, 1);
     }
     const std::string rows = engine_->Stage(Matching(table, holding)) + " AS found";
@@ -119,7 +125,10 @@ class Surveyor {
       return table.pipeline_owned() && name.starts_with('_') &&
              !HasName({kRescuedColumn, "_key", "_headers"}, name);
     });
-    for (const auto& row : engine_->Fetch(fmt::format("SELECT {} FROM {} LIMIT {}", QuoteNames(columns), rows, kMostQuotedRows)).cells) {
+    for (const auto& row : engine_
+                               ->Fetch(fmt::format("SELECT {} FROM {} LIMIT {}",
+                                                   QuoteNames(columns), rows, kMostQuotedRows))
+                               .cells) {
       for (const Rows::Cell& cell : row) AddValues(cell.value_or(""), survey_.redactor);
     }
     if (!table.pipeline_owned()) return count;
@@ -139,18 +148,24 @@ class Surveyor {
 
   void CountStanding() {
     Scan scan = table_.PlanScan();
-    std::erase_if(scan.tasks, [&](const ScanTask& task) { return !survey_.files.contains(task.file.location); });
-    const bool problems = table_.pipeline_owned() && table_.schema().Find(kProblemColumn) != nullptr;
-    const Rows counts = engine_->Fetch(fmt::format("SELECT count(*), count({}) {}",
-                                                   problems ? kProblemColumn : "NULL", Matching(table_, scan)));
+    std::erase_if(scan.tasks, [&](const ScanTask& task) {
+      return !survey_.files.contains(task.file.location);
+    });
+    const bool problems =
+        table_.pipeline_owned() && table_.schema().Find(kProblemColumn) != nullptr;
+    const Rows counts =
+        engine_->Fetch(fmt::format("SELECT count(*), count({}) {}",
+                                   problems ? kProblemColumn : "NULL", Matching(table_, scan)));
     survey_.rows = counts.Integer(0, 0);
     survey_.unreadable = counts.Integer(0, 1);
   }
 
   // A manifest gives the bounds of a file that it removes, too.
   bool NamesNoSuchFile(const Snapshot& snapshot) const {
-    for (const iceberg::ManifestFile& manifest : *table_.manifests().List(snapshot, table_.metadata())) {
-      for (const iceberg::ManifestEntry& entry : *table_.manifests().Entries(manifest, table_.metadata())) {
+    for (const iceberg::ManifestFile& manifest :
+         *table_.manifests().List(snapshot, table_.metadata())) {
+      for (const iceberg::ManifestEntry& entry :
+           *table_.manifests().Entries(manifest, table_.metadata())) {
         if (survey_.files.contains(entry.file.location)) return false;
       }
     }
@@ -158,8 +173,8 @@ class Surveyor {
   }
 
   void FindPlainHistory() {
-    const LostHistory& own = survey_.histories.emplace_back(
-        HistoryWithout(table_, [&](const Snapshot& snapshot) { return NamesNoSuchFile(snapshot); }));
+    const LostHistory& own = survey_.histories.emplace_back(HistoryWithout(
+        table_, [&](const Snapshot& snapshot) { return NamesNoSuchFile(snapshot); }));
     const Snapshot& first = *table_.FindSnapshot(own.snapshots.at(0));
     const bool earlier = first.parent && table_.FindSnapshot(*first.parent) == nullptr;
     since_ = earlier ? 0 : first.time;
@@ -191,12 +206,13 @@ class Surveyor {
                   const std::vector<RunStep>& clean) {
     int64_t last = 0;
     for (const RunStep& step : clean) {
-      const Snapshot* made =
-          step.table == table.name() && step.snapshot ? table.FindSnapshot(*step.snapshot) : nullptr;
+      const Snapshot* made = step.table == table.name() && step.snapshot
+                                 ? table.FindSnapshot(*step.snapshot)
+                                 : nullptr;
       if (made != nullptr) last = std::max(last, made->sequence_number);
     }
-    survey_.histories.push_back(
-        HistoryWithout(table, [&](const Snapshot& snapshot) { return snapshot.sequence_number <= last; }));
+    survey_.histories.push_back(HistoryWithout(
+        table, [&](const Snapshot& snapshot) { return snapshot.sequence_number <= last; }));
     survey_.group_files.merge(GroupFilesOf(table.name(), steps, lakehouse_));
     for (const std::string& file : GroupFilesOf(table.name(), clean, lakehouse_))
       survey_.group_files.erase(file);
@@ -232,13 +248,14 @@ TablePtr ReadUndoneLoads(const Table& table, Lakehouse& lakehouse, Draft& scratc
   }
   if (undone.empty()) return nullptr;
   const std::string state = LastState(lakehouse.catalog(), table.name());
-  const Json layout = state.empty() ? Json() : ParseJson(state, "a table's state").value("layout", Json());
+  const Json layout =
+      state.empty() ? Json() : ParseJson(state, "a table's state").value("layout", Json());
   if (!layout.is_null()) job.layout = bronze::Layout::FromJson(layout);
   for (const bronze::Refusal& refusal :
        bronze::LoadArrivals(std::move(job), originals, lakehouse, scratch).refused) {
     throw Error(ErrorKind::kData,
-                fmt::format("{}, which a rollback undid, cannot be searched: {}", refusal.load.source,
-                            refusal.error.what()),
+                fmt::format("{}, which a rollback undid, cannot be searched: {}",
+                            refusal.load.source, refusal.error.what()),
                 refusal.error.hint());
   }
   const TablePtr again = scratch.Find(table.name());
@@ -250,7 +267,8 @@ TablePtr ReadUndoneLoads(const Table& table, Lakehouse& lakehouse, Draft& scratc
 std::set<std::string> GroupFilesOf(const TableName& table, const std::vector<RunStep>& steps,
                                    Lakehouse& lakehouse) {
   const Warehouse& warehouse = lakehouse.warehouse();
-  const std::string folder = warehouse.FolderOf(table).substr(warehouse.options().location.size() + 1);
+  const std::string folder =
+      warehouse.FolderOf(table).substr(warehouse.options().location.size() + 1);
   std::set<std::string> files;
   for (const RunStep& step : steps) {
     if (step.table != table || table.layer() == Layer::kBronze) continue;

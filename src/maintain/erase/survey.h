@@ -13,9 +13,9 @@
 namespace cupel {
 
 struct Survey {
-  int64_t rows = 0;        // In the table as it stands,
-  int64_t unreadable = 0;  // and those of them that are unreadable lines.
-  int64_t waiting = 0;     // Events in a log, and rows of undone files.
+  int64_t rows = 0;               // In the table as it stands,
+  int64_t unreadable = 0;         // and those of them that are unreadable lines.
+  int64_t waiting = 0;            // Events in a log, and rows of undone files.
   std::set<std::string> files;    // Of any snapshot, that hold such rows.
   std::set<std::string> sources;  // Of their loads.
   bronze::LogPositions events;
@@ -36,7 +36,8 @@ Survey SurveyErasure(const Table& table, const bronze::ErasureCondition& conditi
 TablePtr ReadUndoneLoads(const Table& table, Lakehouse& lakehouse, Draft& scratch, Scan& scan);
 
 // The files of the stored groups that these steps record for a table, relative to the warehouse.
-std::set<std::string> GroupFilesOf(const TableName& table, const std::vector<RunStep>& steps, Lakehouse& lakehouse);
+std::set<std::string> GroupFilesOf(const TableName& table, const std::vector<RunStep>& steps,
+                                   Lakehouse& lakehouse);
 
 bronze::LoadsById LoadsOf(const TableName& table, Catalog& catalog);
 

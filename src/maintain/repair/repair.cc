@@ -2,15 +2,15 @@
 
 #include <fmt/format.h>
 
+#include "catalog/erasures.h"
 #include "catalog/journal.h"
 #include "lakehouse/lakehouse.h"
 #include "maintain/environments.h"
+#include "maintain/erase/purge.h"
 #include "maintain/key_indexes.h"
 #include "maintain/repair/catalog_repair.h"
 #include "run/draft_run.h"
 #include "table/delta/mirror_check.h"
-#include "catalog/erasures.h"
-#include "maintain/erase/purge.h"
 
 namespace cupel {
 namespace {

@@ -163,7 +163,8 @@ void CheckOwnSource(const YamlNode& file, const BronzeTable& table) {
 BronzeTable ReadBronze(const std::string& name, const YamlNode& file,
                        const std::vector<Stream>& streams) {
   file.AllowKeys({"from", "description", "on_republish", "on_copy", "arrival", "read", "checks",
-                  "snapshot", "on_remove", "columns", "tags", "renamed_from", "for_each", "retain"});
+                  "snapshot", "on_remove", "columns", "tags", "renamed_from", "for_each",
+                  "retain"});
   BronzeTable table;
   table.name = {.schema = "bronze", .name = name};
   table.origin = file.origin;

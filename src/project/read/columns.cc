@@ -51,7 +51,8 @@ class ColumnReader {
       column.description = Trim(node.text);
       return column;
     }
-    node.AllowKeys({"description", "type", "not_null", "values", "references", "unique", "then", "personal"});
+    node.AllowKeys(
+        {"description", "type", "not_null", "values", "references", "unique", "then", "personal"});
     if (const YamlNode* personal = node.Find("personal")) column.personal = personal->Boolean();
     column.description = Trim(node.TextOr("description"));
     column.type = node.TextOr("type");

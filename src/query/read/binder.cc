@@ -11,12 +11,12 @@
 #include "engine/duckdb/types.h"
 #include "query/read/confinement.h"
 #include "query/read/filter.h"
+#include "query/read/restricted.h"
 #include "sql/edits.h"
 #include "sql/functions.h"
 #include "sql/members.h"
 #include "storage/location.h"
 #include "table/json_columns.h"
-#include "query/read/restricted.h"
 
 namespace cupel::sql {
 namespace {
@@ -194,7 +194,8 @@ class Binder::Binding {
   Source Restricted(const Source& source, const Restriction& restriction) {
     const auto of_files = [](const syntax::Node& node) { return node.function() == "stats"; };
     if (syntax::Find(*query_.tree, of_files) != nullptr) {
-      throw Error(ErrorKind::kDenied, "stats() tells of all a table's rows, and the role may read only a part");
+      throw Error(ErrorKind::kDenied,
+                  "stats() tells of all a table's rows, and the role may read only a part");
     }
     std::string relation = source.sql;
     if (source.plan) {

@@ -80,8 +80,9 @@ std::string RestrictedSql(const Source& source, const std::string& relation,
   for (const std::string& column : columns) {
     if (!restriction.Shows(column)) continue;
     const std::string rows = RowsShowing(column, restriction);
-    items.push_back(fmt::format(fmt::runtime(rows.empty() ? "{1} AS {2}" : "CASE WHEN {0} THEN {1} END AS {2}"),
-                                rows, ValueOf(column, restriction), QuoteName(column)));
+    items.push_back(
+        fmt::format(fmt::runtime(rows.empty() ? "{1} AS {2}" : "CASE WHEN {0} THEN {1} END AS {2}"),
+                    rows, ValueOf(column, restriction), QuoteName(column)));
   }
   if (items.empty()) Misfit(source, "it has none of the granted columns");
   const std::string rows = RowsShowing("", restriction);

@@ -134,8 +134,7 @@ Source Sources::Open(const Mention& mention, const std::optional<Moment>& moment
                 "leave out $current, and choose loads by _load_id");
   }
   source.current = false;
-  source.plan = [all = source.plan,
-                 loads](const Predicate& filter) {
+  source.plan = [all = source.plan, loads](const Predicate& filter) {
     Scan scan = all(filter);
     TakeLoads(scan, loads);
     return scan;

@@ -36,7 +36,8 @@ class Fork {
           fmt::format("the name {} is still taken by another environment", environment.name),
           "if that was dropped, `cupel maintain` frees its files and its name");
     }
-    RaiseFormatVersion({production_.project().warehouse, production_.project().catalog}, production_.catalog(), production_.storage());
+    RaiseFormatVersion({production_.project().warehouse, production_.project().catalog},
+                       production_.catalog(), production_.storage());
     Draft draft = warehouse_.Begin();
     for (int attempt = 1; !CopyTables(draft, attempt == kAttempts); ++attempt) continue;
     warehouse_.Publish(std::move(draft), [&] {
@@ -77,7 +78,8 @@ class Fork {
                                .started_at = record_.started_at,
                                .ended_at = record_.started_at,
                                .total = step.total,
-                               .state = step.state, .erased_in_all = step.erased_in_all});
+                               .state = step.state,
+                               .erased_in_all = step.erased_in_all});
     }
     return true;
   }

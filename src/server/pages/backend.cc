@@ -6,12 +6,12 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "catalog/record_json.h"
+#include "engine/duckdb/types.h"
 #include "run/graph.h"
 #include "table/row_view.h"
+#include "table/table_sql.h"
 #include "transform/references.h"
 #include "transform/side_tables.h"
-#include "engine/duckdb/types.h"
-#include "table/table_sql.h"
 
 namespace cupel::server::pages {
 

@@ -82,14 +82,16 @@ class Crawler {
 
 }  // namespace
 
-std::string RenderReport(Lakehouse& lakehouse, const std::optional<std::string>& role, const Attributes& attributes) {
+std::string RenderReport(Lakehouse& lakehouse, const std::optional<std::string>& role,
+                         const Attributes& attributes) {
   PageFile("pages.js");  // Fails now, and not after the work, in a build that has no pages.
   const Grants grants = role ? LoadGrants(lakehouse.project()) : Grants();
   if (role && !grants.MayUseCatalog(*role)) {
     throw Error(ErrorKind::kUsage, fmt::format("grants.sql gives \"{}\" no USE CATALOG", *role),
                 DidYouMean(*role, grants.Roles()));
   }
-  const Identity identity{.name = "report", .role = role.value_or(""), .owner = !role, .attributes = attributes};
+  const Identity identity{
+      .name = "report", .role = role.value_or(""), .owner = !role, .attributes = attributes};
   QueryPool queries(lakehouse,
                     {.timeout = kHour, .memory_bytes = lakehouse.context().memory_bytes});
   Services services{.lakehouse = lakehouse,

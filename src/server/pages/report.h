@@ -12,6 +12,7 @@ namespace cupel::server::pages {
 
 // As `role` sees the warehouse; everything without one. Throws kUsage for a role that lacks
 // USE CATALOG.
-std::string RenderReport(Lakehouse& lakehouse, const std::optional<std::string>& role, const Attributes& attributes);
+std::string RenderReport(Lakehouse& lakehouse, const std::optional<std::string>& role,
+                         const Attributes& attributes);
 
 }  // namespace cupel::server::pages

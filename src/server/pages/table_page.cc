@@ -4,12 +4,12 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "run/lineage.h"
+#include "run/personal_columns.h"
 #include "server/pages/data.h"
 #include "table/iceberg/metadata.h"
 #include "table/live_rows.h"
 #include "table/table_sql.h"
 #include "transform/side_tables.h"
-#include "run/personal_columns.h"
 
 namespace cupel::server::pages {
 namespace {

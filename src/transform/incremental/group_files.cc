@@ -74,7 +74,8 @@ void GroupFiles::Write(const std::string& groups) { Put(groups, /*patch=*/false)
 
 void GroupFiles::Change(const std::string& changed, int64_t count) {
   const int64_t base = RowsIn(/*patch=*/false);
-  if (work_.model().options.erasing || base < kFewestToPatch || (RowsIn(/*patch=*/true) + count) * kGroupsPerPatched > base) {
+  if (work_.model().options.erasing || base < kFewestToPatch ||
+      (RowsIn(/*patch=*/true) + count) * kGroupsPerPatched > base) {
     Write(WithRows(Replaced(Read(), changed)));
   } else {
     Put(Replaced(Part(/*patch=*/true), changed), /*patch=*/true);

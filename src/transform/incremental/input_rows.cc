@@ -6,12 +6,12 @@
 
 #include "base/lists.h"
 #include "engine/duckdb/types.h"
+#include "engine/numbered_rows.h"
 #include "sql/compose.h"
 #include "sql/print_expression.h"
 #include "table/provenance.h"
 #include "transform/keys/key_range_filter.h"
 #include "transform/keys/stored_rows.h"
-#include "engine/numbered_rows.h"
 
 namespace cupel {
 namespace {

@@ -4,12 +4,12 @@
 
 #include "base/error.h"
 #include "base/lists.h"
+#include "engine/numbered_rows.h"
 #include "sql/compose.h"
 #include "table/provenance.h"
 #include "transform/keys/key_sources.h"
 #include "transform/keys/stored_rows.h"
 #include "transform/rules/apply_rules.h"
-#include "engine/numbered_rows.h"
 
 namespace cupel {
 namespace {

@@ -76,7 +76,12 @@ function Neighbours({ label, tables }: { label: string; tables: string[] }) {
 }
 
 function Sizes({ storage }: { storage: Storage }) {
-  if (storage.partial) return <Figure label="Rows" value={count(storage.rows)}>that this role may read</Figure>;
+  if (storage.partial)
+    return (
+      <Figure label="Rows" value={count(storage.rows)}>
+        that this role may read
+      </Figure>
+    );
   const current = storage.snapshots.find((snapshot) => snapshot.current);
   return (
     <>
