@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.28)
-project(cupel VERSION 0.1.0 LANGUAGES C CXX)
+project(cupel VERSION 0.2.0 LANGUAGES C CXX)
 
 option(CUPEL_TESTS "Build the unit tests" ON)
 option(CUPEL_PYTHON "Build the Python module, which needs nanobind" ON)

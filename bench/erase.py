@@ -39,7 +39,7 @@ def once(folder: Path, rows: int, threads: int) -> tuple[Usage, Usage]:
 
 def main() -> None:
     parser = harness.options(__doc__)
-    parser.add_argument("--rows", type=int, default=1_000_000, help="in each month")
+    parser.add_argument("--rows", type=int, default=500_000, help="in each month")
     options = parser.parse_args()
     print(harness.machine())
     runs = []

@@ -4,7 +4,7 @@ context:
 
 package:
   name: cupel
-  version: 0.1.0
+  version: 0.2.0
 
 source:
   - if: git_url != ""
