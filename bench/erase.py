@@ -23,9 +23,9 @@ def once(folder: Path, rows: int, threads: int) -> tuple[Usage, Usage]:
     os.sync()
     build = harness.cupel(project, "run", "--threads", threads)
     # The rides have no column for a person, so a moment of pickup stands for one.
-    month = harness.generated("rides", rows, MONTHS[10])
+    middle = harness.generated("rides", rows, MONTHS[10])
     [(moment,)] = duckdb.sql(
-        f"SELECT quantile_disc(pickup_datetime, 0.5) FROM '{month}/*.parquet'"
+        f"SELECT quantile_disc(pickup_datetime, 0.5) FROM '{middle}/*.parquet'"
     ).fetchall()
     os.sync()
     where = f"pickup_datetime = '{moment}'"

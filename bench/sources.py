@@ -30,7 +30,8 @@ PEER = """import duckdb, sys
 with duckdb.connect(config={"threads": sys.argv[1], "autoinstall_known_extensions": False}) as db:
     db.execute('''COPY (FROM read_csv('/dev/stdin', header = false, auto_detect = false, columns = {
       id: 'bigint', customer: 'int', status: 'text', amount: 'decimal(12, 2)', weight: 'double',
-      placed_at: 'timestamptz', paid: 'bool', note: 'text'})) TO 'peer.parquet' (COMPRESSION zstd)''')
+      placed_at: 'timestamptz', paid: 'bool', note: 'text'}))
+      TO 'peer.parquet' (COMPRESSION zstd)''')
 """
 PARTITIONS = 64  # The mock keeps 5 MB of each.
 

@@ -71,12 +71,17 @@ def post_click(server, token, number):
 def make():
     project = Project.create(Path(tempfile.gettempdir(), "cupel-fixture"))
     define(project)
-    for day, people in enumerate(("1,Ada\n2,\n", "1,Ada\n2,Bo\n3,\n")):
+    for day, people in enumerate(("1,Ada\n2,\n", "1,Ada\n777,Eve\n2,Bo\n3,\n")):
         shop.land(project, day)
         project.land("people.csv", "id,name\n" + people)
         project.run()
     project.cupel("rollback", 1)
     project.run()
+    project.land("wrong.csv", "id,name\n9,Wrong\n")
+    project.run()
+    project.cupel("unload", "bronze.people", "--file", "landing/wrong.csv")
+    project.cupel("erase", "bronze.people", "--where", "id = 777", "--yes")
+    project.run("--env", "dev")
     project.execute(NOTES)
     server = Server(project)
     token = server.token("app")  # It opens nothing but this fixture.

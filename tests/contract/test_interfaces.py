@@ -33,6 +33,10 @@ COMMANDS = (
     "rollback 2",
     "maintain --keep-snapshots 1",
     "repair",
+    "unload bronze.orders --load 1",
+    "erase bronze.orders --where id=20 --yes",
+    "erase --list",
+    "erase --lift 1",
 )
 RECORDS = ("runs", "loads", "ledger", "audit")
 METADATA = ("snapshots", "files", "partitions", "manifests", "history")
@@ -66,7 +70,7 @@ def token(project):
 
 def test_commands_and_flags(project):
     names = re.findall(r"^  ([a-z]+)  ", project.cupel("--help").stdout, re.MULTILINE)
-    names += ["token create", "token list", "token revoke"]
+    names += ["token create", "token list", "token revoke", "slot list", "slot drop"]
     helps = {name: project.cupel(*name.split(), "--help").stdout for name in names}
     flags = {
         name: set(re.findall(r"^ +(?:-\w, )?(--?[A-Za-z-]+)", text, re.M))

@@ -42,6 +42,15 @@ def test_a_release(project, readers, serve, archive):
     assert [rows[table] for table in tables] == [63, 1, 2, 8]
 
 
+@pytest.mark.parametrize("archive", ARCHIVES[1:], ids=lambda archive: archive.name)
+def test_a_releases_erasures_and_unloads_hold(project, archive):
+    fixture.unpack(archive, project)
+    project.land("more.csv", "id,name\n777,Eve\n5,Di\n")
+    project.run("--full")
+    rows = project.rows("SELECT id, _row FROM silver.people ORDER BY id")
+    assert rows == [(1, 0), (2, 2), (3, 3), (5, 1)]
+
+
 def test_a_newer_format_is_refused(project):
     shop.build(project, days=1)
     with closing(sqlite3.connect(project.catalog)) as catalog, catalog:

@@ -205,9 +205,11 @@ def test_stored_groups_and_the_key_index_lose_the_person(project):
 @pytest.mark.parametrize("mode", ["copy-on-write", "merge-on-read"])
 def test_a_plain_table_and_what_reads_it(project, readers, mode):
     project.execute(
-        f"""CREATE TABLE lab.t (id INT, email TEXT) PARTITIONED BY (email) WITH (write.delete.mode = '{mode}');
+        f"""CREATE TABLE lab.t (id INT, email TEXT) PARTITIONED BY (email)
+          WITH (write.delete.mode = '{mode}');
         INSERT INTO lab.t VALUES (1, 'a'); ALTER TABLE lab.t CREATE TAG early;
-        INSERT INTO lab.t VALUES (777, '{MARKER}'), (2, 'b'), (777, 'b'); ALTER TABLE lab.t CREATE TAG late"""
+        INSERT INTO lab.t VALUES (777, '{MARKER}'), (2, 'b'), (777, 'b');
+        ALTER TABLE lab.t CREATE TAG late"""
     )
     project.write("gold/g.sql", "SELECT max(email) AS last FROM lab.t").run()
     project.execute("DELETE FROM lab.t WHERE id = 777 AND email = 'b'")

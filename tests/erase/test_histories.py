@@ -1,4 +1,4 @@
-"""A marker, planted through random histories, is nowhere after `erase`, and the others are right."""
+"""A marker, planted through random histories, is nowhere after `erase`. The others are right."""
 
 import random
 

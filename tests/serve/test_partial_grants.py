@@ -144,7 +144,8 @@ def test_a_renamed_column_is_not_read_under_its_old_name(project, serve):
     project.write(
         "grants.sql",
         """GRANT SELECT (id, note) ON TABLE lab.t TO a; GRANT SELECT ON TABLE lab.t TO b, c;
-        MASK email ON TABLE lab.t AS email::INT FOR b; MASK email ON TABLE lab.t AS md5('hidden' || nope) FOR c""",
+        MASK email ON TABLE lab.t AS email::INT FOR b;
+        MASK email ON TABLE lab.t AS md5('hidden' || nope) FOR c""",
     )
     server = serve()
     past = "FROM lab.t AT (VERSION => 'old')"

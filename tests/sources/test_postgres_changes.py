@@ -16,9 +16,11 @@ def changes(source):
 
 def test_silver_follows_every_kind_of_change(changes, project, readers):
     for statements in (
-        "INSERT INTO t VALUES (4, 'd'); UPDATE t SET v = 'A' WHERE id = 1; DELETE FROM t WHERE id = 2",
+        "INSERT INTO t VALUES (4, 'd'); UPDATE t SET v = 'A' WHERE id = 1; "
+        "DELETE FROM t WHERE id = 2",
         "UPDATE t SET id = 30 WHERE id = 3",
-        "UPDATE t SET id = -id; UPDATE t SET id = 4 WHERE id = -1; UPDATE t SET id = 1 WHERE id = -4",
+        "UPDATE t SET id = -id; UPDATE t SET id = 4 WHERE id = -1; "
+        "UPDATE t SET id = 1 WHERE id = -4",
         "INSERT INTO t VALUES (5, 'gone'); TRUNCATE t; INSERT INTO t VALUES (1, 'again')",
         "BEGIN; DELETE FROM t; ROLLBACK",
     ):
@@ -68,7 +70,8 @@ def test_a_large_value_that_an_update_leaves_out_is_kept(source, identity):
         f"""ALTER TABLE t REPLICA IDENTITY {identity}, ADD big text, ADD many text[], ADD raw bytea;
         ALTER TABLE t ALTER big SET STORAGE EXTERNAL, ALTER many SET STORAGE EXTERNAL,
           ALTER raw SET STORAGE EXTERNAL;
-        UPDATE t SET big = id || {LARGE}, many = ARRAY[{LARGE}, 'q"\\', NULL], raw = {LARGE}::bytea"""
+        UPDATE t SET big = id || {LARGE}, many = ARRAY[{LARGE}, 'q"\\', NULL],
+          raw = {LARGE}::bytea"""
     )
     columns = "id, v, md5(big), md5(many[1]), many[2], many[3], md5(raw)"
     source.follow(changes=True).run(columns=columns)

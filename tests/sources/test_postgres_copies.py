@@ -143,7 +143,8 @@ def test_a_wrong_definition_names_its_file_and_its_cause(source, project, keys, 
 
 def test_init_writes_a_project_from_the_schema(source, project, postgres, tmp_path):
     source.sql(
-        """CREATE SCHEMA sales; CREATE TABLE sales."Lines" (t_id int REFERENCES t, n int, price numeric(8,2),
+        """CREATE SCHEMA sales;
+        CREATE TABLE sales."Lines" (t_id int REFERENCES t, n int, price numeric(8,2),
           PRIMARY KEY (t_id, n)); CREATE TABLE log (line text);
         COMMENT ON TABLE t IS 'Things: "all" ${of} them'; COMMENT ON COLUMN t.v IS 'Its #value';
         INSERT INTO sales."Lines" VALUES (1, 1, 2.5); INSERT INTO log VALUES ('x'), ('x')"""

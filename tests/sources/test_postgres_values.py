@@ -64,7 +64,8 @@ def test_each_type_arrives_whole(source, project, mode):
     cases = [*TYPED, *TEXTS]
     source.sql(
         "CREATE TYPE mood AS ENUM ('sad', 'glad'); CREATE TYPE pair AS (a int, b text); "
-        "CREATE DOMAIN positive AS int CHECK (VALUE > 0); CREATE TABLE all_types (id int PRIMARY KEY, "
+        "CREATE DOMAIN positive AS int CHECK (VALUE > 0); "
+        "CREATE TABLE all_types (id int PRIMARY KEY, "
         + ", ".join(f"c{i} {case[0]}" for i, case in enumerate(cases))
         + ")"
     )

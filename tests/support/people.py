@@ -98,5 +98,6 @@ def places(project):
     """Everyone else's rows, each with its load and its number."""
     return project.rows(
         "SELECT id::INT, _load_id, _row FROM silver.people WHERE id::INT <> 777 UNION ALL "
-        "SELECT id::INT, _load_id, _row FROM silver.people_quarantine WHERE id::INT <> 777 ORDER BY ALL"
+        "SELECT id::INT, _load_id, _row FROM silver.people_quarantine WHERE id::INT <> 777 "
+        "ORDER BY ALL"
     )
