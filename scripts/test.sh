@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# ./dev test [--long] [FILTER] runs the unit and behaviour tests, then the lint. With a filter it runs
+# ./dev test [--long] [FILTER] runs the unit and behaviour tests, and the lint. With a filter it runs
 # only the tests that have it in their name or path. --long runs the longer variants instead.
 set -euo pipefail
 source scripts/environments.sh
@@ -25,8 +25,17 @@ behaviour() {
   PATH=$CUPEL_ENVS/test/bin:$PATH python -m pytest -q --durations=10 -k "$filter" "$@" ||
     [[ $? == 5 && -n $filter ]]
 }
+# The lint takes the processor time that the tests leave idle.
+lint_log=build/lint.log
+if [[ -z $filter && $marks != long* ]]; then
+  nice -n 19 bash scripts/lint.sh >$lint_log 2>&1 &
+  lint=$!
+fi
 failed=0
 behaviour -m "$marks and not stack" -n "$(nproc)" --dist worksteal || failed=1
 behaviour -m "$marks and stack" || failed=1 # These share one set of servers.
-if [[ -z $filter && $marks != long* ]]; then bash scripts/lint.sh || failed=1; fi
+if [[ -n ${lint:-} ]]; then
+  wait "$lint" || failed=1
+  cat $lint_log >&2
+fi
 exit $failed

@@ -121,6 +121,10 @@ def test_it_follows_every_kind_of_change(request, project, readers, kind):
     agree(*pipeline)
     assert takings(outside) == orders.AFTER_FIRST
     project.run("--full")
+    assert project.cupel("erase", "bronze.orders", "--where", "id = 1", "--yes", "--json").json[
+        "rows"
+    ]
+    agree(*pipeline)
     project.execute(
         """CREATE TABLE lab.t (a INT, b INT) PARTITIONED BY (a); INSERT INTO lab.t VALUES (1, 2);
            ALTER TABLE lab.t RENAME COLUMN b TO c; ALTER TABLE lab.t ALTER a TYPE BIGINT;
