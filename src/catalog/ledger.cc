@@ -98,7 +98,9 @@ Json ToJson(const LedgerReport& report) {
   for (const auto& [table, ledger] : report.tables) {
     Json entry = {{"table", table.ToString()}};
     entry.update(ToJson(ledger));
-    entry["erased"] = report.erased.contains(table) ? report.erased.at(table) : 0;
+    if (!report.erased.empty()) {
+      entry["erased"] = report.erased.contains(table) ? report.erased.at(table) : 0;
+    }
     tables.push_back(std::move(entry));
   }
   return {{"run", report.run}, {"status", WordFor(report.status)}, {"tables", std::move(tables)}};

@@ -43,7 +43,8 @@ LedgerReport ReadLedger(Catalog& catalog, std::optional<RunId> id);
 // What a run took in, of only the tables that it changed.
 LedgerReport LedgerOfSteps(const RunRecord& run);
 
-// {"run", "status", "tables": [{"table", "rows_in", …, "rules"}]}
+// {"run", "status", "tables": [{"table", "rows_in", …, "rules"}]}, and "erased" where any rows
+// were.
 Json ToJson(const LedgerReport& report);
 
 }  // namespace cupel

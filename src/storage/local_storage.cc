@@ -251,12 +251,14 @@ std::vector<FileInfo> ListSorted(const std::string& folder, bool recursive,
 
 // Only the folders of a table are ours to remove: those from "_iceberg", "_delta_log" or "_cupel"
 // down, and the table's own above them. rmdir leaves a folder that holds anything.
-void RemoveEmptyTableFolders(const std::string& path) {
+// Returns the nearest that stays.
+std::string RemoveEmptyTableFolders(const std::string& path) {
   const size_t table_end =
       std::min({path.rfind("/_iceberg/"), path.rfind("/_delta_log/"), path.rfind("/_cupel/")});
-  if (table_end == std::string::npos || table_end == 0) return;
   std::string folder = ParentOf(path);
+  if (table_end == std::string::npos || table_end == 0) return folder;
   while (folder.size() >= table_end && rmdir(folder.c_str()) == 0) folder = ParentOf(folder);
+  return folder;
 }
 
 class LocalStorage : public Storage {
@@ -326,7 +328,8 @@ class LocalStorage : public Storage {
 
   void Remove(const std::string& path) override {
     if (unlink(path.c_str()) != 0 && !IsMissing(errno)) Fail("remove", path);
-    RemoveEmptyTableFolders(path);
+    // What was erased must not come back with a power cut.
+    unsynced_.Add(RemoveEmptyTableFolders(path));
   }
 
  private:

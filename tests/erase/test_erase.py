@@ -81,7 +81,7 @@ def test_the_ledger_counts_erased_rows_apart(built):
     ledger = built.ledger("silver.people")
     counts = [ledger[name] for name in ("rows_in", "kept", "quarantined", "duplicates", "erased")]
     assert counts == [7, 5, 1, 1, 3]
-    assert [built.ledger("silver.people", run)["erased"] for run in (2, 3, 4)] == [0, 2, 1]
+    assert [built.ledger("silver.people", run).get("erased", 0) for run in (2, 3, 4)] == [0, 2, 1]
 
 
 def test_it_is_remembered_until_it_is_lifted(built):

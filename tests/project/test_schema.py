@@ -28,6 +28,9 @@ SAMPLES = [
         cost: {budget: 1}
         maintain: {keep_snapshots: 5}
         lineage: {url: events.jsonl}
+        publish:
+          - {rest: "http://127.0.0.1:1", sigv4: {service: glue}, tables: [gold.none]}
+          - {glue: {endpoint: "http://127.0.0.1:1"}, tables: [gold.none]}
         """,
     ),
     ("cupel.yml", '{name: test, formats: delta, engine: {trino: "http://127.0.0.1:1"}}'),
@@ -45,6 +48,8 @@ SAMPLES = [
           - {freshness: {column: at, max_age: 1d}}
         """,
     ),
+    ("bronze/t.yml", 'from: {postgres: "host=127.0.0.1 port=1", table: t}'),
+    ("bronze/t.yml", 'from: {kafka: "127.0.0.1:1", topic: t, format: json}'),
     ("bronze/t.yml", "{from: landing, on_remove: keep, snapshot: {as_of: day}}"),
     (
         "silver/t.yml",
@@ -89,7 +94,7 @@ def closed_parts(schema, value, path=()):
     if isinstance(schema.get("additionalProperties"), dict) and isinstance(value, dict):
         for key, item in value.items():
             yield from closed_parts(schema["additionalProperties"], item, (*path, key))
-    if "properties" in schema and isinstance(value, dict):
+    if isinstance(value, dict) and value and value.keys() <= schema.get("properties", {}).keys():
         yield path, schema
         for key, item in value.items():
             yield from closed_parts(schema["properties"][key], item, (*path, key))
@@ -134,7 +139,10 @@ def test_the_loader_lists_what_the_schema_allows(project, file, text):
         wrong = spoiled(document, path)
         assert not validator(file).is_valid(wrong), path
         message = project.write(file, wrong).cupel(command, code=2).stderr
-        assert listed_by_loader(message) == set(schema.get("enum") or schema["properties"]), path
+        allowed = set(schema.get("enum") or schema["properties"])
+        if allowed == {"iceberg", "delta"} and "properties" in schema:
+            allowed |= {"postgres", "kafka"}  # A source of no known kind may be of any.
+        assert listed_by_loader(message) == allowed, path
 
 
 def test_the_samples_reach_the_whole_schema():
@@ -171,7 +179,8 @@ def test_the_manual_names_every_key_and_word():
     manual = " ".join(
         re.findall("`([^`]+)`", (REPOSITORY / "docs/project.md").read_text().replace("```", ""))
     )
-    charts = (REPOSITORY / "docs/pages.md").read_text()
+    pages = ("pages", "sources", "publishing", "operations")
+    linked = "".join((REPOSITORY / f"docs/{page}.md").read_text() for page in pages)
     for part in every_closed_part(DEFINITIONS):
         for word in part.get("enum") or part["properties"]:
-            assert word in manual or f"`{word}`" in charts, word
+            assert word in manual or f"`{word}`" in linked, word

@@ -73,7 +73,7 @@ class Eraser {
                        .record = std::bind_front(&Eraser::Record, this)});
   }
 
-  // Searches again, in every snapshot, log and message, and for files that nothing needs.
+  // Searches again, in every snapshot and log, and for files that nothing needs.
   void Check() {
     const auto fault = [&](int64_t count, const std::string& noun, const std::string& where) {
       if (count > 0) receipt_.faults.push_back(fmt::format("{} {}", Counted(count, noun), where));
