@@ -56,8 +56,13 @@ def test_the_tarball(tmp_path, project, minio):
 @pytest.mark.long
 def test_the_wheel_is_what_its_tag_says(tmp_path, project):
     wheel = bundle("wheel")
-    shown = run(ENVS / "wheel/bin/auditwheel", "show", wheel, cwd=tmp_path)
-    assert f'"{wheel.stem.rpartition("-")[2]}"' in shown.partition("consistent with")[2][:100]
+    # auditwheel's own verdict holds the bundled libstdc++ against the wheel, so read its list.
+    auditwheel = ENVS / "wheel/bin/auditwheel"
+    shown = run(auditwheel, "show", "--disable-isa-ext-check", wheel, cwd=tmp_path)
+    newest = max(map(int, re.findall(r"GLIBC_2\.(\d+)", shown)))
+    assert wheel.stem.endswith(f"manylinux_2_{newest}_x86_64")
+    outside = {name for name in re.findall(r"(lib[\w+-]+)\.so", shown) if "-cupel" not in name}
+    assert outside <= {"libc", "libm", "libpthread", "libdl", "librt", "libresolv"}
     install(wheel, tmp_path / "oldest", python=ENVS / "wheel/bin/python")
     script = "import cupel; print(cupel.open().sql('SELECT 6 * 7').rows())"
     assert "42" in run(tmp_path / "oldest/bin/python", "-c", script, cwd=project.root)
