@@ -162,10 +162,10 @@ class Surveyor {
 
   // A manifest gives the bounds of a file that it removes, too.
   bool NamesNoSuchFile(const Snapshot& snapshot) const {
-    for (const iceberg::ManifestFile& manifest :
-         *table_.manifests().List(snapshot, table_.metadata())) {
-      for (const iceberg::ManifestEntry& entry :
-           *table_.manifests().Entries(manifest, table_.metadata())) {
+    const auto manifests = table_.manifests().List(snapshot, table_.metadata());
+    for (const iceberg::ManifestFile& manifest : *manifests) {
+      const auto entries = table_.manifests().Entries(manifest, table_.metadata());
+      for (const iceberg::ManifestEntry& entry : *entries) {
         if (survey_.files.contains(entry.file.location)) return false;
       }
     }
